@@ -1,0 +1,47 @@
+//! What the bus drivers tell the checker about one NIC's pins.
+
+use crate::report::Failure;
+use roce_nic::HostMemory;
+
+pub type Verdict = Result<(), Box<Failure>>;
+
+/// The trace port in one cycle. Each slice is a port's value, little-endian.
+pub struct Trace<'a> {
+    /// A bit for each `TraceEvent`.
+    pub events: u16,
+    pub frame: &'a [u8],
+    pub lookup: &'a [u8],
+    pub commit: &'a [u8],
+    pub context: &'a [u8],
+    pub rx_key: &'a [u8],
+    pub tx_key: &'a [u8],
+    pub tx_fetch: &'a [u8],
+    pub tx_icrc: &'a [u8],
+}
+
+/// Within a cycle the calls come in this order: `begin_cycle`, what the bench drives (registers,
+/// received frames, read data, writes becoming visible), `trace`, then what the NIC drives.
+pub trait Observer {
+    /// `tx_ready` is the MAC's `tready` in this cycle.
+    fn begin_cycle(&mut self, cycle: u64, tx_ready: bool) -> Verdict;
+    /// Both the address and the data of a register write have been accepted.
+    fn register_written(&mut self, address: u16, data: u32) -> Verdict;
+    /// A register read has returned.
+    fn register_read(&mut self, address: u16, data: u32) -> Verdict;
+    /// The first beat of this frame is on the receive pins. The rest follow with no gap.
+    fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict;
+    /// The first beat of a read burst is on the pins. `data` is the whole burst, from `address` on.
+    fn read_returned(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict;
+    /// The oldest write of this ID that covers these bytes is now in memory.
+    fn write_visible(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict;
+    /// Called only when some event bit is set.
+    fn trace(&mut self, trace: &Trace, memory: &HostMemory) -> Verdict;
+    /// A read burst's address was accepted. `length` runs from `address` to the end of its last beat.
+    fn read_issued(&mut self, id: u8, address: u64, length: usize) -> Verdict;
+    /// A write burst's address and last beat were accepted. `address` and `data` are its strobed bytes.
+    fn write_issued(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict;
+    /// The MAC took the first beat of a frame.
+    fn frame_started(&mut self) -> Verdict;
+    /// The MAC took its last beat.
+    fn frame_sent(&mut self, frame: &[u8]) -> Verdict;
+}

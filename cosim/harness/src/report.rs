@@ -1,0 +1,69 @@
+//! What a run says about the RTL.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Where a check failed: one of the seven boundaries, or one of the judges outside them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Parser,
+    Icrc,
+    QpCache,
+    Dma,
+    FlowControl,
+    Wire,
+    Completion,
+    /// The register bus, or a value read from it.
+    Registers,
+    /// The protocol-blind end-to-end check, or a scenario's own expectation.
+    Scoreboard,
+    /// An RTL assertion, `$fatal`, crash or time limit.
+    Simulator,
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The first divergence of a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cycle: u64,
+    pub block: Block,
+    /// One or more lines, in protocol terms.
+    pub message: String,
+}
+
+/// Transactions compared at each boundary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checked {
+    pub parser: u64,
+    pub icrc: u64,
+    pub qp_cache: u64,
+    pub dma: u64,
+    pub flow_control: u64,
+    pub wire: u64,
+    pub completion: u64,
+}
+
+impl std::ops::AddAssign for Checked {
+    fn add_assign(&mut self, other: Self) {
+        self.parser += other.parser;
+        self.icrc += other.icrc;
+        self.qp_cache += other.qp_cache;
+        self.dma += other.dma;
+        self.flow_control += other.flow_control;
+        self.wire += other.wire;
+        self.completion += other.completion;
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub cycles: u64,
+    pub checked: Checked,
+    pub failure: Option<Failure>,
+}

@@ -1,0 +1,657 @@
+// Generated from rtl/layout/*.rdl by scripts/generate_layout.py. Do not edit.
+use roce_wire::Psn;
+
+codes! {
+    FrameVerdict:
+    /// A well-formed RoCE frame for this NIC.
+    Accepted = 0 "ACCEPTED",
+    /// A PAUSE or PFC frame.
+    Pause = 1 "PAUSE",
+    /// The MAC flagged the frame as bad.
+    MacError = 2 "MAC_ERROR",
+    /// Other traffic.
+    NotRoce = 3 "NOT_ROCE",
+    /// Shorter than its headers, or than its length field says.
+    Truncated = 4 "TRUNCATED",
+    /// The ICRC is wrong.
+    BadIcrc = 5 "BAD_ICRC",
+    /// Wrong IP version or checksum, IPv4 options, or a fragment.
+    BadIpHeader = 6 "BAD_IP_HEADER",
+    /// Length fields disagree with each other, the pad or the opcode, or the payload exceeds 4,096 bytes.
+    BadLength = 7 "BAD_LENGTH",
+    /// The BTH version is not zero.
+    BadVersion = 8 "BAD_VERSION",
+    /// Good RoCE over IPv6, RoCEv1 or 802.1Q.
+    UnsupportedEncapsulation = 9 "UNSUPPORTED_ENCAPSULATION",
+    /// Good RoCE for another MAC or IP address.
+    ForeignAddress = 10 "FOREIGN_ADDRESS",
+}
+
+codes! {
+    Encapsulation:
+    Ipv4 = 0 "IPV4",
+    Ipv6 = 1 "IPV6",
+    RoceV1 = 2 "ROCE_V1",
+}
+
+codes! {
+    WorkOpcode:
+    Write = 0 "WRITE",
+    WriteImmediate = 1 "WRITE_IMMEDIATE",
+    Send = 2 "SEND",
+    SendImmediate = 3 "SEND_IMMEDIATE",
+    Read = 4 "READ",
+}
+
+codes! {
+    Status:
+    Success = 0 "SUCCESS",
+    LocLenErr = 1 "LOC_LEN_ERR",
+    LocQpOpErr = 2 "LOC_QP_OP_ERR",
+    LocProtErr = 4 "LOC_PROT_ERR",
+    WrFlushErr = 5 "WR_FLUSH_ERR",
+    BadRespErr = 7 "BAD_RESP_ERR",
+    LocAccessErr = 8 "LOC_ACCESS_ERR",
+    RemInvReqErr = 9 "REM_INV_REQ_ERR",
+    RemAccessErr = 10 "REM_ACCESS_ERR",
+    RemOpErr = 11 "REM_OP_ERR",
+    RetryExcErr = 12 "RETRY_EXC_ERR",
+    RnrRetryExcErr = 13 "RNR_RETRY_EXC_ERR",
+}
+
+codes! {
+    CompletionKind:
+    /// A work request of the send queue.
+    SendQueue = 0 "SEND_QUEUE",
+    /// A receive that took a SEND, or failed.
+    Receive = 1 "RECEIVE",
+    /// A receive that took a WRITE with immediate data.
+    ReceiveWrite = 2 "RECEIVE_WRITE",
+}
+
+codes! {
+    QpState:
+    Reset = 0 "RESET",
+    Ready = 1 "READY",
+    Error = 2 "ERROR",
+}
+
+codes! {
+    TimerMode:
+    Off = 0 "OFF",
+    Ack = 1 "ACK",
+    Rnr = 2 "RNR",
+}
+
+codes! {
+    MessageKind:
+    None = 0 "NONE",
+    Send = 1 "SEND",
+    Write = 2 "WRITE",
+}
+
+codes! {
+    DrainState:
+    NotStarted = 0 "NOT_STARTED",
+    /// A barrier follows the QP's last packet through placement.
+    Waiting = 1 "WAITING",
+    /// No packet is in flight, so the queues may be flushed.
+    Done = 2 "DONE",
+}
+
+codes! {
+    Outcome:
+    None = 0 "NONE",
+    /// A request packet in sequence.
+    RequestAccepted = 1 "REQUEST_ACCEPTED",
+    /// An ACK or READ response in sequence.
+    ResponseAccepted = 2 "RESPONSE_ACCEPTED",
+    /// Dropped: no such QP.
+    UnknownQp = 3 "UNKNOWN_QP",
+    /// Dropped: the QP is in error.
+    QpNotReady = 4 "QP_NOT_READY",
+    /// Dropped: not an RC opcode.
+    WrongService = 5 "WRONG_SERVICE",
+    /// Dropped: not from the QP's peer.
+    WrongSource = 6 "WRONG_SOURCE",
+    /// Dropped: the P_Key does not match.
+    BadPkey = 7 "BAD_PKEY",
+    DuplicateRequest = 8 "DUPLICATE_REQUEST",
+    /// A request beyond a gap.
+    OutOfSequence = 9 "OUT_OF_SEQUENCE",
+    /// A request that drew an RNR NAK.
+    OutOfBuffer = 10 "OUT_OF_BUFFER",
+    /// A request refused for its opcode or length.
+    InvalidRequest = 11 "INVALID_REQUEST",
+    /// Ignored: already acknowledged, never sent, or about a gap being resent.
+    StaleResponse = 12 "STALE_RESPONSE",
+    /// A sequence NAK started a resend.
+    PacketSeqErr = 13 "PACKET_SEQ_ERR",
+    /// A missing READ response started a resend.
+    ImpliedNakSeqErr = 14 "IMPLIED_NAK_SEQ_ERR",
+    RnrNakReceived = 15 "RNR_NAK_RECEIVED",
+    /// A fatal NAK, or a response that fits no request.
+    FatalResponse = 16 "FATAL_RESPONSE",
+    /// The ACK timer ran out.
+    LocalAckTimeoutErr = 17 "LOCAL_ACK_TIMEOUT_ERR",
+    CnpHandled = 18 "CNP_HANDLED",
+}
+
+codes! {
+    PortEvent:
+    /// A good frame found the receive buffer full.
+    RxOverflow = 0 "RX_OVERFLOW",
+    /// A RoCE frame sent.
+    TxPacket = 1 "TX_PACKET",
+    /// A PFC frame sent.
+    TxPause = 2 "TX_PAUSE",
+}
+
+codes! {
+    TraceEvent:
+    /// `trace_frame_o`: the parser and the ICRC check finished a frame.
+    Frame = 0 "FRAME",
+    /// That frame went into the receive buffer.
+    Stored = 1 "STORED",
+    /// The oldest frame in the receive buffer gave up its space.
+    Released = 2 "RELEASED",
+    /// `trace_lookup_o`: an operation entered the QP cache.
+    Lookup = 3 "LOOKUP",
+    /// `trace_commit_o` and `trace_context_o`: an operation took effect.
+    Commit = 4 "COMMIT",
+    /// `trace_rx_key_o`: placement judged a job.
+    RxKey = 5 "RX_KEY",
+    /// `trace_tx_key_o`: a fetched descriptor's key was checked.
+    TxKey = 6 "TX_KEY",
+    /// `trace_tx_fetch_o`: a packet's payload was asked for.
+    TxFetch = 7 "TX_FETCH",
+    /// The oldest such packet passed the pause gate.
+    TxPassed = 8 "TX_PASSED",
+    /// It was put back, to be fetched again after the pause.
+    TxHeld = 9 "TX_HELD",
+    /// `trace_tx_icrc_o`: the ICRC of the next frame to leave.
+    TxIcrc = 10 "TX_ICRC",
+}
+
+codes! {
+    OpKind:
+    Packet = 0 "PACKET",
+    SqDoorbell = 1 "SQ_DOORBELL",
+    RqDoorbell = 2 "RQ_DOORBELL",
+    Reload = 3 "RELOAD",
+    /// The scheduler chose the QP.
+    Turn = 4 "TURN",
+    /// A timer level gave the QP up.
+    Timer = 5 "TIMER",
+    /// A fetched work request or saved READ.
+    Work = 6 "WORK",
+    /// Placement finished with one or more packets.
+    Notice = 7 "NOTICE",
+    /// A batch of completions is done.
+    Retired = 8 "RETIRED",
+    Fill = 9 "FILL",
+    Evict = 10 "EVICT",
+}
+
+codes! {
+    Turn:
+    Data = 0 "DATA",
+    Ack = 1 "ACK",
+    Cnp = 2 "CNP",
+    Chores = 3 "CHORES",
+}
+
+codes! {
+    ReadId:
+    Context = 0 "CONTEXT",
+    Work = 1 "WORK",
+    Placement = 2 "PLACEMENT",
+    Retire = 3 "RETIRE",
+    TxRegion = 4 "TX_REGION",
+    RxRegion = 5 "RX_REGION",
+    TxPage = 6 "TX_PAGE",
+    RxPage = 7 "RX_PAGE",
+    ReadySpill = 8 "READY_SPILL",
+    TimerSpill = 9 "TIMER_SPILL",
+    Payload = 10 "PAYLOAD",
+}
+
+codes! {
+    WriteId:
+    Context = 0 "CONTEXT",
+    Completion = 1 "COMPLETION",
+    SavedRead = 2 "SAVED_READ",
+    ReadySpill = 3 "READY_SPILL",
+    TimerSpill = 4 "TIMER_SPILL",
+    Payload = 5 "PAYLOAD",
+}
+
+record! {
+    /// A received frame. A field that the frame does not have is zero.
+    ParsedFrame[64]:
+    verdict: FrameVerdict = 0 + 4,
+    /// It is RoCE and whole, so it has a BTH and an ICRC. If not, every later field is zero.
+    is_roce: bool = 4 + 1,
+    icrc_ok: bool = 5 + 1,
+    encapsulation: Encapsulation = 6 + 2,
+    has_vlan: bool = 8 + 1,
+    /// The IPv4 source, or the low 32 bits of the source GID.
+    source_ip: u32 = 9 + 32,
+    /// DSCP and ECN.
+    traffic_class: u8 = 41 + 8,
+    opcode: u8 = 49 + 8,
+    solicited: bool = 57 + 1,
+    pkey: u16 = 58 + 16,
+    dest_qp: u32 = 74 + 24,
+    ack_request: bool = 98 + 1,
+    psn: Psn = 99 + 24,
+    /// From the RETH or AtomicETH.
+    va: u64 = 123 + 64,
+    /// From the RETH or AtomicETH.
+    rkey: u32 = 187 + 32,
+    dma_length: u32 = 219 + 32,
+    syndrome: u8 = 251 + 8,
+    msn: u32 = 259 + 24,
+    /// ImmDt or IETH.
+    immediate: u32 = 283 + 32,
+    /// From the start of the frame.
+    payload_offset: u8 = 315 + 8,
+    /// Without the pad.
+    payload_length: u16 = 323 + 13,
+}
+
+record! {
+    /// One slot of a send or receive ring. A receive uses only `length`, `local_va` and `lkey`.
+    WorkRequest[64]:
+    /// A `work_opcode`; any other value fails with LOC_QP_OP_ERR.
+    opcode: u8 = 0 + 8,
+    /// Report success too, not only failure.
+    signalled: bool = 8 + 1,
+    solicited: bool = 9 + 1,
+    /// Bytes, at most 2^31.
+    length: u32 = 32 + 32,
+    local_va: u64 = 64 + 64,
+    lkey: u32 = 128 + 32,
+    rkey: u32 = 160 + 32,
+    remote_va: u64 = 192 + 64,
+    /// Sent most significant byte first.
+    immediate: u32 = 256 + 32,
+}
+
+record! {
+    /// One slot of a reply ring: a READ that the responder has accepted. Only the NIC writes it. Its buffer fields lie where a work request's do.
+    SavedRead[64]:
+    length: u32 = 32 + 32,
+    va: u64 = 64 + 64,
+    rkey: u32 = 128 + 32,
+    psn: Psn = 160 + 24,
+    msn: u32 = 192 + 24,
+}
+
+record! {
+    /// One slot of a completion ring.
+    Completion[32]:
+    qpn: u32 = 0 + 24,
+    kind: CompletionKind = 24 + 2,
+    /// The work request's position in its queue, counted from 0 modulo 2^16.
+    index: u16 = 32 + 16,
+    status: Status = 48 + 4,
+    has_immediate: bool = 56 + 1,
+    /// The message's length; 0 on failure.
+    length: u32 = 64 + 32,
+    immediate: u32 = 96 + 32,
+    /// 1 on the first lap of the ring, then alternating.
+    phase: bool = 248 + 1,
+}
+
+record! {
+    /// One slot of the region table, found by bits 8 and up of a key.
+    Region[32]:
+    /// All 32 bits must match.
+    key: u32 = 0 + 32,
+    /// Protection domain.
+    pd: u16 = 32 + 16,
+    valid: bool = 48 + 1,
+    local_write: bool = 49 + 1,
+    remote_write: bool = 50 + 1,
+    remote_read: bool = 51 + 1,
+    va: u64 = 64 + 64,
+    length: u64 = 128 + 44,
+    /// The page table slot of the 4 KiB page that holds `va`. Further pages follow it.
+    first_page: u32 = 192 + 32,
+}
+
+record! {
+    /// One slot of the page table.
+    Page[8]:
+    /// Bits 47:12 of the page's bus address.
+    frame: u64 = 12 + 36,
+}
+
+record! {
+    /// Written by the driver; the NIC never changes it.
+    QpConfig[64]:
+    qpn: u32 = 0 + 24,
+    peer_qpn: u32 = 24 + 24,
+    peer_mac: u64 = 48 + 48,
+    peer_ip: u32 = 96 + 32,
+    udp_source: u16 = 128 + 16,
+    /// DSCP and ECN. The top three bits are the priority.
+    traffic_class: u8 = 144 + 8,
+    pkey: u16 = 152 + 16,
+    /// Protection domain.
+    pd: u16 = 168 + 16,
+    /// Path MTU as a power of two, 8 to 12.
+    mtu_log: u8 = 184 + 4,
+    remote_write: bool = 188 + 1,
+    remote_read: bool = 189 + 1,
+    /// Bits 47:10 of the send ring's address.
+    sq_ring: u64 = 190 + 38,
+    /// Its slots as a power of two, 4 to 15. The other rings are described alike.
+    sq_log: u8 = 228 + 4,
+    rq_ring: u64 = 232 + 38,
+    rq_log: u8 = 270 + 4,
+    reply_ring: u64 = 274 + 38,
+    /// The ring needs twice `max_dest_rd_atomic` slots.
+    reply_log: u8 = 312 + 4,
+    send_cq: u16 = 316 + 10,
+    receive_cq: u16 = 326 + 10,
+    /// The ACK timeout is 4 << `timeout` ticks; 0 disables it.
+    timeout: u8 = 336 + 5,
+    retry_count: u8 = 341 + 3,
+    /// 7 is unlimited.
+    rnr_retry: u8 = 344 + 3,
+    min_rnr_timer: u8 = 347 + 5,
+    /// 1 to 128.
+    max_rd_atomic: u8 = 352 + 8,
+    /// 1 to 128.
+    max_dest_rd_atomic: u8 = 360 + 8,
+    /// Acknowledge after this many packets even if none asks; 0 waits to be asked.
+    ack_interval: u8 = 368 + 8,
+}
+
+record! {
+    /// The driver sets each PSN to the first one to send, the retry counts to their limits, and the rest to zero.
+    RequesterState[64]:
+    /// Work requests posted.
+    sq_tail: u16 = 0 + 16,
+    /// The next to fetch.
+    fetch_index: u16 = 16 + 16,
+    /// The one being sent.
+    send_index: u16 = 32 + 16,
+    /// The oldest not completed.
+    retire_index: u16 = 48 + 16,
+    /// The next to send.
+    send_psn: Psn = 64 + 24,
+    /// The first PSN of `send_index`.
+    message_psn: Psn = 88 + 24,
+    /// The first never sent.
+    high_psn: Psn = 112 + 24,
+    /// The oldest not acknowledged.
+    unacked_psn: Psn = 136 + 24,
+    /// Follows `unacked_psn` once READ data is in memory.
+    placed_psn: Psn = 160 + 24,
+    /// The first PSN of `retire_index`.
+    retire_psn: Psn = 184 + 24,
+    reads_pending: u8 = 208 + 8,
+    retries_left: u8 = 216 + 3,
+    rnr_retries_left: u8 = 219 + 3,
+    timer: TimerMode = 222 + 2,
+    /// In ticks.
+    deadline: u64 = 224 + 36,
+    /// Go back to `unacked_psn` once completions have caught up.
+    rewind: bool = 260 + 1,
+    /// This gap has had its resend.
+    resent: bool = 261 + 1,
+    /// `send_index` waits for earlier work to finish.
+    blocked: bool = 262 + 1,
+    retire_due: bool = 263 + 1,
+    retire_busy: bool = 264 + 1,
+    /// Fetch 16 >> `fetch_shift` work requests at a time.
+    fetch_shift: u8 = 265 + 3,
+    /// For the first work request flushed.
+    status: Status = 268 + 4,
+}
+
+record! {
+    /// The driver sets `expected_psn`, and the rest to zero.
+    ResponderState[64]:
+    expected_psn: Psn = 0 + 24,
+    msn: u32 = 24 + 24,
+    nak_sent: bool = 48 + 1,
+    /// The message in progress.
+    message: MessageKind = 49 + 2,
+    /// Its bytes so far.
+    offset: u32 = 51 + 32,
+    /// The RETH of the latest WRITE.
+    va: u64 = 83 + 64,
+    rkey: u32 = 147 + 32,
+    length: u32 = 179 + 32,
+    /// Receives posted.
+    rq_tail: u16 = 211 + 16,
+    /// Receives consumed.
+    rq_head: u16 = 227 + 16,
+    /// Packets since the last one acknowledged.
+    since_ack: u8 = 243 + 8,
+    has_read: bool = 251 + 1,
+    /// Just past the latest READ accepted.
+    read_end_psn: Psn = 252 + 24,
+    /// Just past the latest READ queued, which may be a duplicate.
+    queued_end_psn: Psn = 276 + 24,
+    /// READs queued.
+    reply_tail: u16 = 300 + 16,
+    /// READs that are in the reply ring, with all earlier writes in memory.
+    reply_ready: u16 = 316 + 16,
+    /// The next to fetch.
+    reply_fetch: u16 = 332 + 16,
+    /// The one being answered.
+    reply_head: u16 = 348 + 16,
+    /// Its packets sent.
+    reply_sent: u32 = 364 + 24,
+    /// How many at the head of the queue are duplicates.
+    duplicates: u8 = 388 + 8,
+    ack_pending: bool = 396 + 1,
+    ack_syndrome: u8 = 397 + 8,
+    ack_psn: Psn = 405 + 24,
+    ack_msn: u32 = 429 + 24,
+    /// As the requester's, for the reply ring.
+    fetch_shift: u8 = 453 + 3,
+    /// For the first receive flushed.
+    status: Status = 456 + 4,
+}
+
+record! {
+    /// The driver sets `state`, and the rest to zero.
+    SharedState[32]:
+    state: QpState = 0 + 2,
+    drain: DrainState = 2 + 2,
+    /// Placement has seen this QP, so its failure bit there is meaningful.
+    placement_used: bool = 4 + 1,
+    /// A bit for each `turn` that the QP is queued for.
+    queued: u8 = 5 + 4,
+    /// A bit for each timer level that holds the QP.
+    armed: u16 = 9 + 12,
+    /// READ replies go before requests on the next data turn.
+    replies_first: bool = 21 + 1,
+    cnp_pending: bool = 22 + 1,
+    cnp_sent: bool = 23 + 1,
+    cnp_tick: u16 = 24 + 16,
+    /// The QP sends at the link rate >> `rate_shift`.
+    rate_shift: u8 = 40 + 3,
+    /// When the rate last changed.
+    rate_tick: u16 = 43 + 16,
+    /// When the bytes sent so far are paid for, on the link's byte clock.
+    pace_until: u32 = 59 + 32,
+    /// Waiting for that.
+    paced: bool = 91 + 1,
+}
+
+record! {
+    /// Four of these, oldest first: runs of consecutive READs that await their responses. Unused ones are zero.
+    ReadRun[8]:
+    /// The first PSN of the run's oldest READ.
+    psn: Psn = 0 + 24,
+    /// That READ's position in the send queue.
+    index: u16 = 24 + 16,
+    count: u8 = 40 + 8,
+}
+
+record! {
+    LookupTrace[16]:
+    kind: OpKind = 0 + 4,
+    /// The QP's slot in the QP table.
+    qp: u16 = 4 + 16,
+    /// The scheduler queue, the timer level, or how many notices were merged.
+    detail: u8 = 20 + 8,
+    hit: bool = 28 + 1,
+    /// The cache entry: set * ways + way.
+    entry: u16 = 29 + 16,
+}
+
+record! {
+    CommitTrace[32]:
+    kind: OpKind = 0 + 4,
+    qp: u16 = 4 + 16,
+    outcome: Outcome = 20 + 5,
+    tick: u64 = 25 + 36,
+    /// The link's byte clock.
+    link_bytes: u32 = 61 + 32,
+    /// The QP's priority is paused.
+    paused: bool = 93 + 1,
+    /// Its transmit queue has room. The other `room` fields are alike.
+    tx_room: bool = 94 + 1,
+    cnp_room: bool = 95 + 1,
+    fetch_room: bool = 96 + 1,
+    retire_room: bool = 97 + 1,
+    placement_room: bool = 98 + 1,
+}
+
+record! {
+    KeyTrace[8]:
+    allowed: bool = 0 + 1,
+    /// Page table slot * 4096 + offset; zero if not allowed or empty.
+    position: u64 = 1 + 44,
+}
+
+record! {
+    FetchTrace[4]:
+    traffic_priority: u8 = 0 + 3,
+    /// Segments queued on that priority before this one, modulo 128.
+    segment: u8 = 3 + 7,
+    /// The packet's number within it.
+    packet: u8 = 10 + 6,
+}
+
+/// Where each part lies within a QP's context.
+pub mod context_offset {
+    pub const QP_CONFIG: usize = 0;
+    pub const REQUESTER_STATE: usize = 64;
+    pub const RESPONDER_STATE: usize = 128;
+    pub const SHARED_STATE: usize = 192;
+    pub const READ_RUN: usize = 224;
+}
+
+/// Register addresses.
+pub mod reg {
+    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
+    pub const ENABLE: u16 = 0x0;
+    /// The NIC's IPv4 address.
+    pub const IP: u16 = 0x4;
+    /// Its MAC address, the first byte on the wire in bits 47:40.
+    pub const MAC: u16 = 0x8;
+    /// Address of the QP table. Tables are aligned to 4 KiB.
+    pub const QP_TABLE: u16 = 0x10;
+    /// Address of the region table.
+    pub const REGION_TABLE: u16 = 0x18;
+    /// Address of the page table.
+    pub const PAGE_TABLE: u16 = 0x20;
+    /// Address of the NIC's own memory for its scheduler and timer queues: 256 bytes for each slot of the QP table.
+    pub const SPILL_AREA: u16 = 0x28;
+    /// Slots in the QP table as a power of two, 4 to 16.
+    pub const QP_TABLE_LOG: u16 = 0x30;
+    /// Slots in the region table as a power of two, up to 24.
+    pub const REGION_TABLE_LOG: u16 = 0x34;
+    /// Cycles in a timer tick. Timeouts are true to the protocol when a tick is 1.024 us.
+    pub const TICK_CYCLES: u16 = 0x38;
+    /// Bits that the link carries in a cycle, for pause times and pacing.
+    pub const LINK_BITS: u16 = 0x3c;
+    /// A bit for each lossless priority: it sends and obeys pause.
+    pub const PFC_ENABLE: u16 = 0x40;
+    /// Pause a priority once it holds this much of the receive buffer.
+    pub const XOFF_BYTES: u16 = 0x44;
+    /// Resume it once it holds no more than this.
+    pub const XON_BYTES: u16 = 0x48;
+    /// The pause time to ask for. It is renewed when half has passed.
+    pub const PAUSE_QUANTA: u16 = 0x4c;
+    /// DSCP and ECN of CNPs.
+    pub const CNP_CLASS: u16 = 0x50;
+    /// Fewest ticks between two CNPs of a QP.
+    pub const CNP_INTERVAL: u16 = 0x54;
+    /// Ticks without a CNP after which a slowed QP doubles its rate.
+    pub const RATE_RECOVERY: u16 = 0x58;
+    /// Slots as a power of two, 4 to 23, for `cq_install`.
+    pub const CQ_LOG: u16 = 0x5c;
+    /// Ring address, aligned to 1 KiB, for `cq_install`.
+    pub const CQ_RING: u16 = 0x60;
+    /// Starts this completion queue, 0 to 1023, on the ring given by `cq_ring` and `cq_log`.
+    pub const CQ_INSTALL: u16 = 0x80;
+    /// Reads this slot of the QP table afresh. Write it after filling in a slot that was in RESET.
+    pub const QP_RELOAD: u16 = 0x84;
+    /// QP table slot in bits 31:16; work requests posted so far, modulo 2^16, in bits 15:0.
+    pub const SQ_DOORBELL: u16 = 0x88;
+    /// The same for receives.
+    pub const RQ_DOORBELL: u16 = 0x8c;
+    /// Forgets cached regions and pages. Write it after changing either table.
+    pub const TABLES_CHANGED: u16 = 0x90;
+    /// Doorbells and reloads written that have not yet taken effect.
+    pub const COMMANDS_PENDING: u16 = 0xa0;
+    /// Received frames: a word for each `frame_verdict`. Counters wrap at 2^32.
+    pub const FRAME_COUNTERS: u16 = 0x100;
+    /// A word for each `outcome`.
+    pub const OUTCOME_COUNTERS: u16 = 0x180;
+    /// A word for each `port_event`.
+    pub const PORT_COUNTERS: u16 = 0x200;
+}
+
+settings! {
+    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
+    enable: bool = 0x0 + 1 reset 0,
+    /// The NIC's IPv4 address.
+    ip: u32 = 0x4 + 32 reset 0,
+    /// Its MAC address, the first byte on the wire in bits 47:40.
+    mac: u64 = 0x8 + 48 reset 0,
+    /// Address of the QP table. Tables are aligned to 4 KiB.
+    qp_table: u64 = 0x10 + 48 reset 0,
+    /// Address of the region table.
+    region_table: u64 = 0x18 + 48 reset 0,
+    /// Address of the page table.
+    page_table: u64 = 0x20 + 48 reset 0,
+    /// Address of the NIC's own memory for its scheduler and timer queues: 256 bytes for each slot of the QP table.
+    spill_area: u64 = 0x28 + 48 reset 0,
+    /// Slots in the QP table as a power of two, 4 to 16.
+    qp_table_log: u8 = 0x30 + 5 reset 16,
+    /// Slots in the region table as a power of two, up to 24.
+    region_table_log: u8 = 0x34 + 5 reset 16,
+    /// Cycles in a timer tick. Timeouts are true to the protocol when a tick is 1.024 us.
+    tick_cycles: u16 = 0x38 + 16 reset 256,
+    /// Bits that the link carries in a cycle, for pause times and pacing.
+    link_bits: u16 = 0x3c + 11 reset 400,
+    /// A bit for each lossless priority: it sends and obeys pause.
+    pfc_enable: u8 = 0x40 + 8 reset 8,
+    /// Pause a priority once it holds this much of the receive buffer.
+    xoff_bytes: u32 = 0x44 + 24 reset 24576,
+    /// Resume it once it holds no more than this.
+    xon_bytes: u32 = 0x48 + 24 reset 16384,
+    /// The pause time to ask for. It is renewed when half has passed.
+    pause_quanta: u16 = 0x4c + 16 reset 65535,
+    /// DSCP and ECN of CNPs.
+    cnp_class: u8 = 0x50 + 8 reset 194,
+    /// Fewest ticks between two CNPs of a QP.
+    cnp_interval: u16 = 0x54 + 16 reset 4,
+    /// Ticks without a CNP after which a slowed QP doubles its rate.
+    rate_recovery: u16 = 0x58 + 16 reset 55,
+    /// Slots as a power of two, 4 to 23, for `cq_install`.
+    cq_log: u8 = 0x5c + 5 reset 0,
+    /// Ring address, aligned to 1 KiB, for `cq_install`.
+    cq_ring: u64 = 0x60 + 48 reset 0,
+}

@@ -1,0 +1,131 @@
+//! What the generated declarations expand to.
+
+macro_rules! codes {
+    ($name:ident: $($(#[$doc:meta])* $variant:ident = $code:literal $text:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum $name {
+            $($(#[$doc])* $variant = $code,)*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub const fn from_code(code: u8) -> Option<Self> {
+                match code {
+                    $($code => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self::ALL[0]
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl crate::bits::Bits for $name {
+            fn from_bits(bits: u64) -> Self {
+                Self::from_code(bits as u8).unwrap_or_default()
+            }
+            fn to_bits(self) -> u64 {
+                self as u64
+            }
+            fn code_name(bits: u64) -> Option<&'static str> {
+                Self::from_code(bits as u8).map(Self::name)
+            }
+        }
+    };
+}
+
+macro_rules! record {
+    (
+        $(#[$record_doc:meta])* $name:ident[$bytes:literal]:
+        $($(#[$doc:meta])* $field:ident: $type:ty = $low:literal + $width:literal,)*
+    ) => {
+        $(#[$record_doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl $name {
+            pub const BYTES: usize = $bytes;
+            pub const FIELDS: &[crate::Field] = &[$(crate::Field {
+                name: stringify!($field),
+                low: $low,
+                width: $width,
+                code_name: <$type as crate::bits::Bits>::code_name,
+            }),*];
+
+            #[inline]
+            pub fn pack(&self) -> [u8; $bytes] {
+                let mut words = [0; usize::div_ceil($bytes, 8)];
+                $(crate::bits::put(&mut words, $low, $width, crate::bits::Bits::to_bits(self.$field));)*
+                let mut record = [0; $bytes];
+                for (chunk, word) in record.chunks_mut(8).zip(words) {
+                    chunk.copy_from_slice(&word.to_le_bytes()[..chunk.len()]);
+                }
+                record
+            }
+
+            /// Missing bytes read as zero, and a code with no name as the first one.
+            #[inline]
+            pub fn unpack(record: &[u8]) -> Self {
+                Self {
+                    $($field: crate::bits::Bits::from_bits(crate::bits::get(record, $low, $width)),)*
+                }
+            }
+        }
+    };
+}
+
+macro_rules! settings {
+    ($($(#[$doc:meta])* $field:ident: $type:ty = $address:literal + $width:literal reset $reset:literal,)*) => {
+        /// The registers that software can both write and read. The default is their state after reset.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct Settings {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($field: crate::bits::Bits::from_bits($reset),)* }
+            }
+        }
+
+        impl Settings {
+            /// Applies a bus write. Any other address leaves the settings alone.
+            pub fn write(&mut self, address: u16, data: u32) {
+                use crate::bits::{Bits, mask};
+                $(if let Some(offset @ (0 | 4)) = address.checked_sub($address) {
+                    let kept = self.$field.to_bits() & !(mask(32) << (8 * offset));
+                    self.$field = Bits::from_bits((kept | u64::from(data) << (8 * offset)) & mask($width));
+                })*
+            }
+
+            /// Every word with its address, in address order.
+            pub fn words(&self) -> Vec<(u16, u32)> {
+                let mut words = Vec::new();
+                $(for word in 0..u16::div_ceil($width, 32) {
+                    let value = crate::bits::Bits::to_bits(self.$field) >> (32 * word);
+                    words.push(($address + 4 * word, value as u32));
+                })*
+                words
+            }
+        }
+    };
+}

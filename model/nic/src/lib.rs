@@ -1,0 +1,5 @@
+//! The golden model of the NIC, and its verbs driver.
+
+mod memory;
+
+pub use memory::HostMemory;

@@ -1,0 +1,48 @@
+//! A host's physical memory.
+
+use rustc_hash::FxHashMap;
+
+const CHUNK: usize = 1024;
+
+/// Sparse memory over a 48-bit address space. Bytes never written read as zero.
+#[derive(Clone, Default)]
+pub struct HostMemory {
+    chunks: FxHashMap<u64, Box<[u8; CHUNK]>>,
+}
+
+impl HostMemory {
+    pub fn read(&self, address: u64, into: &mut [u8]) {
+        for (chunk, offset, span) in spans(address, into.len()) {
+            let into = &mut into[span];
+            match self.chunks.get(&chunk) {
+                Some(bytes) => into.copy_from_slice(&bytes[offset..][..into.len()]),
+                None => into.fill(0),
+            }
+        }
+    }
+
+    pub fn read_array<const N: usize>(&self, address: u64) -> [u8; N] {
+        let mut bytes = [0; N];
+        self.read(address, &mut bytes);
+        bytes
+    }
+
+    pub fn write(&mut self, address: u64, data: &[u8]) {
+        for (chunk, offset, span) in spans(address, data.len()) {
+            let bytes = self.chunks.entry(chunk).or_insert_with(|| Box::new([0; CHUNK]));
+            bytes[offset..][..span.len()].copy_from_slice(&data[span]);
+        }
+    }
+}
+
+/// Cuts an access into chunk number, offset within the chunk, and range within the access.
+fn spans(address: u64, length: usize) -> impl Iterator<Item = (u64, usize, std::ops::Range<usize>)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let at = address + done as u64;
+        let offset = at as usize % CHUNK;
+        let span = done..length.min(done + CHUNK - offset);
+        done = span.end;
+        (!span.is_empty()).then_some((at / CHUNK as u64, offset, span))
+    })
+}

@@ -1,0 +1,1 @@
+//! Requester and responder state machines, with no I/O, clock or randomness.

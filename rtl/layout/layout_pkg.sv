@@ -1,0 +1,542 @@
+// Generated from rtl/layout/*.rdl by scripts/generate_layout.py. Do not edit.
+// verilator lint_off UNUSEDPARAM
+package layout_pkg;
+
+  typedef enum logic [3:0] {
+    FRAME_VERDICT_ACCEPTED = 0,
+    FRAME_VERDICT_PAUSE = 1,
+    FRAME_VERDICT_MAC_ERROR = 2,
+    FRAME_VERDICT_NOT_ROCE = 3,
+    FRAME_VERDICT_TRUNCATED = 4,
+    FRAME_VERDICT_BAD_ICRC = 5,
+    FRAME_VERDICT_BAD_IP_HEADER = 6,
+    FRAME_VERDICT_BAD_LENGTH = 7,
+    FRAME_VERDICT_BAD_VERSION = 8,
+    FRAME_VERDICT_UNSUPPORTED_ENCAPSULATION = 9,
+    FRAME_VERDICT_FOREIGN_ADDRESS = 10
+  } frame_verdict_e;
+  localparam int FrameVerdictCount = 11;
+
+  typedef enum logic [1:0] {
+    ENCAPSULATION_IPV4 = 0,
+    ENCAPSULATION_IPV6 = 1,
+    ENCAPSULATION_ROCE_V1 = 2
+  } encapsulation_e;
+  localparam int EncapsulationCount = 3;
+
+  typedef enum logic [2:0] {
+    WORK_OPCODE_WRITE = 0,
+    WORK_OPCODE_WRITE_IMMEDIATE = 1,
+    WORK_OPCODE_SEND = 2,
+    WORK_OPCODE_SEND_IMMEDIATE = 3,
+    WORK_OPCODE_READ = 4
+  } work_opcode_e;
+  localparam int WorkOpcodeCount = 5;
+
+  typedef enum logic [3:0] {
+    STATUS_SUCCESS = 0,
+    STATUS_LOC_LEN_ERR = 1,
+    STATUS_LOC_QP_OP_ERR = 2,
+    STATUS_LOC_PROT_ERR = 4,
+    STATUS_WR_FLUSH_ERR = 5,
+    STATUS_BAD_RESP_ERR = 7,
+    STATUS_LOC_ACCESS_ERR = 8,
+    STATUS_REM_INV_REQ_ERR = 9,
+    STATUS_REM_ACCESS_ERR = 10,
+    STATUS_REM_OP_ERR = 11,
+    STATUS_RETRY_EXC_ERR = 12,
+    STATUS_RNR_RETRY_EXC_ERR = 13
+  } status_e;
+  localparam int StatusCount = 14;
+
+  typedef enum logic [1:0] {
+    COMPLETION_KIND_SEND_QUEUE = 0,
+    COMPLETION_KIND_RECEIVE = 1,
+    COMPLETION_KIND_RECEIVE_WRITE = 2
+  } completion_kind_e;
+  localparam int CompletionKindCount = 3;
+
+  typedef enum logic [1:0] {
+    QP_STATE_RESET = 0,
+    QP_STATE_READY = 1,
+    QP_STATE_ERROR = 2
+  } qp_state_e;
+  localparam int QpStateCount = 3;
+
+  typedef enum logic [1:0] {
+    TIMER_MODE_OFF = 0,
+    TIMER_MODE_ACK = 1,
+    TIMER_MODE_RNR = 2
+  } timer_mode_e;
+  localparam int TimerModeCount = 3;
+
+  typedef enum logic [1:0] {
+    MESSAGE_KIND_NONE = 0,
+    MESSAGE_KIND_SEND = 1,
+    MESSAGE_KIND_WRITE = 2
+  } message_kind_e;
+  localparam int MessageKindCount = 3;
+
+  typedef enum logic [1:0] {
+    DRAIN_STATE_NOT_STARTED = 0,
+    DRAIN_STATE_WAITING = 1,
+    DRAIN_STATE_DONE = 2
+  } drain_state_e;
+  localparam int DrainStateCount = 3;
+
+  typedef enum logic [4:0] {
+    OUTCOME_NONE = 0,
+    OUTCOME_REQUEST_ACCEPTED = 1,
+    OUTCOME_RESPONSE_ACCEPTED = 2,
+    OUTCOME_UNKNOWN_QP = 3,
+    OUTCOME_QP_NOT_READY = 4,
+    OUTCOME_WRONG_SERVICE = 5,
+    OUTCOME_WRONG_SOURCE = 6,
+    OUTCOME_BAD_PKEY = 7,
+    OUTCOME_DUPLICATE_REQUEST = 8,
+    OUTCOME_OUT_OF_SEQUENCE = 9,
+    OUTCOME_OUT_OF_BUFFER = 10,
+    OUTCOME_INVALID_REQUEST = 11,
+    OUTCOME_STALE_RESPONSE = 12,
+    OUTCOME_PACKET_SEQ_ERR = 13,
+    OUTCOME_IMPLIED_NAK_SEQ_ERR = 14,
+    OUTCOME_RNR_NAK_RECEIVED = 15,
+    OUTCOME_FATAL_RESPONSE = 16,
+    OUTCOME_LOCAL_ACK_TIMEOUT_ERR = 17,
+    OUTCOME_CNP_HANDLED = 18
+  } outcome_e;
+  localparam int OutcomeCount = 19;
+
+  typedef enum logic [1:0] {
+    PORT_EVENT_RX_OVERFLOW = 0,
+    PORT_EVENT_TX_PACKET = 1,
+    PORT_EVENT_TX_PAUSE = 2
+  } port_event_e;
+  localparam int PortEventCount = 3;
+
+  typedef enum logic [3:0] {
+    TRACE_EVENT_FRAME = 0,
+    TRACE_EVENT_STORED = 1,
+    TRACE_EVENT_RELEASED = 2,
+    TRACE_EVENT_LOOKUP = 3,
+    TRACE_EVENT_COMMIT = 4,
+    TRACE_EVENT_RX_KEY = 5,
+    TRACE_EVENT_TX_KEY = 6,
+    TRACE_EVENT_TX_FETCH = 7,
+    TRACE_EVENT_TX_PASSED = 8,
+    TRACE_EVENT_TX_HELD = 9,
+    TRACE_EVENT_TX_ICRC = 10
+  } trace_event_e;
+  localparam int TraceEventCount = 11;
+
+  typedef enum logic [3:0] {
+    OP_KIND_PACKET = 0,
+    OP_KIND_SQ_DOORBELL = 1,
+    OP_KIND_RQ_DOORBELL = 2,
+    OP_KIND_RELOAD = 3,
+    OP_KIND_TURN = 4,
+    OP_KIND_TIMER = 5,
+    OP_KIND_WORK = 6,
+    OP_KIND_NOTICE = 7,
+    OP_KIND_RETIRED = 8,
+    OP_KIND_FILL = 9,
+    OP_KIND_EVICT = 10
+  } op_kind_e;
+  localparam int OpKindCount = 11;
+
+  typedef enum logic [1:0] {
+    TURN_DATA = 0,
+    TURN_ACK = 1,
+    TURN_CNP = 2,
+    TURN_CHORES = 3
+  } turn_e;
+  localparam int TurnCount = 4;
+
+  typedef enum logic [3:0] {
+    READ_ID_CONTEXT = 0,
+    READ_ID_WORK = 1,
+    READ_ID_PLACEMENT = 2,
+    READ_ID_RETIRE = 3,
+    READ_ID_TX_REGION = 4,
+    READ_ID_RX_REGION = 5,
+    READ_ID_TX_PAGE = 6,
+    READ_ID_RX_PAGE = 7,
+    READ_ID_READY_SPILL = 8,
+    READ_ID_TIMER_SPILL = 9,
+    READ_ID_PAYLOAD = 10
+  } read_id_e;
+  localparam int ReadIdCount = 11;
+
+  typedef enum logic [2:0] {
+    WRITE_ID_CONTEXT = 0,
+    WRITE_ID_COMPLETION = 1,
+    WRITE_ID_SAVED_READ = 2,
+    WRITE_ID_READY_SPILL = 3,
+    WRITE_ID_TIMER_SPILL = 4,
+    WRITE_ID_PAYLOAD = 5
+  } write_id_e;
+  localparam int WriteIdCount = 6;
+
+  typedef struct packed {
+    logic [12:0] payload_length;
+    logic [7:0] payload_offset;
+    logic [31:0] immediate;
+    logic [23:0] msn;
+    logic [7:0] syndrome;
+    logic [31:0] dma_length;
+    logic [31:0] rkey;
+    logic [63:0] va;
+    logic [23:0] psn;
+    logic ack_request;
+    logic [23:0] dest_qp;
+    logic [15:0] pkey;
+    logic solicited;
+    logic [7:0] opcode;
+    logic [7:0] traffic_class;
+    logic [31:0] source_ip;
+    logic has_vlan;
+    encapsulation_e encapsulation;
+    logic icrc_ok;
+    logic is_roce;
+    frame_verdict_e verdict;
+  } parsed_frame_t;
+  localparam int ParsedFrameBytes = 64;
+
+  typedef struct packed {
+    logic [31:0] immediate;
+    logic [63:0] remote_va;
+    logic [31:0] rkey;
+    logic [31:0] lkey;
+    logic [63:0] local_va;
+    logic [31:0] length;
+    logic [21:0] reserved_10;
+    logic solicited;
+    logic signalled;
+    logic [7:0] opcode;
+  } work_request_t;
+  localparam int WorkRequestBytes = 64;
+
+  typedef struct packed {
+    logic [23:0] msn;
+    logic [7:0] reserved_184;
+    logic [23:0] psn;
+    logic [31:0] rkey;
+    logic [63:0] va;
+    logic [31:0] length;
+    logic [31:0] reserved_0;
+  } saved_read_t;
+  localparam int SavedReadBytes = 64;
+
+  typedef struct packed {
+    logic phase;
+    logic [119:0] reserved_128;
+    logic [31:0] immediate;
+    logic [31:0] length;
+    logic [6:0] reserved_57;
+    logic has_immediate;
+    logic [3:0] reserved_52;
+    status_e status;
+    logic [15:0] index;
+    logic [5:0] reserved_26;
+    completion_kind_e kind;
+    logic [23:0] qpn;
+  } completion_t;
+  localparam int CompletionBytes = 32;
+
+  typedef struct packed {
+    logic [31:0] first_page;
+    logic [19:0] reserved_172;
+    logic [43:0] length;
+    logic [63:0] va;
+    logic [11:0] reserved_52;
+    logic remote_read;
+    logic remote_write;
+    logic local_write;
+    logic valid;
+    logic [15:0] pd;
+    logic [31:0] key;
+  } region_t;
+  localparam int RegionBytes = 32;
+
+  typedef struct packed {
+    logic [35:0] frame;
+    logic [11:0] reserved_0;
+  } page_t;
+  localparam int PageBytes = 8;
+
+  typedef struct packed {
+    logic [7:0] ack_interval;
+    logic [7:0] max_dest_rd_atomic;
+    logic [7:0] max_rd_atomic;
+    logic [4:0] min_rnr_timer;
+    logic [2:0] rnr_retry;
+    logic [2:0] retry_count;
+    logic [4:0] timeout;
+    logic [9:0] receive_cq;
+    logic [9:0] send_cq;
+    logic [3:0] reply_log;
+    logic [37:0] reply_ring;
+    logic [3:0] rq_log;
+    logic [37:0] rq_ring;
+    logic [3:0] sq_log;
+    logic [37:0] sq_ring;
+    logic remote_read;
+    logic remote_write;
+    logic [3:0] mtu_log;
+    logic [15:0] pd;
+    logic [15:0] pkey;
+    logic [7:0] traffic_class;
+    logic [15:0] udp_source;
+    logic [31:0] peer_ip;
+    logic [47:0] peer_mac;
+    logic [23:0] peer_qpn;
+    logic [23:0] qpn;
+  } qp_config_t;
+  localparam int QpConfigBytes = 64;
+  localparam int QpConfigOffset = 0;
+
+  typedef struct packed {
+    status_e status;
+    logic [2:0] fetch_shift;
+    logic retire_busy;
+    logic retire_due;
+    logic blocked;
+    logic resent;
+    logic rewind;
+    logic [35:0] deadline;
+    timer_mode_e timer;
+    logic [2:0] rnr_retries_left;
+    logic [2:0] retries_left;
+    logic [7:0] reads_pending;
+    logic [23:0] retire_psn;
+    logic [23:0] placed_psn;
+    logic [23:0] unacked_psn;
+    logic [23:0] high_psn;
+    logic [23:0] message_psn;
+    logic [23:0] send_psn;
+    logic [15:0] retire_index;
+    logic [15:0] send_index;
+    logic [15:0] fetch_index;
+    logic [15:0] sq_tail;
+  } requester_state_t;
+  localparam int RequesterStateBytes = 64;
+  localparam int RequesterStateOffset = 64;
+
+  typedef struct packed {
+    status_e status;
+    logic [2:0] fetch_shift;
+    logic [23:0] ack_msn;
+    logic [23:0] ack_psn;
+    logic [7:0] ack_syndrome;
+    logic ack_pending;
+    logic [7:0] duplicates;
+    logic [23:0] reply_sent;
+    logic [15:0] reply_head;
+    logic [15:0] reply_fetch;
+    logic [15:0] reply_ready;
+    logic [15:0] reply_tail;
+    logic [23:0] queued_end_psn;
+    logic [23:0] read_end_psn;
+    logic has_read;
+    logic [7:0] since_ack;
+    logic [15:0] rq_head;
+    logic [15:0] rq_tail;
+    logic [31:0] length;
+    logic [31:0] rkey;
+    logic [63:0] va;
+    logic [31:0] offset;
+    message_kind_e message;
+    logic nak_sent;
+    logic [23:0] msn;
+    logic [23:0] expected_psn;
+  } responder_state_t;
+  localparam int ResponderStateBytes = 64;
+  localparam int ResponderStateOffset = 128;
+
+  typedef struct packed {
+    logic paced;
+    logic [31:0] pace_until;
+    logic [15:0] rate_tick;
+    logic [2:0] rate_shift;
+    logic [15:0] cnp_tick;
+    logic cnp_sent;
+    logic cnp_pending;
+    logic replies_first;
+    logic [11:0] armed;
+    logic [3:0] queued;
+    logic placement_used;
+    drain_state_e drain;
+    qp_state_e state;
+  } shared_state_t;
+  localparam int SharedStateBytes = 32;
+  localparam int SharedStateOffset = 192;
+
+  typedef struct packed {
+    logic [7:0] count;
+    logic [15:0] index;
+    logic [23:0] psn;
+  } read_run_t;
+  localparam int ReadRunBytes = 8;
+  localparam int ReadRunOffset = 224;
+
+  typedef struct packed {
+    logic [15:0] entry;
+    logic hit;
+    logic [7:0] detail;
+    logic [15:0] qp;
+    op_kind_e kind;
+  } lookup_trace_t;
+  localparam int LookupTraceBytes = 16;
+
+  typedef struct packed {
+    logic placement_room;
+    logic retire_room;
+    logic fetch_room;
+    logic cnp_room;
+    logic tx_room;
+    logic paused;
+    logic [31:0] link_bytes;
+    logic [35:0] tick;
+    outcome_e outcome;
+    logic [15:0] qp;
+    op_kind_e kind;
+  } commit_trace_t;
+  localparam int CommitTraceBytes = 32;
+
+  typedef struct packed {
+    logic [43:0] position;
+    logic allowed;
+  } key_trace_t;
+  localparam int KeyTraceBytes = 8;
+
+  typedef struct packed {
+    logic [5:0] packet;
+    logic [6:0] segment;
+    logic [2:0] traffic_priority;
+  } fetch_trace_t;
+  localparam int FetchTraceBytes = 4;
+
+  localparam logic [11:0] RegCqInstall = 12'h080;
+  localparam logic [11:0] RegQpReload = 12'h084;
+  localparam logic [11:0] RegSqDoorbell = 12'h088;
+  localparam logic [11:0] RegRqDoorbell = 12'h08c;
+  localparam logic [11:0] RegTablesChanged = 12'h090;
+  localparam logic [11:0] RegCommandsPending = 12'h0a0;
+  localparam logic [11:0] RegFrameCounters = 12'h100;
+  localparam logic [11:0] RegOutcomeCounters = 12'h180;
+  localparam logic [11:0] RegPortCounters = 12'h200;
+
+  typedef struct packed {
+    logic [0:0] enable;
+    logic [31:0] ip;
+    logic [47:0] mac;
+    logic [47:0] qp_table;
+    logic [47:0] region_table;
+    logic [47:0] page_table;
+    logic [47:0] spill_area;
+    logic [4:0] qp_table_log;
+    logic [4:0] region_table_log;
+    logic [15:0] tick_cycles;
+    logic [10:0] link_bits;
+    logic [7:0] pfc_enable;
+    logic [23:0] xoff_bytes;
+    logic [23:0] xon_bytes;
+    logic [15:0] pause_quanta;
+    logic [7:0] cnp_class;
+    logic [15:0] cnp_interval;
+    logic [15:0] rate_recovery;
+    logic [4:0] cq_log;
+    logic [47:0] cq_ring;
+  } settings_t;
+
+  localparam settings_t SettingsAtReset = '{
+    enable: 1'd0,
+    ip: 32'd0,
+    mac: 48'd0,
+    qp_table: 48'd0,
+    region_table: 48'd0,
+    page_table: 48'd0,
+    spill_area: 48'd0,
+    qp_table_log: 5'd16,
+    region_table_log: 5'd16,
+    tick_cycles: 16'd256,
+    link_bits: 11'd400,
+    pfc_enable: 8'd8,
+    xoff_bytes: 24'd24576,
+    xon_bytes: 24'd16384,
+    pause_quanta: 16'd65535,
+    cnp_class: 8'd194,
+    cnp_interval: 16'd4,
+    rate_recovery: 16'd55,
+    cq_log: 5'd0,
+    cq_ring: 48'd0
+  };
+
+  function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);
+    settings_t settings = old;
+    case (address)
+      12'h000: settings.enable[0+:1] = data[0:0];
+      12'h004: settings.ip[0+:32] = data[31:0];
+      12'h008: settings.mac[0+:32] = data[31:0];
+      12'h00c: settings.mac[32+:16] = data[15:0];
+      12'h010: settings.qp_table[0+:32] = data[31:0];
+      12'h014: settings.qp_table[32+:16] = data[15:0];
+      12'h018: settings.region_table[0+:32] = data[31:0];
+      12'h01c: settings.region_table[32+:16] = data[15:0];
+      12'h020: settings.page_table[0+:32] = data[31:0];
+      12'h024: settings.page_table[32+:16] = data[15:0];
+      12'h028: settings.spill_area[0+:32] = data[31:0];
+      12'h02c: settings.spill_area[32+:16] = data[15:0];
+      12'h030: settings.qp_table_log[0+:5] = data[4:0];
+      12'h034: settings.region_table_log[0+:5] = data[4:0];
+      12'h038: settings.tick_cycles[0+:16] = data[15:0];
+      12'h03c: settings.link_bits[0+:11] = data[10:0];
+      12'h040: settings.pfc_enable[0+:8] = data[7:0];
+      12'h044: settings.xoff_bytes[0+:24] = data[23:0];
+      12'h048: settings.xon_bytes[0+:24] = data[23:0];
+      12'h04c: settings.pause_quanta[0+:16] = data[15:0];
+      12'h050: settings.cnp_class[0+:8] = data[7:0];
+      12'h054: settings.cnp_interval[0+:16] = data[15:0];
+      12'h058: settings.rate_recovery[0+:16] = data[15:0];
+      12'h05c: settings.cq_log[0+:5] = data[4:0];
+      12'h060: settings.cq_ring[0+:32] = data[31:0];
+      12'h064: settings.cq_ring[32+:16] = data[15:0];
+      default: ;
+    endcase
+    return settings;
+  endfunction
+
+  function automatic logic [31:0] read_setting(settings_t settings, logic [11:0] address);
+    case (address)
+      12'h000: return 32'(settings.enable[0+:1]);
+      12'h004: return 32'(settings.ip[0+:32]);
+      12'h008: return 32'(settings.mac[0+:32]);
+      12'h00c: return 32'(settings.mac[32+:16]);
+      12'h010: return 32'(settings.qp_table[0+:32]);
+      12'h014: return 32'(settings.qp_table[32+:16]);
+      12'h018: return 32'(settings.region_table[0+:32]);
+      12'h01c: return 32'(settings.region_table[32+:16]);
+      12'h020: return 32'(settings.page_table[0+:32]);
+      12'h024: return 32'(settings.page_table[32+:16]);
+      12'h028: return 32'(settings.spill_area[0+:32]);
+      12'h02c: return 32'(settings.spill_area[32+:16]);
+      12'h030: return 32'(settings.qp_table_log[0+:5]);
+      12'h034: return 32'(settings.region_table_log[0+:5]);
+      12'h038: return 32'(settings.tick_cycles[0+:16]);
+      12'h03c: return 32'(settings.link_bits[0+:11]);
+      12'h040: return 32'(settings.pfc_enable[0+:8]);
+      12'h044: return 32'(settings.xoff_bytes[0+:24]);
+      12'h048: return 32'(settings.xon_bytes[0+:24]);
+      12'h04c: return 32'(settings.pause_quanta[0+:16]);
+      12'h050: return 32'(settings.cnp_class[0+:8]);
+      12'h054: return 32'(settings.cnp_interval[0+:16]);
+      12'h058: return 32'(settings.rate_recovery[0+:16]);
+      12'h05c: return 32'(settings.cq_log[0+:5]);
+      12'h060: return 32'(settings.cq_ring[0+:32]);
+      12'h064: return 32'(settings.cq_ring[32+:16]);
+      default: return '0;
+    endcase
+  endfunction
+
+endpackage
+// verilator lint_on UNUSEDPARAM

@@ -1,0 +1,1 @@
+//! The NIC's SystemVerilog sources, embedded.

@@ -1,0 +1,1 @@
+//! Checks a RoCEv2 NIC's RTL against its golden model.
