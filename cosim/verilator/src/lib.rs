@@ -1,1 +1,29 @@
 //! Builds, caches, loads and drives Verilator simulations.
+//!
+//! ```no_run
+//! use roce_verilator::{Design, Library, Toolchain};
+//!
+//! let design = Design { root: "rtl".into(), top: "counter".into(), params: [("WIDTH".into(), 8)].into(), waves: None };
+//! let library = Library::load(&Toolchain::find()?.build(&design)?)?;
+//! let mut sim = library.instantiate(1);
+//! let (enable, count) = (sim.port("enable_i")?, sim.port("count_o")?);
+//! sim.set(enable, 1);
+//! sim.cycle()?;
+//! println!("{}", sim.get(count));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod build;
+mod cache;
+mod design;
+mod error;
+mod interface;
+mod library;
+mod sim;
+mod toolchain;
+
+pub use design::{Design, WaveFormat};
+pub use error::{Error, RtlStopped};
+pub use library::Library;
+pub use sim::{Port, Sim};
+pub use toolchain::{Toolchain, home};

@@ -1,0 +1,16 @@
+# Links the verilated model, Verilator's run-time library and the shim into one shared library.
+
+override VM_PARALLEL_BUILDS := 1
+include Vtop.mk
+
+OPT_FAST := -O1
+OPT_GLOBAL := -O1
+CXXFLAGS += -fPIC -fvisibility=hidden -w
+export CCACHE_MAXSIZE := 1G
+
+# Verilator's own makefile names the compression libraries that FST needs.
+$(VK_GLOBAL_OBJS): private CPPFLAGS += -include hooks.h
+
+# The run-time library is the longest job, so it starts first.
+library.so: $(VK_GLOBAL_OBJS) $(VK_OBJS) shim.o
+	$(LINK) -shared -s -Wl,-z,defs -o $@ $^ $(LDLIBS)

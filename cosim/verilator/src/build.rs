@@ -1,0 +1,178 @@
+//! Turns a design into a shared library: preprocess, look in the cache, verilate, compile.
+
+use crate::error::{At, Error};
+use crate::interface::{self, Parameters};
+use crate::{Design, Toolchain, WaveFormat, cache};
+use sha2::{Digest, Sha256};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, thread};
+
+const SHIM: [(&str, &str); 3] = [
+    ("shim.cpp", include_str!("../shim/shim.cpp")),
+    ("hooks.h", include_str!("../shim/hooks.h")),
+    ("Makefile", include_str!("../shim/Makefile")),
+];
+
+/// Lint never stops a build, but the design's own elaboration checks do.
+const ELABORATE: &str = "--prefix Vtop --no-timing --assert --timescale-override 1ns/1ns \
+    -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR -Werror-USERFATAL";
+const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --x-assign unique --x-initial unique \
+    --output-split 20000 --output-split-cfuncs 2000 --output-split-ctrace 2000";
+const TRACE: &str = "--trace-structs --trace-max-width 4096";
+
+/// Verilator 5.022 brought the JSON syntax tree, and later versions dropped the XML one.
+const FIRST_WITH_JSON: (u32, u32) = (5, 22);
+const MESSAGE_LINES: usize = 30;
+
+impl Toolchain {
+    /// The path of the design's simulation library, which is built unless the cache has it.
+    pub fn build(&self, design: &Design) -> Result<PathBuf, Error> {
+        self.build_announcing(design, || {})
+    }
+
+    /// Like `build`, and calls `announce` before any slow work starts.
+    pub fn build_announcing(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
+        // The preprocessed text holds every included file and no absolute path. It is hashed and then compiled,
+        // so an edit during the build cannot end up under the wrong key.
+        let mut preprocess = self.verilator();
+        preprocess.current_dir(&design.root).args(["-E", "-Wno-fatal", "--relative-includes"]);
+        let source = run_verilator(preprocess.args(design.file_list()?), design)?;
+
+        let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, SHIM);
+        let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
+        let key = Sha256::new().chain_update(format!("{recipe:?}{tools:?}")).chain_update(&source).finalize();
+        cache::fetch(&self.home, &format!("{key:x}")[..32], |folder| {
+            announce();
+            let build = Build { toolchain: self, design, folder };
+            build.write("design.sv", &source)?;
+            build.verilate()?;
+            build.compile()
+        })
+    }
+}
+
+struct Build<'a> {
+    toolchain: &'a Toolchain,
+    design: &'a Design,
+    folder: &'a Path,
+}
+
+impl Build<'_> {
+    fn verilate(&self) -> Result<(), Error> {
+        let mut generate = self.elaboration(self.design);
+        generate.args(GENERATE.split_whitespace());
+        if let Some(format) = self.design.waves {
+            generate.arg(if format == WaveFormat::Vcd { "--trace" } else { "--trace-fst" });
+            generate.args(TRACE.split_whitespace());
+        }
+        let (parameters, generated) = thread::scope(|scope| {
+            let generating = scope.spawn(|| run_verilator(&mut generate, self.design));
+            (self.checked_parameters(), generating.join().expect("running a command does not panic"))
+        });
+        let parameters = parameters?;
+        generated?;
+
+        let header = self.read("Vtop.h")?;
+        let ports = interface::ports(&header);
+        if !ports.iter().any(|port| port.name == "clk_i" && port.is_input) {
+            return Err(Error::UnknownPort { name: "clk_i".to_owned() });
+        }
+        self.write("interface.h", interface::shim_header(&ports, &parameters).as_bytes())
+    }
+
+    fn checked_parameters(&self) -> Result<Parameters, Error> {
+        let Design { top, params, .. } = self.design;
+        let elaborated = self.parameters(self.design);
+        if elaborated.is_err() && !params.is_empty() {
+            // The defaults tell a fault in the RTL from a fault in the parameters.
+            let known = self.parameters(&Design { params: Default::default(), ..self.design.clone() });
+            if let Ok(known) = known
+                && let Some(name) = params.keys().find(|name| !known.contains_key(*name))
+            {
+                let (top, name) = (top.clone(), name.clone());
+                return Err(Error::UnknownParameter { top, name, known: known.into_keys().collect() });
+            }
+        }
+        let elaborated = elaborated?;
+        match params.iter().find(|&(name, &value)| elaborated.get(name) != Some(&Some(value))) {
+            Some((name, &value)) => Err(Error::ParameterOverflow { name: name.clone(), value }),
+            None => Ok(elaborated),
+        }
+    }
+
+    fn parameters(&self, design: &Design) -> Result<Parameters, Error> {
+        let mut command = self.elaboration(design);
+        command.args(["--Mdir", "tree"]);
+        if self.toolchain.version >= FIRST_WITH_JSON {
+            run_verilator(command.arg("--json-only"), design)?;
+            interface::parameters_from_json(&self.read("tree/Vtop.tree.json")?, &design.top)
+        } else {
+            run_verilator(command.arg("--xml-only"), design)?;
+            interface::parameters_from_xml(&self.read("tree/Vtop.xml")?)
+        }
+    }
+
+    fn elaboration(&self, design: &Design) -> Command {
+        let mut command = self.toolchain.verilator();
+        command.current_dir(self.folder).args(ELABORATE.split_whitespace());
+        command.args(["design.sv", "--top-module", &design.top]);
+        for (name, &value) in &design.params {
+            let size = if i32::try_from(value).is_ok() { "" } else { "64'd" };
+            command.arg(format!("-G{name}={size}{value}"));
+        }
+        command
+    }
+
+    fn compile(&self) -> Result<PathBuf, Error> {
+        for (name, text) in SHIM {
+            self.write(name, text.as_bytes())?;
+        }
+        // With only relative paths, make meets no spaces and ccache sees the same commands in every folder.
+        symlink(&self.toolchain.verilator_root, self.folder.join("verilator")).at(self.folder)?;
+        let mut make = self.toolchain.command(Path::new("make"));
+        make.current_dir(self.folder).args(["--silent", "library.so", "VERILATOR_ROOT=verilator", "CURDIR=."]);
+        make.arg(format!("--jobs={}", thread::available_parallelism().map_or(1, usize::from)));
+        if self.toolchain.has_ccache {
+            make.arg("OBJCACHE=ccache").env("CCACHE_DIR", self.toolchain.home.join("ccache"));
+        }
+        let output = make.output().at(Path::new("make"))?;
+        if !output.status.success() {
+            let message = excerpt(String::from_utf8_lossy(&output.stderr).lines());
+            return Err(Error::Tool { step: "compiling Verilator's C++", message });
+        }
+        Ok(self.folder.join("library.so"))
+    }
+
+    fn read(&self, name: &str) -> Result<String, Error> {
+        let path = self.folder.join(name);
+        Ok(String::from_utf8_lossy(&fs::read(&path).at(&path)?).into_owned())
+    }
+
+    fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let path = self.folder.join(name);
+        fs::write(&path, contents).at(&path)
+    }
+}
+
+/// Returns Verilator's standard output, or its complaint about the design.
+fn run_verilator(command: &mut Command, design: &Design) -> Result<Vec<u8>, Error> {
+    let output = command.output().at(Path::new(command.get_program()))?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let (log, params) = (String::from_utf8_lossy(&output.stderr), design.params_text());
+    // An impossible parameter breaks much else, but the design's own message says why.
+    let refusals = log.lines().filter_map(|line| line.strip_prefix("%Error-USER")?.split_once(": "));
+    let message = excerpt(refusals.map(|(_, refusal)| refusal));
+    if !message.is_empty() {
+        return Err(Error::Elaboration { params, message });
+    }
+    let errors = log.find("%Error").map_or(&*log, |start| &log[start..]);
+    Err(Error::Compile { root: design.root.clone(), params, message: excerpt(errors.lines()) })
+}
+
+fn excerpt<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.take(MESSAGE_LINES).collect::<Vec<_>>().join("\n")
+}

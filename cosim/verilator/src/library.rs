@@ -1,0 +1,88 @@
+//! A built design, loaded into this process. The other side of this interface is `shim/shim.cpp`.
+
+use crate::{Error, Sim, WaveFormat};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_void};
+use std::path::Path;
+use std::sync::Arc;
+
+#[repr(C)]
+struct Entry {
+    name: *const c_char,
+    value: u64,
+}
+
+#[repr(C)]
+struct Api {
+    /// Names and widths. Both tables end with a null name.
+    ports: *const Entry,
+    parameters: *const Entry,
+    wave_format: u64,
+    calls: Calls,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Calls {
+    /// Also stores the address of each port in `pins`.
+    pub create: unsafe extern "C" fn(seed: i32, pins: *mut *mut u8) -> *mut c_void,
+    pub destroy: unsafe extern "C" fn(*mut c_void),
+    /// Returns null, or the reason why the RTL stopped.
+    pub cycle: unsafe extern "C" fn(*mut c_void) -> *const c_char,
+    pub start_waves: unsafe extern "C" fn(*mut c_void, path: *const c_char),
+}
+
+pub(crate) struct Loaded {
+    pub calls: Calls,
+    pub ports: Vec<(String, u64)>,
+    pub waves: Option<WaveFormat>,
+    parameters: BTreeMap<String, u64>,
+    _code: libloading::Library,
+}
+
+/// A simulation library. Clones share it, and every `Sim` keeps it loaded.
+#[derive(Clone)]
+pub struct Library(Arc<Loaded>);
+
+impl Library {
+    /// Loads a file that `Toolchain::build` returned.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        // SAFETY: the file was built around our shim, whose `cosim_api` is a constant of this layout with
+        // null-terminated tables. `Loaded` owns the code for as long as the function pointers are reachable.
+        unsafe {
+            let code = libloading::Library::new(path)?;
+            let api = &**code.get::<*const Api>(b"cosim_api\0")?;
+            Ok(Self(Arc::new(Loaded {
+                calls: api.calls,
+                ports: read_table(api.ports),
+                waves: [None, Some(WaveFormat::Vcd), Some(WaveFormat::Fst)][api.wave_format as usize],
+                parameters: read_table(api.parameters).into_iter().collect(),
+                _code: code,
+            })))
+        }
+    }
+
+    /// The elaborated value of an integer parameter of the top module.
+    pub fn parameter(&self, name: &str) -> Option<u64> {
+        self.0.parameters.get(name).copied()
+    }
+
+    /// A new copy of the design with every input low, and registers and memories filled at random from `seed`.
+    pub fn instantiate(&self, seed: u64) -> Sim {
+        Sim::new(Arc::clone(&self.0), seed)
+    }
+}
+
+/// # Safety
+/// `entry` starts an array of entries with C strings as names, which ends with a null name.
+unsafe fn read_table(mut entry: *const Entry) -> Vec<(String, u64)> {
+    let mut table = Vec::new();
+    // SAFETY: the loop stops at the terminator that the caller promised.
+    unsafe {
+        while !(*entry).name.is_null() {
+            table.push((CStr::from_ptr((*entry).name).to_string_lossy().into_owned(), (*entry).value));
+            entry = entry.add(1);
+        }
+    }
+    table
+}
