@@ -1,0 +1,48 @@
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DriverError {
+    #[error("{what} is {value}, but must be {} to {}", limits.start(), limits.end())]
+    OutOfRange { what: &'static str, value: u64, limits: RangeInclusive<u64> },
+    #[error("{what} is {value}, but must be a power of two")]
+    NotPowerOfTwo { what: &'static str, value: u64 },
+    #[error("no room for another {0}")]
+    Exhausted(&'static str),
+    #[error("QP {qpn:#08x} needs the slot of the QP table that QP {holder:#08x} holds")]
+    QpSlotTaken { qpn: u32, holder: u32 },
+    #[error("key {0:#010x} needs a slot of the region table that another region holds")]
+    KeySlotTaken(u32),
+    #[error("there is no QP {0:#08x}")]
+    NoSuchQp(u32),
+    #[error("there is no completion queue {0}")]
+    NoSuchCq(u16),
+    #[error("completion queue {cq} has {slots} slots, but its work queues could then fill {needed}")]
+    CqCouldOverflow { cq: u16, slots: u32, needed: u32 },
+    #[error("the {queue} queue of QP {qpn:#08x} has room for {room} work requests, not {posted}")]
+    QueueFull { qpn: u32, queue: &'static str, room: usize, posted: usize },
+    #[error("{length} bytes at {va:#x} do not lie inside region {key:#010x}")]
+    OutsideRegion { key: u32, va: u64, length: usize },
+    #[error("a region of {length} bytes at {va:#x} runs past the last address")]
+    RegionWraps { va: u64, length: u64 },
+    #[error("completion queue {cq} holds a completion for QP {qpn:#08x}, index {index}, {cause}")]
+    BadCompletion { cq: u16, qpn: u32, index: u16, cause: &'static str },
+}
+
+pub(super) fn within(
+    what: &'static str,
+    value: impl Into<u64>,
+    limits: RangeInclusive<u64>,
+) -> Result<(), DriverError> {
+    let value = value.into();
+    if limits.contains(&value) { Ok(()) } else { Err(DriverError::OutOfRange { what, value, limits }) }
+}
+
+/// The exponent of a power of two within `limits`.
+pub(super) fn log2(what: &'static str, value: u32, limits: RangeInclusive<u64>) -> Result<u8, DriverError> {
+    within(what, value, limits)?;
+    if value.is_power_of_two() {
+        Ok(value.ilog2() as u8)
+    } else {
+        Err(DriverError::NotPowerOfTwo { what, value: value.into() })
+    }
+}

@@ -1,0 +1,94 @@
+//! A verbs-like driver. It reaches the NIC only through its registers and through host memory.
+//!
+//! It does no I/O: the caller takes its register writes, in order, to a NIC that shares its memory.
+
+mod address_space;
+mod completion;
+mod error;
+mod qp;
+mod region;
+#[cfg(test)]
+mod tests;
+
+pub use completion::{Cq, WorkCompletion};
+pub use error::DriverError;
+pub use qp::{QpAttributes, Work};
+pub use region::{Access, MemoryRegion, RegionAttributes};
+
+use crate::HostMemory;
+use address_space::AddressSpace;
+use error::within;
+use roce_layout::{CONTEXT_BYTES, PAGE_BYTES, Page, Region, Settings, reg};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
+
+const SPILL_BYTES_PER_QP: u64 = 256;
+
+pub struct Driver {
+    memory: HostMemory,
+    space: AddressSpace,
+    settings: Settings,
+    register_writes: VecDeque<(u16, u32)>,
+    cqs: Vec<completion::CompletionRing>,
+    /// By their slot in the QP table.
+    qps: FxHashMap<u16, qp::QueuePair>,
+    region_slots: FxHashSet<u32>,
+    pages_mapped: u64,
+}
+
+impl Driver {
+    /// Places the tables and starts the NIC. `settings` gives the other registers; `seed` scatters memory.
+    pub fn open(mut settings: Settings, seed: u64) -> Result<Self, DriverError> {
+        within("qp_table_log", settings.qp_table_log, 4..=16)?;
+        within("region_table_log", settings.region_table_log, 0..=24)?;
+        within("tick_cycles", settings.tick_cycles, 1..=0xffff)?;
+        within("link_bits", settings.link_bits, 1..=0x7ff)?;
+        let mut space = AddressSpace::new(seed);
+        settings.qp_table = space.allocate_writable((CONTEXT_BYTES as u64) << settings.qp_table_log, PAGE_BYTES);
+        settings.spill_area = space.allocate_writable(SPILL_BYTES_PER_QP << settings.qp_table_log, PAGE_BYTES);
+        settings.region_table = space.allocate((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
+        settings.page_table = space.allocate(Page::BYTES as u64 * region::MAX_PAGES, PAGE_BYTES);
+        settings.enable = true;
+        let before_enable = |&(address, _): &(u16, u32)| (reg::IP..=reg::RATE_RECOVERY).contains(&address);
+        Ok(Self {
+            memory: HostMemory::default(),
+            space,
+            register_writes: settings.words().into_iter().filter(before_enable).chain([(reg::ENABLE, 1)]).collect(),
+            settings,
+            cqs: Vec::new(),
+            qps: FxHashMap::default(),
+            region_slots: FxHashSet::default(),
+            pages_mapped: 0,
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn memory(&self) -> &HostMemory {
+        &self.memory
+    }
+
+    pub fn memory_mut(&mut self) -> &mut HostMemory {
+        &mut self.memory
+    }
+
+    /// The oldest register write that the NIC has not been given: its address and data.
+    pub fn take_register_write(&mut self) -> Option<(u16, u32)> {
+        self.register_writes.pop_front()
+    }
+
+    pub fn has_register_writes(&self) -> bool {
+        !self.register_writes.is_empty()
+    }
+
+    /// Whether these bus addresses lie in a table, ring or region that the NIC may write.
+    pub fn nic_may_write(&self, address: u64, length: usize) -> bool {
+        self.space.is_writable(address, length as u64)
+    }
+
+    fn write_register(&mut self, address: u16, data: u32) {
+        self.register_writes.push_back((address, data));
+    }
+}

@@ -1,0 +1,247 @@
+//! Connected RC queue pairs, and posting work to them.
+
+use super::error::{log2, within};
+use super::{Cq, Driver, DriverError};
+use roce_layout::{
+    CONTEXT_BYTES, QpConfig, QpState, RING_ALIGN, RequesterState, ResponderState, SavedRead, SharedState, WorkRequest,
+    context_offset, reg,
+};
+use roce_wire::Psn;
+use std::collections::VecDeque;
+
+/// Fields mean what those of `QpConfig` do.
+#[derive(Clone, Copy, Debug)]
+pub struct QpAttributes {
+    pub qpn: u32,
+    pub peer_qpn: u32,
+    pub peer_mac: u64,
+    pub peer_ip: u32,
+    pub send_psn: Psn,
+    pub expected_psn: Psn,
+    pub udp_source: u16,
+    pub traffic_class: u8,
+    pub pkey: u16,
+    pub pd: u16,
+    /// In bytes.
+    pub mtu: u32,
+    pub remote_write: bool,
+    pub remote_read: bool,
+    pub send_slots: u32,
+    pub receive_slots: u32,
+    pub send_cq: Cq,
+    pub receive_cq: Cq,
+    pub timeout: u8,
+    pub retry_count: u8,
+    pub rnr_retry: u8,
+    pub min_rnr_timer: u8,
+    pub max_rd_atomic: u8,
+    pub max_dest_rd_atomic: u8,
+    pub ack_interval: u8,
+}
+
+impl Default for QpAttributes {
+    /// DSCP 26 with ECT(0), rings of 16 slots, and the first completion queue.
+    fn default() -> Self {
+        Self {
+            qpn: 0,
+            peer_qpn: 0,
+            peer_mac: 0,
+            peer_ip: 0,
+            send_psn: Psn::default(),
+            expected_psn: Psn::default(),
+            udp_source: 0xc000,
+            traffic_class: 26 << 2 | 0b10,
+            pkey: 0xffff,
+            pd: 0,
+            mtu: 1024,
+            remote_write: true,
+            remote_read: true,
+            send_slots: 16,
+            receive_slots: 16,
+            send_cq: Cq::default(),
+            receive_cq: Cq::default(),
+            timeout: 14,
+            retry_count: 7,
+            rnr_retry: 7,
+            min_rnr_timer: 1,
+            max_rd_atomic: 16,
+            max_dest_rd_atomic: 16,
+            ack_interval: 0,
+        }
+    }
+}
+
+/// A work request, and the number by which its completion names it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    pub id: u64,
+    pub request: WorkRequest,
+}
+
+pub(super) struct QueuePair {
+    pub qpn: u32,
+    pub send: WorkQueue,
+    pub receive: WorkQueue,
+}
+
+pub(super) struct WorkQueue {
+    address: u64,
+    slots: u32,
+    pub cq: Cq,
+    /// Work requests posted, modulo 2^16.
+    tail: u16,
+    /// The `id` of each whose slot is not yet free, oldest first.
+    outstanding: VecDeque<u64>,
+}
+
+impl WorkQueue {
+    /// Frees the slots up to `index`, and gives that one's `id`.
+    pub fn complete(&mut self, index: u16) -> Option<u64> {
+        let position = self.outstanding.len().checked_sub(self.tail.wrapping_sub(index).into())?;
+        let id = *self.outstanding.get(position)?;
+        self.outstanding.drain(..=position);
+        Some(id)
+    }
+}
+
+impl Driver {
+    /// Creates a QP that is ready to send. The NIC knows it once `commands_pending` has read 0.
+    pub fn create_qp(&mut self, attributes: &QpAttributes) -> Result<(), DriverError> {
+        let (qpn, slot) = (attributes.qpn, self.qp_slot(attributes.qpn));
+        let mut config = config(attributes)?;
+        if let Some(holder) = self.qps.get(&slot) {
+            return Err(DriverError::QpSlotTaken { qpn, holder: holder.qpn });
+        }
+        let queues = [(attributes.send_cq, attributes.send_slots), (attributes.receive_cq, attributes.receive_slots)];
+        self.promise_completions(queues)?;
+        let [send, receive] = queues.map(|(cq, slots)| {
+            let address = self.space.allocate(u64::from(slots) * WorkRequest::BYTES as u64, RING_ALIGN);
+            WorkQueue { address, slots, cq, tail: 0, outstanding: VecDeque::new() }
+        });
+        config.sq_ring = send.address / RING_ALIGN;
+        config.rq_ring = receive.address / RING_ALIGN;
+        config.reply_ring =
+            self.space.allocate_writable((SavedRead::BYTES as u64) << config.reply_log, RING_ALIGN) / RING_ALIGN;
+
+        let psn = attributes.send_psn;
+        let requester = RequesterState {
+            send_psn: psn,
+            message_psn: psn,
+            high_psn: psn,
+            unacked_psn: psn,
+            placed_psn: psn,
+            retire_psn: psn,
+            retries_left: config.retry_count,
+            rnr_retries_left: config.rnr_retry,
+            ..RequesterState::default()
+        };
+        let responder = ResponderState { expected_psn: attributes.expected_psn, ..ResponderState::default() };
+        let shared = SharedState { state: QpState::Ready, ..SharedState::default() };
+        let context = self.settings.qp_table + u64::from(slot) * CONTEXT_BYTES as u64;
+        self.memory.write(context + context_offset::QP_CONFIG as u64, &config.pack());
+        self.memory.write(context + context_offset::REQUESTER_STATE as u64, &requester.pack());
+        self.memory.write(context + context_offset::RESPONDER_STATE as u64, &responder.pack());
+        self.memory.write(context + context_offset::SHARED_STATE as u64, &shared.pack());
+        self.qps.insert(slot, QueuePair { qpn, send, receive });
+        self.write_register(reg::QP_RELOAD, slot.into());
+        Ok(())
+    }
+
+    /// Whether a QP with this number could be created.
+    pub fn qp_slot_is_free(&self, qpn: u32) -> bool {
+        !self.qps.contains_key(&self.qp_slot(qpn))
+    }
+
+    /// Posts all of `batch` with one doorbell, or none of it.
+    pub fn post_send(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
+        self.post(qpn, batch, reg::SQ_DOORBELL)
+    }
+
+    /// Posts all of `batch` with one doorbell, or none of it.
+    pub fn post_receive(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
+        self.post(qpn, batch, reg::RQ_DOORBELL)
+    }
+
+    fn post(&mut self, qpn: u32, batch: &[Work], doorbell: u16) -> Result<(), DriverError> {
+        let slot = self.qp_slot(qpn);
+        let qp = self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn).ok_or(DriverError::NoSuchQp(qpn))?;
+        let (queue, name) =
+            if doorbell == reg::SQ_DOORBELL { (&mut qp.send, "send") } else { (&mut qp.receive, "receive") };
+        let room = queue.slots as usize - queue.outstanding.len();
+        if batch.len() > room {
+            return Err(DriverError::QueueFull { qpn, queue: name, room, posted: batch.len() });
+        }
+        for work in batch {
+            let offset = u64::from(u32::from(queue.tail) % queue.slots) * WorkRequest::BYTES as u64;
+            self.memory.write(queue.address + offset, &work.request.pack());
+            queue.outstanding.push_back(work.id);
+            queue.tail = queue.tail.wrapping_add(1);
+        }
+        if !batch.is_empty() {
+            self.register_writes.push_back((doorbell, u32::from(slot) << 16 | u32::from(queue.tail)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn qp_slot(&self, qpn: u32) -> u16 {
+        (qpn % (1 << self.settings.qp_table_log)) as u16
+    }
+
+    /// The NIC does not detect a full completion queue, so each work request has its slot there in advance.
+    fn promise_completions(&mut self, queues: [(Cq, u32); 2]) -> Result<(), DriverError> {
+        for (cq, _) in queues {
+            let ring = self.cqs.get(usize::from(cq.0)).ok_or(DriverError::NoSuchCq(cq.0))?;
+            let added: u32 = queues.iter().filter(|(other, _)| *other == cq).map(|(_, slots)| slots).sum();
+            if ring.promised + added > ring.slots {
+                return Err(DriverError::CqCouldOverflow {
+                    cq: cq.0,
+                    slots: ring.slots,
+                    needed: ring.promised + added,
+                });
+            }
+        }
+        for (cq, slots) in queues {
+            self.cqs[usize::from(cq.0)].promised += slots;
+        }
+        Ok(())
+    }
+}
+
+/// Everything but the rings' addresses.
+fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
+    within("qpn", qp.qpn, 0..=0xff_ffff)?;
+    within("peer_qpn", qp.peer_qpn, 0..=0xff_ffff)?;
+    within("peer_mac", qp.peer_mac, 0..=0xffff_ffff_ffff)?;
+    within("timeout", qp.timeout, 0..=31)?;
+    within("retry_count", qp.retry_count, 0..=7)?;
+    within("rnr_retry", qp.rnr_retry, 0..=7)?;
+    within("min_rnr_timer", qp.min_rnr_timer, 0..=31)?;
+    within("max_rd_atomic", qp.max_rd_atomic, 1..=128)?;
+    within("max_dest_rd_atomic", qp.max_dest_rd_atomic, 1..=128)?;
+    Ok(QpConfig {
+        qpn: qp.qpn,
+        peer_qpn: qp.peer_qpn,
+        peer_mac: qp.peer_mac,
+        peer_ip: qp.peer_ip,
+        udp_source: qp.udp_source,
+        traffic_class: qp.traffic_class,
+        pkey: qp.pkey,
+        pd: qp.pd,
+        mtu_log: log2("mtu", qp.mtu, 256..=4096)?,
+        remote_write: qp.remote_write,
+        remote_read: qp.remote_read,
+        sq_log: log2("send_slots", qp.send_slots, 16..=1 << 15)?,
+        rq_log: log2("receive_slots", qp.receive_slots, 16..=1 << 15)?,
+        reply_log: (2 * u32::from(qp.max_dest_rd_atomic)).next_power_of_two().max(16).ilog2() as u8,
+        send_cq: qp.send_cq.0,
+        receive_cq: qp.receive_cq.0,
+        timeout: qp.timeout,
+        retry_count: qp.retry_count,
+        rnr_retry: qp.rnr_retry,
+        min_rnr_timer: qp.min_rnr_timer,
+        max_rd_atomic: qp.max_rd_atomic,
+        max_dest_rd_atomic: qp.max_dest_rd_atomic,
+        ack_interval: qp.ack_interval,
+        ..QpConfig::default()
+    })
+}
