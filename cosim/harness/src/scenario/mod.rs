@@ -1,0 +1,102 @@
+//! What a run does, as plain structs that TOML fills in. `docs/scenarios.md` describes every key.
+//!
+//! Times are cycles of a 512-bit NIC and stretch on a narrower one. Host latencies are true cycles.
+
+mod environment;
+mod parse;
+mod traffic;
+mod validate;
+mod values;
+
+pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
+pub use parse::ScenarioError;
+pub use traffic::{Mistake, Op, QpGroup, Traffic};
+pub use values::Numbers;
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    pub description: String,
+    /// RTL parameters.
+    pub params: BTreeMap<String, u64>,
+    pub peer: Peer,
+    pub nic: NicSettings,
+    pub host: Host,
+    pub link: Link,
+    pub qps: Vec<QpGroup>,
+    pub pause: Vec<Pause>,
+    pub inject: Vec<Inject>,
+    pub expect: Expect,
+}
+
+/// What NIC `b` is. NIC `a` is the RTL.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Peer {
+    #[default]
+    Model,
+    Rtl,
+}
+
+/// The NICs' names, by index.
+pub(crate) const SIDE_NAMES: [&str; 2] = ["a", "b"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sides {
+    A,
+    B,
+    Both,
+}
+
+impl Sides {
+    pub(crate) fn includes(self, side: usize) -> bool {
+        matches!((self, side), (Self::Both, _) | (Self::A, 0) | (Self::B, 1))
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = usize> {
+        (0..2).filter(move |&side| self.includes(side))
+    }
+}
+
+/// The values that counters must have at the end, by the counters' lower-case names.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    pub a: BTreeMap<String, Numbers>,
+    pub b: BTreeMap<String, Numbers>,
+    /// The sum over both NICs.
+    pub total: BTreeMap<String, Numbers>,
+}
+
+impl Expect {
+    pub(crate) fn tables(&self) -> [(&'static str, Sides, &BTreeMap<String, Numbers>); 3] {
+        [("a", Sides::A, &self.a), ("b", Sides::B, &self.b), ("total", Sides::Both, &self.total)]
+    }
+}
+
+impl Scenario {
+    pub(crate) fn traffic(&self) -> impl Iterator<Item = &Traffic> {
+        self.qps.iter().flat_map(|group| &group.traffic)
+    }
+
+    /// Whether a packet may be lost or refused, so that a NIC may have to send it again.
+    pub(crate) fn may_lose_packets(&self) -> bool {
+        let lossless = |priority| self.nic.lossless.contains(&priority);
+        let lossy = |group: &QpGroup| (0..8).any(|priority| group.priority.contains(priority) && !lossless(priority));
+        self.link.disturbs() || self.qps.iter().any(lossy) || self.traffic().any(Traffic::fails)
+    }
+}
+
+/// Every counter's lower-case name and register address.
+pub fn counters() -> impl Iterator<Item = (String, u16)> {
+    use roce_layout::{FrameVerdict, Outcome, PortEvent, reg};
+    let frames = FrameVerdict::ALL.iter().map(|&code| (code.name(), reg::FRAME_COUNTERS, code as u16));
+    let outcomes = Outcome::ALL.iter().filter(|&&code| code != Outcome::None);
+    let outcomes = outcomes.map(|&code| (code.name(), reg::OUTCOME_COUNTERS, code as u16));
+    let port = PortEvent::ALL.iter().map(|&code| (code.name(), reg::PORT_COUNTERS, code as u16));
+    frames.chain(outcomes).chain(port).map(|(name, base, code)| (name.to_ascii_lowercase(), base + 4 * code))
+}

@@ -1,0 +1,201 @@
+//! The limits on a scenario's values, and the combinations that cannot run.
+
+use super::{Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Sides, Traffic, counters};
+use roce_layout::Status;
+use std::ops::RangeInclusive;
+
+const TIME: RangeInclusive<u64> = 0..=100_000_000;
+const COUNT: RangeInclusive<u64> = 1..=1_000_000_000;
+const MAX_QPS: u64 = 1 << 16;
+const MAX_CQS: u64 = 1 << 10;
+const MAX_REGIONS: u64 = 1 << 20;
+const MAX_BUFFER_BYTES: u64 = 2 << 30;
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{key}` {cause}")]
+pub(super) struct Invalid {
+    pub key: String,
+    cause: String,
+}
+
+type Checked = Result<(), Invalid>;
+
+/// The path of the table being checked, with its final dot.
+struct Table(String);
+
+impl Table {
+    fn require(&self, holds: bool, key: &str, cause: impl Into<String>) -> Checked {
+        if holds { Ok(()) } else { Err(Invalid { key: format!("{}{key}", self.0), cause: cause.into() }) }
+    }
+
+    fn within(&self, key: &str, value: impl Into<Numbers>, limits: RangeInclusive<u64>) -> Checked {
+        let value = value.into();
+        self.require(!value.is_empty(), key, "is empty")?;
+        let inside = limits.contains(&value.min()) && limits.contains(&value.max());
+        self.require(inside, key, format!("is {value}, but must be {}", Numbers::from(limits)))
+    }
+
+    fn power_of_two(&self, key: &str, value: impl Into<Numbers>, limits: RangeInclusive<u64>) -> Checked {
+        let value = value.into();
+        self.within(key, value.clone(), limits)?;
+        self.require(
+            value.are_powers_of_two(),
+            key,
+            format!("is {value}, but must be a power of two or a list of them"),
+        )
+    }
+
+    fn chance(&self, key: &str, value: f64, most: f64) -> Checked {
+        self.require((0.0..=most).contains(&value), key, format!("is {value}, but must be a chance from 0 to {most}"))
+    }
+
+    fn priorities(&self, key: &str, list: &[u64]) -> Checked {
+        list.iter().try_for_each(|&priority| self.within(key, priority, 0..=7))
+    }
+
+    fn schedule(&self, at: u64, count: u64, every: &Numbers) -> Checked {
+        self.within("at", at, TIME)?;
+        self.within("count", count, 1..=1_000_000)?;
+        self.within("every", every, TIME)
+    }
+
+    fn list<'a, T>(&self, key: &str, items: &'a [T]) -> impl Iterator<Item = (Table, &'a T)> {
+        let path = format!("{}{key}", self.0);
+        items.iter().enumerate().map(move |(index, item)| (Table(format!("{path}[{index}].")), item))
+    }
+}
+
+impl From<&Numbers> for Numbers {
+    fn from(numbers: &Numbers) -> Self {
+        numbers.clone()
+    }
+}
+
+impl Scenario {
+    pub(super) fn check(&self) -> Checked {
+        let root = Table(String::new());
+        check_nic(&Table("nic.".into()), &self.nic)?;
+        check_host(&Table("host.".into()), &self.host)?;
+        check_link(&Table("link.".into()), &self.link)?;
+        root.list("qps", &self.qps).try_for_each(|(table, group)| check_group(&table, group))?;
+        for (table, pause) in root.list("pause", &self.pause) {
+            table.priorities("priorities", &pause.priorities)?;
+            table.within("quanta", &pause.quanta, 0..=0xffff)?;
+            table.schedule(pause.at, pause.count, &pause.every)?;
+        }
+        for (table, inject) in root.list("inject", &self.inject) {
+            table.require(!inject.kinds.is_empty(), "kinds", "is empty")?;
+            table.schedule(inject.at, inject.count, &inject.every)?;
+        }
+        let known: Vec<_> = counters().map(|(name, _)| name).collect();
+        for (side, _, bounds) in self.expect.tables() {
+            let table = Table(format!("expect.{side}."));
+            for (name, bound) in bounds {
+                table.require(known.contains(name), name, format!("is no counter; they are {}", known.join(", ")))?;
+                table.within(name, bound, 0..=u64::MAX)?;
+            }
+        }
+        self.check_totals(&root)
+    }
+
+    fn check_totals(&self, root: &Table) -> Checked {
+        root.require(!self.qps.is_empty(), "qps", "is missing: a scenario needs a [[qps]] table")?;
+        let busy = self.traffic().next().is_some() || !self.inject.is_empty();
+        root.require(busy, "qps", "has no [[qps.traffic]] and nothing is injected, so nothing would be tested")?;
+        let buffer_bytes = |traffic: &Traffic| {
+            let reads = traffic.ops.iter().any(|op| matches!(op, Op::Read | Op::WriteThenRead));
+            traffic.from.iter().count() as u64 * (1 + u64::from(reads)) * traffic.slots() * traffic.slot_bytes()
+        };
+        let total = |of: &dyn Fn(&QpGroup) -> u64| self.qps.iter().map(of).fold(0, u64::saturating_add);
+        let buffers = total(&|group| group.count.saturating_mul(group.traffic.iter().map(buffer_bytes).sum()));
+        [
+            (total(&|group| group.count), MAX_QPS, "QPs"),
+            (total(&|group| group.completion_queues), MAX_CQS, "completion queues"),
+            (total(&|group| 2 * group.count * group.traffic.len() as u64), MAX_REGIONS, "regions"),
+            (buffers, MAX_BUFFER_BYTES, "bytes of buffers (QPs x depth x size)"),
+        ]
+        .into_iter()
+        .try_for_each(|(total, most, what)| {
+            root.require(total <= most, "qps", format!("needs {total} {what}, but the limit is {most}"))
+        })
+    }
+}
+
+fn check_nic(table: &Table, nic: &NicSettings) -> Checked {
+    table.within("tick_cycles", nic.tick_cycles, 8..=8191)?;
+    table.priorities("lossless", &nic.lossless)?;
+    nic.xoff_bytes.map_or(Ok(()), |xoff| table.within("xoff_bytes", xoff, 1..=1 << 20))?;
+    if let Some(xon) = nic.xon_bytes {
+        table.require(nic.xoff_bytes.is_some_and(|xoff| xon < xoff), "xon_bytes", "needs a greater `xoff_bytes`")?;
+    }
+    table.within("pause_quanta", nic.pause_quanta, 256..=0xffff)?;
+    table.within("cnp_interval", nic.cnp_interval, 0..=0x7fff)?;
+    table.within("rate_recovery", nic.rate_recovery, 1..=0x7fff)
+}
+
+fn check_host(table: &Table, host: &Host) -> Checked {
+    table.within("latency", &host.latency, 1..=10_000)?;
+    table.chance("stall", host.stall, 0.99)?;
+    table.chance("write_stall", host.write_stall.unwrap_or(0.0), 0.99)
+}
+
+fn check_link(table: &Table, link: &Link) -> Checked {
+    table.within("gbps", link.gbps, 2..=128)?;
+    table.within("delay", link.delay, 0..=100_000)?;
+    table.within("lag", &link.lag, 0..=100_000)?;
+    table.chance("drop", link.drop, 1.0)?;
+    table.chance("duplicate", link.duplicate, 1.0)?;
+    table.chance("reorder", link.reorder, 1.0)?;
+    table.chance("corrupt", link.corrupt, 1.0)?;
+    table.chance("mark", link.mark, 1.0)?;
+    table.list("fault", &link.fault).try_for_each(|(table, fault)| table.within("frames", &fault.frames, 1..=u64::MAX))
+}
+
+fn check_group(table: &Table, group: &QpGroup) -> Checked {
+    table.within("count", group.count, 1..=MAX_QPS)?;
+    table.power_of_two("mtu", &group.mtu, 256..=4096)?;
+    table.within("psn", &group.psn, 0..=0xff_ffff)?;
+    table.within("priority", &group.priority, 0..=7)?;
+    table.within("timeout", &group.timeout, 0..=31)?;
+    table.within("retry_count", group.retry_count, 0..=7)?;
+    table.within("rnr_retry", group.rnr_retry, 0..=7)?;
+    table.within("min_rnr_timer", &group.min_rnr_timer, 0..=31)?;
+    table.within("max_rd_atomic", &group.max_rd_atomic, 1..=128)?;
+    table.within("max_dest_rd_atomic", group.max_dest_rd_atomic.unwrap_or(128), group.max_rd_atomic.max()..=128)?;
+    table.within("ack_interval", &group.ack_interval, 0..=255)?;
+    table.power_of_two("ring_slots", group.ring_slots, 16..=1 << 15)?;
+    table.within("completion_queues", group.completion_queues, 1..=MAX_CQS.min(2 * group.count))?;
+    group.finishes.as_ref().map_or(Ok(()), |window| table.within("finishes", window, 0..=u64::MAX))?;
+    let mut failures = 0;
+    table.list("traffic", &group.traffic).try_for_each(|(table, traffic)| {
+        failures += u32::from(traffic.fails());
+        table.require(failures <= 1, "status", "is the group's second failure, but a QP fails only once")?;
+        check_traffic(&table, traffic, group.ring_slots)?;
+        check_error(&table, traffic)
+    })
+}
+
+fn check_traffic(table: &Table, traffic: &Traffic, ring_slots: u64) -> Checked {
+    table.require(!traffic.ops.is_empty(), "ops", "is empty")?;
+    table.within("count", traffic.count, COUNT)?;
+    table.within("size", &traffic.size, 0..=1 << 30)?;
+    table.power_of_two("align", traffic.align, 1..=4096)?;
+    table.within("depth", traffic.depth, 1 + u64::from(traffic.ops.contains(&Op::WriteThenRead))..=1 << 15)?;
+    table.require(traffic.depth <= ring_slots, "depth", format!("exceeds the group's `ring_slots`, {ring_slots}"))?;
+    table.within("batch", &traffic.batch, 1..=traffic.depth)?;
+    table.within("gap", &traffic.gap, TIME)?;
+    table.within("signal_every", traffic.signal_every, COUNT)?;
+    table.within("receive_delay", &traffic.receive_delay, TIME)
+}
+
+fn check_error(table: &Table, traffic: &Traffic) -> Checked {
+    table.require(!traffic.fails() || traffic.from != Sides::Both, "from", "must be one side if a message fails")?;
+    table.require(traffic.receive_status != Status::Success, "receive_status", "must be a failure")?;
+    let Some(mistake) = traffic.error else { return Ok(()) };
+    table.require(traffic.fails(), "error", "needs the `status` that it should cause")?;
+    if let Some(op) = traffic.ops.iter().find(|&&op| !mistake.applies_to(op)) {
+        return table.require(false, "error", format!("cannot happen to a {op:?}, which `ops` holds"));
+    }
+    let needs_bytes = !matches!(mistake, Mistake::NoReceive | Mistake::BadOpcode | Mistake::DeadLink);
+    table.require(!needs_bytes || traffic.size.min() > 0, "size", "must be above 0: an empty buffer is never checked")
+}
