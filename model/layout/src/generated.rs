@@ -9,13 +9,13 @@ codes! {
     Pause = 1 "PAUSE",
     /// The MAC flagged the frame as bad.
     MacError = 2 "MAC_ERROR",
-    /// Other traffic.
+    /// Other traffic. The UDP port is sought where it lies without IP options.
     NotRoce = 3 "NOT_ROCE",
-    /// Shorter than its headers, or than its length field says.
+    /// Cut short before the BTH or before the end that its IP length gives, or that length leaves no room for a BTH and an ICRC.
     Truncated = 4 "TRUNCATED",
     /// The ICRC is wrong.
     BadIcrc = 5 "BAD_ICRC",
-    /// Wrong IP version or checksum, IPv4 options, or a fragment.
+    /// Wrong IP version, header length, checksum or GRH next header, or a fragment.
     BadIpHeader = 6 "BAD_IP_HEADER",
     /// Length fields disagree with each other, the pad or the opcode, or the payload exceeds 4,096 bytes.
     BadLength = 7 "BAD_LENGTH",
@@ -227,10 +227,10 @@ codes! {
 }
 
 record! {
-    /// A received frame. A field that the frame does not have is zero.
+    /// A received frame. A field that the frame does not have is zero, as is every field from `va` on if its lengths disagree. Of several faults, the verdict names the first.
     ParsedFrame[64]:
     verdict: FrameVerdict = 0 + 4,
-    /// It is RoCE and whole, so it has a BTH and an ICRC. If not, every later field is zero.
+    /// It is RoCE, whole and not flagged by the MAC, so it has a BTH and an ICRC. If not, every later field is zero.
     is_roce: bool = 4 + 1,
     icrc_ok: bool = 5 + 1,
     encapsulation: Encapsulation = 6 + 2,

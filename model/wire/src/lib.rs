@@ -1,5 +1,25 @@
 //! RoCE headers, ICRC, frames and capture files.
 
+mod build;
+pub mod capture;
+mod fields;
+mod frame;
+mod headers;
+mod icrc;
+pub mod opcode;
+mod pause;
 mod psn;
 
+pub use build::{Route, build_frame, mark_congestion, mend_checksums};
+pub use fields::field_at;
+pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};
+pub use headers::Headers;
+pub use pause::{build_pfc, parse_pause};
 pub use psn::Psn;
+
+/// RoCEv2's UDP destination port.
+pub const ROCE_PORT: u16 = 4791;
+/// Ethernet's shortest frame, without the FCS.
+pub const MIN_FRAME_BYTES: usize = 60;
+/// The largest path MTU.
+pub const MAX_PAYLOAD_BYTES: usize = 4096;

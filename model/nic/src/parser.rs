@@ -1,0 +1,66 @@
+//! The header parser and the ICRC check: what the NIC makes of a received frame.
+
+use roce_layout::{Encapsulation, FrameVerdict, ParsedFrame, Settings};
+use roce_wire::{FrameError, Packet, parse_pause};
+
+/// Judges a frame of any length, given without its FCS. Of several faults, the first in `FrameVerdict` counts.
+pub fn parse(frame: &[u8], mac_error: bool, settings: &Settings) -> ParsedFrame {
+    let verdict = match Packet::locate(frame) {
+        _ if mac_error => FrameVerdict::MacError,
+        Ok(packet) => return parse_packet(&packet, settings),
+        Err(FrameError::NotRoce) if parse_pause(frame).is_some() => FrameVerdict::Pause,
+        Err(FrameError::NotRoce) => FrameVerdict::NotRoce,
+        Err(FrameError::Truncated { .. }) => FrameVerdict::Truncated,
+    };
+    ParsedFrame { verdict, ..ParsedFrame::default() }
+}
+
+fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
+    let route = packet.route();
+    let contents = packet.contents();
+    let icrc_ok = packet.icrc() == packet.correct_icrc();
+    let encapsulation = match packet.encapsulation() {
+        roce_wire::Encapsulation::Ipv4 => Encapsulation::Ipv4,
+        roce_wire::Encapsulation::Ipv6 => Encapsulation::Ipv6,
+        roce_wire::Encapsulation::RoceV1 => Encapsulation::RoceV1,
+    };
+    let verdict = if !icrc_ok {
+        FrameVerdict::BadIcrc
+    } else if packet.check_ip_header().is_err() {
+        FrameVerdict::BadIpHeader
+    } else if contents.is_err() {
+        FrameVerdict::BadLength
+    } else if packet.bth_version() != 0 {
+        FrameVerdict::BadVersion
+    } else if encapsulation != Encapsulation::Ipv4 || packet.has_vlan() {
+        FrameVerdict::UnsupportedEncapsulation
+    } else if (route.dest_mac, route.dest_ip) != (settings.mac, settings.ip) {
+        FrameVerdict::ForeignAddress
+    } else {
+        FrameVerdict::Accepted
+    };
+    let (headers, payload) = contents.unwrap_or_else(|_| (packet.base_headers(), 0..0));
+    ParsedFrame {
+        verdict,
+        is_roce: true,
+        icrc_ok,
+        encapsulation,
+        has_vlan: packet.has_vlan(),
+        source_ip: route.source_ip,
+        traffic_class: route.traffic_class,
+        opcode: headers.opcode,
+        solicited: headers.solicited,
+        pkey: headers.pkey,
+        dest_qp: headers.dest_qp,
+        ack_request: headers.ack_request,
+        psn: headers.psn,
+        va: headers.va,
+        rkey: headers.rkey,
+        dma_length: headers.dma_length,
+        syndrome: headers.syndrome,
+        msn: headers.msn,
+        immediate: headers.immediate,
+        payload_offset: payload.start as u8,
+        payload_length: payload.len() as u16,
+    }
+}
