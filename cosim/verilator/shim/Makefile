@@ -8,7 +8,12 @@ OPT_GLOBAL := -O1
 CXXFLAGS += -fPIC -fvisibility=hidden -w
 export CCACHE_MAXSIZE := 1G
 
-# Verilator's own makefile names the compression libraries that FST needs.
+# FST needs compression libraries, which conda's compiler does not look for in its own environment.
+ifeq ($(VM_TRACE_FST),1)
+  CPPFLAGS += -idirafter $(VERILATOR_ROOT)/../../include
+  LDLIBS += -L$(VERILATOR_ROOT)/../../lib
+endif
+
 $(VK_GLOBAL_OBJS): private CPPFLAGS += -include hooks.h
 
 # The run-time library is the longest job, so it starts first.
