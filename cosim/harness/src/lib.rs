@@ -1,10 +1,26 @@
 //! Bus drivers, monitors, the checker and the scoreboard.
 
+mod bench;
+mod bus;
+mod deadline;
+mod fail;
+mod link;
+pub mod node;
 pub mod observer;
 mod report;
 mod run;
 pub mod scenario;
+mod scoreboard;
+mod workload;
 
+pub use bus::SentFrame;
 pub use report::{Block, Checked, Failure, Report};
-pub use run::{RunOptions, SetupError, Waves, run};
+pub use run::{RunOptions, SetupError, Waves, run, run_models};
 pub use scenario::{Scenario, ScenarioError};
+
+/// The generator behind every random choice. Its output is the same on every machine.
+type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/scenarios.md")]
+struct ScenarioManual;

@@ -1,7 +1,12 @@
 //! Runs one scenario.
 
+use crate::bench::{Bench, NewNode};
+use crate::node::{Hardware, ModelNode, NodeConfig, RtlNode};
+use crate::scenario::Peer;
 use crate::{Report, Scenario, ScenarioError};
+use roce_nic::driver::DriverError;
 use roce_verilator::Library;
+use roce_wire::capture::CaptureError;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
@@ -23,17 +28,56 @@ pub struct Waves {
 pub enum SetupError {
     #[error(transparent)]
     Scenario(#[from] ScenarioError),
-    #[error("the bench is not connected to the RTL yet")]
-    NotConnected,
+    #[error("the driver cannot set the scenario up: {0}")]
+    Driver(#[from] DriverError),
+    #[error(transparent)]
+    Simulator(#[from] roce_verilator::Error),
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    #[error("the top module has no parameter {0}")]
+    NoParameter(&'static str),
+    #[error("DATA_WIDTH is {0}, but the bench drives powers of two from 64 to 1024")]
+    DataWidth(usize),
+    #[error("`nic.xoff_bytes` is {xoff}, but must be less than RX_BUFFER_BYTES, {buffer}")]
+    Xoff { xoff: u32, buffer: usize },
 }
 
-/// Runs `scenario` on the RTL in `library`. `progress` gets the cycle every few thousand cycles.
+const MODEL: NewNode = &|config, seed| Ok(Box::new(ModelNode::new(config, seed)?));
+
+/// Runs `scenario` on the RTL in `library`, which the caller has built with the scenario's `params`.
+/// `progress` gets the cycle every few thousand cycles.
 pub fn run(
-    _library: &Library,
+    library: &Library,
     scenario: &Scenario,
-    _options: &RunOptions,
-    _progress: &mut dyn FnMut(u64),
+    options: &RunOptions,
+    progress: &mut dyn FnMut(u64),
+) -> Result<Report, SetupError> {
+    let rtl: NewNode = &|config, seed| Ok(Box::new(RtlNode::new(library, config, seed)?));
+    let peer = if scenario.peer == Peer::Rtl { rtl } else { MODEL };
+    run_nodes([rtl, peer], Hardware::of(library)?, scenario, options, progress)
+}
+
+/// Runs `scenario` with the model on both sides. It needs no simulator, and only the scoreboard judges it.
+/// The model's receive buffer never fills, so what the scenario expects of a full one is left out.
+pub fn run_models(hardware: Hardware, scenario: &Scenario, options: &RunOptions) -> Result<Report, SetupError> {
+    let mut scenario = scenario.clone();
+    for bounds in [&mut scenario.expect.a, &mut scenario.expect.b, &mut scenario.expect.total] {
+        bounds.retain(|counter, _| counter != "tx_pause" && counter != "rx_overflow");
+    }
+    run_nodes([MODEL; 2], hardware, &scenario, options, &mut |_| ())
+}
+
+pub(crate) fn run_nodes(
+    new_node: [NewNode; 2],
+    hardware: Hardware,
+    scenario: &Scenario,
+    options: &RunOptions,
+    progress: &mut dyn FnMut(u64),
 ) -> Result<Report, SetupError> {
     scenario.validate()?;
-    Err(SetupError::NotConnected)
+    let config = NodeConfig::new(hardware, scenario);
+    if config.settings.xoff_bytes as usize >= hardware.rx_buffer_bytes {
+        return Err(SetupError::Xoff { xoff: config.settings.xoff_bytes, buffer: hardware.rx_buffer_bytes });
+    }
+    Bench::new(scenario, &config, new_node, options, progress)?.run()
 }

@@ -12,7 +12,8 @@ pub struct QpGroup {
     pub mtu: Numbers,
     pub psn: Numbers,
     pub priority: Numbers,
-    pub timeout: Numbers,
+    /// Required if packets may be lost. Otherwise, by default, too long to matter.
+    pub timeout: Option<Numbers>,
     pub retry_count: u64,
     pub rnr_retry: u64,
     pub min_rnr_timer: Numbers,
@@ -37,7 +38,7 @@ impl Default for QpGroup {
             mtu: 1024.into(),
             psn: (0..=0xff_ffff).into(),
             priority: 3.into(),
-            timeout: 12.into(),
+            timeout: None,
             retry_count: 7,
             rnr_retry: 7,
             min_rnr_timer: 1.into(),

@@ -77,7 +77,14 @@ impl Scenario {
         check_nic(&Table("nic.".into()), &self.nic)?;
         check_host(&Table("host.".into()), &self.host)?;
         check_link(&Table("link.".into()), &self.link)?;
-        root.list("qps", &self.qps).try_for_each(|(table, group)| check_group(&table, group))?;
+        for (table, group) in root.list("qps", &self.qps) {
+            check_group(&table, group)?;
+        }
+        let lossy = self.may_lose_packets();
+        for (table, group) in root.list("qps", &self.qps) {
+            let cause = "is needed, since link faults, an error or a lossy priority may lose a packet";
+            table.require(group.timeout.is_some() || !lossy, "timeout", cause)?;
+        }
         for (table, pause) in root.list("pause", &self.pause) {
             table.priorities("priorities", &pause.priorities)?;
             table.within("quanta", &pause.quanta, 0..=0xffff)?;
@@ -156,7 +163,7 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.power_of_two("mtu", &group.mtu, 256..=4096)?;
     table.within("psn", &group.psn, 0..=0xff_ffff)?;
     table.within("priority", &group.priority, 0..=7)?;
-    table.within("timeout", &group.timeout, 0..=31)?;
+    group.timeout.as_ref().map_or(Ok(()), |timeout| table.within("timeout", timeout, 1..=31))?;
     table.within("retry_count", group.retry_count, 0..=7)?;
     table.within("rnr_retry", group.rnr_retry, 0..=7)?;
     table.within("min_rnr_timer", &group.min_rnr_timer, 0..=31)?;

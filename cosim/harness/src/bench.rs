@@ -1,0 +1,167 @@
+//! Two nodes, the link between them, and a scenario's workload.
+
+use crate::deadline::Deadline;
+use crate::fail::{ensure, failure};
+use crate::link::Link;
+use crate::node::{Clocked, Node, NodeConfig};
+use crate::observer::Verdict;
+use crate::scenario::{SIDE_NAMES, Scenario};
+use crate::scoreboard::{Hosts, Load};
+use crate::workload::{Workload, size_host};
+use crate::{Block, Checked, Failure, Random, Report, RunOptions, SetupError, Waves};
+use rand::{Rng, SeedableRng};
+use std::collections::BTreeMap;
+
+const PROGRESS_CYCLES: u64 = 4096;
+
+pub(crate) type NewNode<'a> = &'a dyn Fn(&NodeConfig, u64) -> Result<Box<dyn Node>, SetupError>;
+
+pub(crate) struct Bench<'a> {
+    scenario: &'a Scenario,
+    waves: Option<&'a Waves>,
+    progress: &'a mut dyn FnMut(u64),
+    nodes: [Box<dyn Node>; 2],
+    link: Link,
+    workload: Workload<'a>,
+    deadline: Deadline,
+    /// When the traffic started.
+    start: Option<u64>,
+    /// The side whose registers are being read.
+    focus: usize,
+    /// A file that could not be written. It ends the run without a verdict.
+    file_error: Option<SetupError>,
+}
+
+fn hosts(nodes: &mut [Box<dyn Node>; 2]) -> Hosts<'_> {
+    nodes.each_mut().map(|node| node.driver())
+}
+
+/// Failures are `a`'s unless they say otherwise.
+fn on_side<T>(side: usize, result: Result<T, Box<Failure>>) -> Result<T, Box<Failure>> {
+    result.map_err(|mut failure| {
+        if side == 1 {
+            failure.message.insert_str(0, "on the peer, b: ");
+        }
+        failure
+    })
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        scenario: &'a Scenario,
+        config: &NodeConfig,
+        new_node: [NewNode; 2],
+        options: &'a RunOptions,
+        progress: &'a mut dyn FnMut(u64),
+    ) -> Result<Self, SetupError> {
+        let (mut rng, stretch) = (Random::seed_from_u64(options.seed), config.hardware.stretch());
+        let mut node = |side: usize| {
+            let settings = size_host(config.settings, side, scenario, &mut rng);
+            new_node[side](&NodeConfig { settings, ..config.clone() }, rng.next_u64())
+        };
+        let mut nodes = [node(0)?, node(1)?];
+        let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
+        let mut link = Link::new(&scenario.link, stretch, rng.fork());
+        options.pcap.as_ref().map(|path| link.capture_to(path)).transpose()?;
+        let (waves, deadline) = (options.waves.as_ref(), Deadline::new(scenario, config));
+        Ok(Self { scenario, waves, progress, nodes, link, workload, deadline, start: None, focus: 0, file_error: None })
+    }
+
+    pub fn run(mut self) -> Result<Report, SetupError> {
+        let failure = self.play().err().map(|failure| *failure);
+        let mut checked = Checked::default();
+        self.nodes.iter().for_each(|node| checked += node.checked());
+        let report = Report { cycles: self.cycle(), checked, failure };
+        self.link.finish()?;
+        self.file_error.map_or(Ok(report), Err)
+    }
+
+    fn play(&mut self) -> Verdict {
+        let patience = self.deadline.allows(Load::default());
+        for side in 0..2 {
+            self.focus = side;
+            self.run_commands(patience)?;
+        }
+        let start = *self.start.insert(self.nodes[0].cycle());
+        self.link.start(start, self.scenario, std::mem::take(&mut self.workload.endpoints));
+        self.workload.start();
+        while self.workload.scoreboard.is_busy() || self.workload.has_plans() || self.link.has_plans() {
+            self.step()?;
+            self.check_progress(start)?;
+        }
+        self.run_until_idle(patience)?;
+
+        let mut counters = Vec::new();
+        for side in 0..2 {
+            self.focus = side;
+            counters.push(self.read_counters()?);
+        }
+        (0..2).try_for_each(|side| on_side(side, self.nodes[side].finish()))?;
+        let judged = self.workload.finish(&mut hosts(&mut self.nodes));
+        judged.map_err(|message| failure(self.cycle(), Block::Scoreboard, message))?;
+        self.check_expectations(&counters)
+    }
+
+    fn check_progress(&self, start: u64) -> Verdict {
+        let (scoreboard, since) = (&self.workload.scoreboard, start + self.workload.last_progress);
+        let in_time = !scoreboard.is_busy() || self.cycle() - since <= self.deadline.allows(scoreboard.load());
+        ensure(in_time, self.cycle(), Block::Scoreboard, || {
+            let (completions, nics) = (scoreboard.awaited(), self.awaited());
+            format!("nothing has completed since cycle {since}; awaited\n  {completions}\n  {nics}")
+        })
+    }
+
+    fn check_expectations(&self, counters: &[BTreeMap<String, u32>]) -> Verdict {
+        for (table, sides, bounds) in self.scenario.expect.tables() {
+            for (name, bound) in bounds {
+                let count = sides.iter().map(|side| u64::from(counters[side][name])).sum();
+                ensure(bound.contains(count), self.cycle(), Block::Scoreboard, || {
+                    format!("counter `{name}` is {count}, but `expect.{table}` asks for {bound}")
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn abort(&mut self, error: SetupError) -> Box<Failure> {
+        failure(self.cycle(), Block::Simulator, self.file_error.insert(error).to_string())
+    }
+}
+
+impl Clocked for Bench<'_> {
+    fn cycle(&self) -> u64 {
+        self.nodes[0].cycle()
+    }
+
+    fn step(&mut self) -> Verdict {
+        let cycle = self.cycle();
+        if let Some(waves) = self.waves.take_if(|waves| waves.from_cycle <= cycle) {
+            self.nodes[0].start_waves(&waves.path).map_err(|error| self.abort(error))?;
+        }
+        if cycle.is_multiple_of(PROGRESS_CYCLES) {
+            (self.progress)(cycle);
+        }
+        (0..2).try_for_each(|side| on_side(side, self.nodes[side].step()))?;
+        self.link.step(cycle, &mut self.nodes).map_err(|error| self.abort(error.into()))?;
+        let Some(start) = self.start else { return Ok(()) };
+        let judged = self.workload.step(cycle - start, &mut hosts(&mut self.nodes), &mut self.link);
+        judged.map_err(|message| failure(cycle, Block::Scoreboard, message))
+    }
+
+    fn start_read(&mut self, address: u16) {
+        self.nodes[self.focus].start_read(address);
+    }
+
+    fn take_value_read(&mut self) -> Option<u32> {
+        self.nodes[self.focus].take_value_read()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.link.is_empty() && self.nodes.iter().all(|node| node.is_idle())
+    }
+
+    fn awaited(&self) -> String {
+        let [a, b] = [0, 1].map(|side| format!("of NIC {}: {}", SIDE_NAMES[side], self.nodes[side].awaited()));
+        format!("{a}\n  {b}")
+    }
+}

@@ -1,0 +1,168 @@
+//! The write half of host memory: AXI4's AW, W and B channels.
+
+use super::handshake::{Steady, Wait};
+use super::outstanding::Outstanding;
+use super::{Beat, Burst, BusConfig, lane_mask, moves};
+use crate::fail::ensure;
+use crate::observer::{Observer, Verdict};
+use crate::{Block, Failure, Random};
+use roce_nic::driver::Driver;
+use std::collections::VecDeque;
+
+/// What the NIC drives.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WriteOutputs {
+    pub aw: Option<Burst>,
+    pub w: Option<Beat>,
+    pub bready: bool,
+}
+
+/// What the bench drives.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WriteInputs {
+    pub awready: bool,
+    pub wready: bool,
+    /// The ID of a response.
+    pub b: Option<u8>,
+}
+
+/// The strobed bytes of a burst.
+#[derive(Default)]
+struct Write {
+    address: u64,
+    data: Vec<u8>,
+}
+
+impl Write {
+    fn end(&self) -> u64 {
+        self.address + self.data.len() as u64
+    }
+}
+
+pub(crate) struct WriteSlave {
+    config: BusConfig,
+    rng: Random,
+    inputs: WriteInputs,
+    /// Addresses that await data, and data that awaits its address. One of the two is empty.
+    addresses: VecDeque<Burst>,
+    beats: VecDeque<Beat>,
+    /// What has come of the oldest address's data.
+    assembly: Write,
+    beats_assembled: usize,
+    writes: Outstanding<Write>,
+    spare_buffers: Vec<Vec<u8>>,
+    aw: Steady<Burst>,
+    w: Steady<Beat>,
+    awvalid: Wait,
+    wvalid: Wait,
+    bready: Wait,
+}
+
+impl WriteSlave {
+    pub fn new(config: BusConfig, rng: Random) -> Self {
+        Self {
+            rng,
+            inputs: WriteInputs::default(),
+            addresses: VecDeque::new(),
+            beats: VecDeque::new(),
+            assembly: Write::default(),
+            beats_assembled: 0,
+            writes: Outstanding::new(),
+            spare_buffers: Vec::new(),
+            aw: Steady::new(Block::Dma, "m_axi_aw"),
+            w: Steady::new(Block::Dma, "m_axi_w"),
+            awvalid: Wait::new(Block::Dma, "m_axi_awvalid for write data already sent", config.patience),
+            wvalid: Wait::new(Block::Dma, "m_axi_wvalid for a write address already sent", config.patience),
+            bready: Wait::new(Block::Dma, "m_axi_bready", config.patience),
+            config,
+        }
+    }
+
+    pub fn drive(
+        &mut self,
+        cycle: u64,
+        driver: &mut Driver,
+        observer: &mut impl Observer,
+    ) -> Result<WriteInputs, Box<Failure>> {
+        while let Some((id, Write { address, data })) = self.writes.next_access(cycle) {
+            driver.memory_mut().write(*address, data);
+            observer.write_visible(id, *address, data)?;
+            ensure(driver.nic_may_write(*address, data.len()), cycle, Block::Scoreboard, || {
+                format!("{} bytes were written at {address:#x}, outside all that the NIC may write", data.len())
+            })?;
+        }
+        let host = &self.config.host;
+        self.inputs.awready = moves(&mut self.rng, host.stall);
+        self.inputs.wready = moves(&mut self.rng, host.write_stall.unwrap_or(host.stall));
+        if self.inputs.b.is_none() {
+            let due = self.writes.choose(cycle, host.reorder, &mut self.rng);
+            self.inputs.b = due.filter(|_| moves(&mut self.rng, host.stall));
+        }
+        Ok(self.inputs)
+    }
+
+    pub fn sample(&mut self, cycle: u64, nic: &WriteOutputs, observer: &mut impl Observer) -> Verdict {
+        self.awvalid.watch(cycle, !self.beats.is_empty() && nic.aw.is_none())?;
+        self.wvalid.watch(cycle, !self.addresses.is_empty() && nic.w.is_none())?;
+        self.bready.watch(cycle, self.inputs.b.is_some() && !nic.bready)?;
+        if let Some(id) = self.inputs.b.take_if(|_| nic.bready) {
+            let mut buffer = self.writes.answered(id).data;
+            buffer.clear();
+            self.spare_buffers.push(buffer);
+        }
+        if let Some(burst) = self.aw.take(cycle, nic.aw, self.inputs.awready)? {
+            burst.check(cycle, "m_axi_aw", self.config.bytes)?;
+            self.addresses.push_back(burst);
+        }
+        self.beats.extend(self.w.take(cycle, nic.w, self.inputs.wready)?);
+        while let Some(&burst) = self.addresses.front()
+            && let Some(beat) = self.beats.pop_front()
+        {
+            self.assemble(cycle, burst, &beat)?;
+            if beat.last {
+                self.issue(cycle, burst.id, observer)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn assemble(&mut self, cycle: u64, burst: Burst, beat: &Beat) -> Verdict {
+        let (index, write) = (self.beats_assembled, &mut self.assembly);
+        let rule = |holds, broken| {
+            ensure(holds, cycle, Block::Dma, || {
+                format!("m_axi_w: beat {} of {burst} {broken} (wstrb {:#x})", index + 1, beat.lanes)
+            })
+        };
+        let lane = burst.lane(index, self.config.bytes);
+        rule(beat.last == (index + 1 == burst.beats), if beat.last { "has wlast early" } else { "lacks wlast" })?;
+        rule(beat.lanes & !lane_mask(lane, burst.beat_bytes) == 0, "strobes a lane outside its transfer")?;
+        if beat.lanes != 0 {
+            let (first, count) = (beat.lanes.trailing_zeros() as usize, beat.lanes.count_ones() as usize);
+            let address = burst.address + (index * burst.beat_bytes + first - lane) as u64;
+            if write.data.is_empty() {
+                write.address = address;
+            }
+            rule(beat.lanes == lane_mask(first, count) && address == write.end(), "leaves a hole in the strobes")?;
+            write.data.extend_from_slice(&beat.data[first..][..count]);
+        }
+        self.beats_assembled += 1;
+        rule(!beat.last || !write.data.is_empty(), "ends a burst that strobed no byte")
+    }
+
+    fn issue(&mut self, cycle: u64, id: u8, observer: &mut impl Observer) -> Verdict {
+        let next = Write { address: 0, data: self.spare_buffers.pop().unwrap_or_default() };
+        let write = std::mem::replace(&mut self.assembly, next);
+        self.addresses.pop_front();
+        self.beats_assembled = 0;
+        observer.write_issued(id, write.address, &write.data)?;
+        let overlaps = |earlier: &Write| earlier.address < write.end() && write.address < earlier.end();
+        let not_before = self.writes.of_id(id).filter(|it| overlaps(&it.burst)).map(|it| it.access_at).max();
+        self.writes.accept(cycle, id, write, not_before.unwrap_or(0), &self.config.host, &mut self.rng);
+        Ok(())
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let unissued = !self.addresses.is_empty() || !self.beats.is_empty();
+        self.writes.is_empty() && !unissued && self.aw.is_idle() && self.w.is_idle()
+    }
+}

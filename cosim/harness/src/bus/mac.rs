@@ -1,0 +1,144 @@
+//! The MAC: two AXI4-Streams, each paced by the link's rate.
+
+use super::handshake::Steady;
+use super::{Beat, lane_mask};
+use crate::fail::ensure;
+use crate::observer::{Observer, Verdict};
+use crate::{Block, Failure, Random};
+use roce_wire::MIN_FRAME_BYTES;
+use std::collections::VecDeque;
+
+/// Preamble, FCS and the gap between frames.
+const OVERHEAD_BYTES: usize = 24;
+const MAX_FRAME_BYTES: usize = 9216;
+
+/// A frame that a NIC has sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SentFrame {
+    /// The cycle in which it started on the wire.
+    pub started: u64,
+    pub bytes: Vec<u8>,
+}
+
+/// One direction of a link, as a budget of bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Wire {
+    bits_per_cycle: u64,
+    bus_bytes: usize,
+    /// In bit times.
+    busy_until: u64,
+}
+
+impl Wire {
+    pub fn new(bits_per_cycle: u16, bus_bytes: usize) -> Self {
+        Self { bits_per_cycle: bits_per_cycle.into(), bus_bytes, busy_until: 0 }
+    }
+
+    /// The first cycle in which it can take more.
+    pub fn free_at(&self) -> u64 {
+        self.busy_until / self.bits_per_cycle
+    }
+
+    /// A frame takes its time on the wire, or a cycle for each beat if that is longer.
+    pub fn carry_frame(&mut self, cycle: u64, bytes: usize) {
+        let beats = bytes.div_ceil(self.bus_bytes) as u64;
+        self.carry(cycle, (8 * (bytes.max(MIN_FRAME_BYTES) + OVERHEAD_BYTES) as u64).max(beats * self.bits_per_cycle));
+    }
+
+    fn carry(&mut self, cycle: u64, bits: u64) {
+        self.busy_until = self.busy_until.max(cycle * self.bits_per_cycle) + bits;
+    }
+}
+
+/// Feeds frames to the NIC, which cannot stall them.
+pub(crate) struct MacRx {
+    wire: Wire,
+    rng: Random,
+    /// Each with the MAC's error flag.
+    frames: VecDeque<(Vec<u8>, bool)>,
+    bytes_driven: usize,
+}
+
+impl MacRx {
+    pub fn new(wire: Wire, rng: Random) -> Self {
+        Self { wire, rng, frames: VecDeque::new(), bytes_driven: 0 }
+    }
+
+    /// A frame of no bytes has no beat, so the NIC never sees it.
+    pub fn push(&mut self, frame: Vec<u8>, mac_error: bool) {
+        if !frame.is_empty() {
+            self.frames.push_back((frame, mac_error));
+        }
+    }
+
+    /// This cycle's beat and `tuser`.
+    pub fn drive(&mut self, cycle: u64, observer: &mut impl Observer) -> Result<Option<(Beat, bool)>, Box<Failure>> {
+        let Some((frame, mac_error)) = self.frames.front() else { return Ok(None) };
+        if self.bytes_driven == 0 {
+            if self.wire.free_at() > cycle {
+                return Ok(None);
+            }
+            self.wire.carry_frame(cycle, frame.len());
+            observer.frame_arriving(frame, *mac_error)?;
+        }
+        let end = frame.len().min(self.bytes_driven + self.wire.bus_bytes);
+        let last = end == frame.len();
+        let beat = Beat::among_garbage(&frame[self.bytes_driven..end], 0, last, self.wire.bus_bytes, &mut self.rng);
+        let error = last && *mac_error;
+        self.bytes_driven = if last { 0 } else { end };
+        if last {
+            self.frames.pop_front();
+        }
+        Ok(Some((beat, error)))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.frames.is_empty()
+    }
+}
+
+/// Takes frames from the NIC.
+pub(crate) struct MacTx {
+    pub wire: Wire,
+    stream: Steady<Beat>,
+    pub in_progress: Option<SentFrame>,
+    pub sent: VecDeque<SentFrame>,
+}
+
+impl MacTx {
+    pub fn new(wire: Wire) -> Self {
+        Self { wire, stream: Steady::new(Block::Wire, "tx"), in_progress: None, sent: VecDeque::new() }
+    }
+
+    pub fn is_ready(&self, cycle: u64) -> bool {
+        self.wire.free_at() <= cycle
+    }
+
+    pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl Observer) -> Verdict {
+        let rule = |holds, broken: &str| ensure(holds, cycle, Block::Wire, || format!("tx: {broken}"));
+        rule(offer.is_some() || self.in_progress.is_none(), "tvalid fell in the middle of a frame")?;
+        let Some(beat) = self.stream.take(cycle, offer, self.is_ready(cycle))? else { return Ok(()) };
+        let bytes = if beat.last { beat.lanes.count_ones().max(1) as usize } else { self.wire.bus_bytes };
+        ensure(beat.lanes == lane_mask(0, bytes), cycle, Block::Wire, || {
+            format!("tx: tkeep is {:#x}, but only a last beat may leave lanes out, and only its highest", beat.lanes)
+        })?;
+        if self.in_progress.is_none() {
+            observer.frame_started()?;
+        }
+        let frame =
+            self.in_progress.get_or_insert_with(|| SentFrame { started: cycle, bytes: Vec::with_capacity(128) });
+        frame.bytes.extend_from_slice(&beat.data[..bytes]);
+        rule(frame.bytes.len() <= MAX_FRAME_BYTES, "awaited tlast for more than 9,216 bytes")?;
+        self.wire.carry(cycle, 8 * (bytes + if beat.last { OVERHEAD_BYTES } else { 0 }) as u64);
+        if let Some(frame) = self.in_progress.take_if(|_| beat.last) {
+            rule(frame.bytes.len() >= MIN_FRAME_BYTES, "a frame is shorter than 60 bytes")?;
+            observer.frame_sent(&frame.bytes)?;
+            self.sent.push_back(frame);
+        }
+        Ok(())
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_progress.is_none() && self.stream.is_idle()
+    }
+}

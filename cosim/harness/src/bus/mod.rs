@@ -1,0 +1,113 @@
+//! The other end of each of the NIC's buses, with monitors for the buses' rules.
+//!
+//! No output of the NIC depends combinationally on an input, so each driver sees a cycle's outputs as plain
+//! values and answers with that cycle's inputs. Only `pins` knows the simulator.
+
+mod axi_read;
+mod axi_write;
+mod axil;
+mod handshake;
+mod mac;
+mod outstanding;
+mod pins;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use axi_read::ReadSlave;
+pub(crate) use axi_write::WriteSlave;
+pub(crate) use axil::RegisterMaster;
+pub use mac::SentFrame;
+pub(crate) use mac::{MacRx, MacTx, Wire};
+pub(crate) use pins::Pins;
+
+use crate::fail::ensure;
+use crate::observer::Verdict;
+use crate::scenario::Host;
+use crate::{Block, Random};
+use rand::{Rng, RngExt};
+
+pub(crate) const MAX_BUS_BYTES: usize = 128;
+
+/// What all of one NIC's bus drivers share.
+#[derive(Clone)]
+pub(crate) struct BusConfig {
+    pub bytes: usize,
+    pub host: Host,
+    /// The most cycles that the NIC may keep a bus waiting.
+    pub patience: u64,
+}
+
+/// Whether a channel that stalls with this chance moves in this cycle.
+fn moves(rng: &mut Random, stall: f64) -> bool {
+    stall == 0.0 || !rng.random_bool(stall)
+}
+
+/// One beat of write data, read data or a stream.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Beat {
+    pub data: [u8; MAX_BUS_BYTES],
+    /// `wstrb` or `tkeep`.
+    pub lanes: u128,
+    pub last: bool,
+}
+
+impl Beat {
+    /// `bytes` from lane `first` on, and garbage in every other lane.
+    fn among_garbage(bytes: &[u8], first: usize, last: bool, bus_bytes: usize, rng: &mut Random) -> Self {
+        let mut data = [0; MAX_BUS_BYTES];
+        if bytes.len() < bus_bytes {
+            rng.fill_bytes(&mut data[..bus_bytes]);
+        }
+        data[first..][..bytes.len()].copy_from_slice(bytes);
+        Self { data, lanes: lane_mask(first, bytes.len()), last }
+    }
+}
+
+/// Unused lanes may change.
+impl PartialEq for Beat {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |lane: usize| self.lanes >> lane & 1 == 0 || self.data[lane] == other.data[lane];
+        (self.lanes, self.last) == (other.lanes, other.last)
+            && (self.data == other.data || (0..MAX_BUS_BYTES).all(same))
+    }
+}
+
+fn lane_mask(first: usize, count: usize) -> u128 {
+    u128::MAX.checked_shr((128 - count) as u32).unwrap_or(0) << first
+}
+
+/// The AR or AW channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Burst {
+    pub id: u8,
+    pub address: u64,
+    pub beats: usize,
+    pub beat_bytes: usize,
+    pub incrementing: bool,
+}
+
+impl Burst {
+    fn bytes(&self) -> usize {
+        self.beats * self.beat_bytes
+    }
+
+    /// The lane of the first byte of a beat.
+    fn lane(&self, beat: usize, bus_bytes: usize) -> usize {
+        (self.address as usize + beat * self.beat_bytes) % bus_bytes
+    }
+
+    fn check(&self, cycle: u64, channel: &str, bus_bytes: usize) -> Verdict {
+        let rule = |holds, broken| ensure(holds, cycle, Block::Dma, || format!("{channel}: {self} {broken}"));
+        rule(self.incrementing, "is not INCR")?;
+        rule(self.beat_bytes <= bus_bytes, "is wider than the bus")?;
+        rule(self.address.is_multiple_of(self.beat_bytes as u64), "is not aligned to its transfer size")?;
+        rule(self.address as usize % 4096 + self.bytes() <= 4096, "crosses a 4 KiB boundary")
+    }
+}
+
+impl std::fmt::Display for Burst {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { id, address, beats, beat_bytes, .. } = self;
+        write!(f, "the burst of {beats} x {beat_bytes} bytes at {address:#x} with ID {id}")
+    }
+}

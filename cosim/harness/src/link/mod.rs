@@ -1,0 +1,176 @@
+//! The link between two nodes: its delay, its faults, and the frames that it makes up.
+
+mod capture;
+mod junk;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use crate::Random;
+use crate::node::Node;
+use crate::scenario::{self, Action, Scenario};
+use capture::Capture;
+pub(crate) use junk::Endpoint;
+use rand::RngExt;
+use roce_wire::capture::CaptureError;
+use roce_wire::{Packet, mark_congestion, parse_pause};
+use rustc_hash::FxHashSet;
+use source::Source;
+use std::collections::VecDeque;
+use std::path::Path;
+
+struct InFlight {
+    arrives: u64,
+    frame: Vec<u8>,
+    mac_error: bool,
+}
+
+/// What one side has sent.
+#[derive(Default)]
+struct Lane {
+    /// In order of arrival.
+    in_flight: VecDeque<InFlight>,
+    frames: u64,
+    /// Frames to these QPs are lost.
+    cut_qps: FxHashSet<u32>,
+}
+
+pub(crate) struct Link {
+    config: scenario::Link,
+    stretch: u64,
+    rng: Random,
+    lanes: [Lane; 2],
+    sources: Vec<Source>,
+    /// The QPs of each side, for made-up frames to aim at.
+    endpoints: [Vec<Endpoint>; 2],
+    capture: Option<Capture>,
+}
+
+impl Link {
+    pub fn new(config: &scenario::Link, stretch: u64, rng: Random) -> Self {
+        let (lanes, endpoints) = Default::default();
+        Self { config: config.clone(), stretch, rng, lanes, sources: Vec::new(), endpoints, capture: None }
+    }
+
+    pub fn capture_to(&mut self, path: &Path) -> Result<(), CaptureError> {
+        self.capture = Some(Capture::create(path)?);
+        Ok(())
+    }
+
+    /// Starts the clock of the scenario's pause and injected frames.
+    pub fn start(&mut self, cycle: u64, scenario: &Scenario, endpoints: [Vec<Endpoint>; 2]) {
+        self.sources = Source::all(scenario, cycle, self.stretch);
+        self.endpoints = endpoints;
+    }
+
+    /// From now on, loses all that `side` sends to this QP.
+    pub fn cut(&mut self, side: usize, dest_qp: u32) {
+        self.lanes[side].cut_qps.insert(dest_qp);
+    }
+
+    pub fn step(&mut self, cycle: u64, nodes: &mut [Box<dyn Node>; 2]) -> Result<(), CaptureError> {
+        for (side, node) in nodes.iter_mut().enumerate() {
+            while let Some(sent) = node.take_sent() {
+                self.record(sent.started, &sent.bytes);
+                let bytes = sent.bytes.len();
+                if self.send(cycle, side, sent.bytes) {
+                    node.occupy_wire(bytes);
+                }
+            }
+        }
+        for index in 0..self.sources.len() {
+            let (source, to) = (&mut self.sources[index], &self.endpoints);
+            if let Some((frame, mac_error)) = source.poll(cycle, &to[source.to], &mut self.rng) {
+                let from = 1 - source.to;
+                nodes[from].occupy_wire(frame.len());
+                self.record(cycle, &frame);
+                self.launch(from, cycle, frame, mac_error);
+            }
+        }
+        for side in 0..2 {
+            while let Some(InFlight { frame, mac_error, .. }) = self.take_arrival(cycle, side) {
+                nodes[1 - side].inject(frame, mac_error);
+            }
+        }
+        let unfinished = || nodes.iter().filter_map(|node| node.sending_since()).min();
+        self.capture.as_mut().map_or(Ok(()), |capture| capture.write_before(unfinished().unwrap_or(cycle)))
+    }
+
+    /// Says whether the frame was duplicated, since the copy takes its own time on the wire.
+    fn send(&mut self, cycle: u64, side: usize, mut frame: Vec<u8>) -> bool {
+        if parse_pause(&frame).is_some() {
+            self.launch(side, cycle, frame, false);
+            return false;
+        }
+        let (lane, link, rng) = (&mut self.lanes[side], &self.config, &mut self.rng);
+        lane.frames += 1;
+        let mut by_chance = |chance| link.from.includes(side) && chance > 0.0 && rng.random_bool(chance);
+        let damage = by_chance(link.corrupt);
+        let chances = [
+            (Action::Drop, link.drop),
+            (Action::Duplicate, link.duplicate),
+            (Action::Reorder, link.reorder),
+            (Action::Mark, link.mark),
+        ];
+        let mut actions: Vec<_> = chances.into_iter().filter(|it| by_chance(it.1)).map(|it| it.0).collect();
+        if damage {
+            actions.push([Action::FlipBit, Action::Truncate, Action::MacError][rng.random_range(0..3)]);
+        }
+        let directed =
+            link.fault.iter().filter(|fault| fault.from.includes(side) && fault.frames.contains(lane.frames));
+        actions.extend(directed.map(|fault| fault.action));
+
+        let dest_qp = || Packet::locate(&frame).map(|packet| packet.base_headers().dest_qp);
+        let is_cut = !lane.cut_qps.is_empty() && dest_qp().is_ok_and(|qpn| lane.cut_qps.contains(&qpn));
+        let does = |action| actions.contains(&action);
+        if is_cut || does(Action::Drop) {
+            return false;
+        }
+        if does(Action::Mark) {
+            mark_congestion(&mut frame);
+        }
+        if does(Action::FlipBit) {
+            junk::flip_bit(&mut frame, rng);
+        }
+        if does(Action::Truncate) {
+            junk::truncate(&mut frame, rng);
+        }
+        let mut late = |action| does(action).then(|| cycle + link.lag.draw(rng) * self.stretch);
+        let (leaves, copy_leaves) = (late(Action::Reorder).unwrap_or(cycle), late(Action::Duplicate));
+        if let Some(copy_leaves) = copy_leaves {
+            self.launch(side, copy_leaves, frame.clone(), false);
+        }
+        self.launch(side, leaves, frame, does(Action::MacError));
+        copy_leaves.is_some()
+    }
+
+    fn launch(&mut self, side: usize, leaves: u64, frame: Vec<u8>, mac_error: bool) {
+        let (in_flight, arrives) = (&mut self.lanes[side].in_flight, leaves + self.config.delay * self.stretch);
+        let place = in_flight.partition_point(|other| other.arrives <= arrives);
+        in_flight.insert(place, InFlight { arrives, frame, mac_error });
+    }
+
+    fn take_arrival(&mut self, cycle: u64, from: usize) -> Option<InFlight> {
+        let in_flight = &mut self.lanes[from].in_flight;
+        if in_flight.front()?.arrives <= cycle { in_flight.pop_front() } else { None }
+    }
+
+    fn record(&mut self, started: u64, frame: &[u8]) {
+        if let Some(capture) = &mut self.capture {
+            capture.record(started, frame);
+        }
+    }
+
+    /// Whether it has frames still to make up.
+    pub fn has_plans(&self) -> bool {
+        self.sources.iter().any(|source| !source.is_done())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lanes.iter().all(|lane| lane.in_flight.is_empty())
+    }
+
+    pub fn finish(self) -> Result<(), CaptureError> {
+        self.capture.map_or(Ok(()), Capture::finish)
+    }
+}

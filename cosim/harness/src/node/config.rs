@@ -1,0 +1,110 @@
+//! What a node is built from.
+
+use crate::SetupError;
+use crate::bus::Wire;
+use crate::scenario::{Action, Host, Scenario};
+use roce_layout::Settings;
+use roce_verilator::Library;
+
+/// The RTL parameters that the bench must know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hardware {
+    pub bus_bytes: usize,
+    pub cache_entries: usize,
+    pub cache_ways: usize,
+    pub rx_buffer_bytes: usize,
+    pub tx_buffer_bytes: usize,
+}
+
+impl Default for Hardware {
+    fn default() -> Self {
+        Self { bus_bytes: 64, cache_entries: 256, cache_ways: 4, rx_buffer_bytes: 128 << 10, tx_buffer_bytes: 32 << 10 }
+    }
+}
+
+impl Hardware {
+    pub fn of(library: &Library) -> Result<Self, SetupError> {
+        let parameter = |name| library.parameter(name).map(|value| value as usize).ok_or(SetupError::NoParameter(name));
+        let width = parameter("DATA_WIDTH")?;
+        if !(64..=1024).contains(&width) || !width.is_power_of_two() {
+            return Err(SetupError::DataWidth(width));
+        }
+        Ok(Self {
+            bus_bytes: width / 8,
+            cache_entries: parameter("QP_CACHE_ENTRIES")?,
+            cache_ways: parameter("QP_CACHE_WAYS")?,
+            rx_buffer_bytes: parameter("RX_BUFFER_BYTES")?,
+            tx_buffer_bytes: parameter("TX_BUFFER_BYTES")?,
+        })
+    }
+
+    /// Cycles to each of a scenario's: a bus narrower than 512 bits needs more of them for the same bytes.
+    pub fn stretch(&self) -> u64 {
+        64usize.div_ceil(self.bus_bytes) as u64
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeConfig {
+    pub hardware: Hardware,
+    /// The driver places the tables and sets `enable`. `link_bits` is also the MAC's rate.
+    pub settings: Settings,
+    pub host: Host,
+    /// The link loses nothing, so any drop, NAK, timeout or resend fails, unless RNR caused it.
+    pub faultless: bool,
+    /// Frames that the link makes up take turns on the wire with the NIC's.
+    pub shares_wire: bool,
+}
+
+impl NodeConfig {
+    /// As `scenario` sets a node up, without its addresses. `Scenario::default()` gives the usual values.
+    pub fn new(hardware: Hardware, scenario: &Scenario) -> Self {
+        let (nic, link, reset) = (&scenario.nic, &scenario.link, Settings::default());
+        let xoff_bytes = nic.xoff_bytes.unwrap_or(u64::from(reset.xoff_bytes).min(hardware.rx_buffer_bytes as u64 / 4));
+        let settings = Settings {
+            tick_cycles: (nic.tick_cycles * hardware.stretch()) as u16,
+            // At 250 MHz, 1 Gb/s is 4 bits a cycle.
+            link_bits: (4 * link.gbps * hardware.bus_bytes as u64 / 64) as u16,
+            pfc_enable: nic.lossless.iter().fold(0, |bits, priority| bits | 1 << priority),
+            xoff_bytes: xoff_bytes as u32,
+            xon_bytes: nic.xon_bytes.unwrap_or(xoff_bytes * 2 / 3) as u32,
+            pause_quanta: nic.pause_quanta as u16,
+            cnp_interval: nic.cnp_interval as u16,
+            rate_recovery: nic.rate_recovery as u16,
+            ..reset
+        };
+        let injects = !scenario.inject.is_empty();
+        Self {
+            hardware,
+            settings,
+            host: scenario.host.clone(),
+            faultless: !scenario.may_lose_packets() && !injects,
+            shares_wire: injects || !scenario.pause.is_empty() || link.may(link.duplicate, Action::Duplicate),
+        }
+    }
+
+    /// One over the least share of its cycles in which any bus or the link moves, rounded up.
+    pub fn slowdown(&self) -> u64 {
+        let stall = self.host.stall.max(self.host.write_stall.unwrap_or(0.0));
+        let bus_bits = 8 * self.hardware.bus_bytes as u64 * (1 + u64::from(self.shares_wire));
+        bus_bits.div_ceil(self.settings.link_bits.into()).max((1.0 - stall).recip().ceil() as u64)
+    }
+
+    /// The most cycles that one access takes on an idle bus. Each of its three channels may stall, and a run of
+    /// stalls rarer than one in 10^9 is not allowed for.
+    pub fn host_round_trip(&self) -> u64 {
+        let longest_stall = |stall: f64| if stall == 0.0 { 0 } else { 1e-9f64.log(stall).ceil() as u64 };
+        let write_stall = self.host.write_stall.unwrap_or(self.host.stall);
+        self.host.latency.max() + 3 + 2 * longest_stall(self.host.stall) + longest_stall(write_stall)
+    }
+
+    /// The most cycles that the NIC may keep a bus waiting: time to drain both buffers twice, and 64 accesses.
+    pub fn patience(&self) -> u64 {
+        let Hardware { bus_bytes, rx_buffer_bytes, tx_buffer_bytes, .. } = self.hardware;
+        2 * ((rx_buffer_bytes + tx_buffer_bytes) / bus_bytes) as u64 * self.slowdown() + 64 * self.host_round_trip()
+    }
+
+    pub(crate) fn wire(&self) -> Wire {
+        Wire::new(self.settings.link_bits, self.hardware.bus_bytes)
+    }
+}

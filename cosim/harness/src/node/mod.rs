@@ -1,0 +1,46 @@
+//! A host with its NIC, which is the checked RTL or the model.
+
+mod clocked;
+mod config;
+mod model;
+mod rtl;
+mod unchecked;
+
+pub use clocked::Clocked;
+pub use config::{Hardware, NodeConfig};
+pub use model::ModelNode;
+pub use rtl::RtlNode;
+
+use crate::bus::SentFrame;
+use crate::observer::Verdict;
+use crate::{Checked, SetupError};
+use roce_nic::driver::Driver;
+use std::path::Path;
+
+/// A node is created with its driver open. The driver's register writes reach the NIC as the node steps.
+pub trait Node: Clocked {
+    fn driver(&mut self) -> &mut Driver;
+
+    /// Queues a frame, without FCS, for the NIC to receive.
+    fn inject(&mut self, frame: Vec<u8>, mac_error: bool);
+    /// The oldest frame sent that has not been taken.
+    fn take_sent(&mut self) -> Option<SentFrame>;
+    /// When the frame now being sent started.
+    fn sending_since(&self) -> Option<u64>;
+    /// Keeps the NIC off its wire for as long as a frame of this size takes.
+    fn occupy_wire(&mut self, bytes: usize);
+
+    /// Fails if anything expected of the NIC is left over.
+    fn finish(&mut self) -> Verdict {
+        Ok(())
+    }
+
+    fn checked(&self) -> Checked {
+        Checked::default()
+    }
+
+    /// Dumps the NIC's signals, if it has any, from now on.
+    fn start_waves(&mut self, _path: &Path) -> Result<(), SetupError> {
+        Ok(())
+    }
+}

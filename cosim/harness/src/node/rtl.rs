@@ -1,0 +1,149 @@
+//! One copy of the RTL, with its buses, its host and its checker.
+
+use super::unchecked::{Checker, CheckerConfig};
+use super::{Clocked, Node, NodeConfig};
+use crate::bus::{BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, WriteSlave};
+use crate::fail::failure;
+use crate::observer::{Observer, Verdict};
+use crate::{Block, Checked, Random, SetupError};
+use rand::{Rng, SeedableRng};
+use roce_nic::driver::Driver;
+use roce_verilator::Library;
+use std::path::Path;
+
+const RESET_CYCLES: u64 = 8;
+
+pub struct RtlNode {
+    pins: Pins,
+    driver: Driver,
+    checker: Checker,
+    registers: RegisterMaster,
+    reads: ReadSlave,
+    writes: WriteSlave,
+    rx: MacRx,
+    tx: MacTx,
+    cycle: u64,
+}
+
+impl RtlNode {
+    /// Its first steps hold the NIC in reset.
+    pub fn new(library: &Library, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+        let hardware = config.hardware;
+        let bus = BusConfig { bytes: hardware.bus_bytes, host: config.host.clone(), patience: config.patience() };
+        let mut rng = Random::seed_from_u64(seed);
+        Ok(Self {
+            driver: Driver::open(config.settings, rng.next_u64())?,
+            pins: Pins::find(library.instantiate(rng.next_u64()), rng.fork())?,
+            checker: Checker::new(CheckerConfig {
+                bus_bytes: hardware.bus_bytes,
+                cache_entries: hardware.cache_entries,
+                cache_ways: hardware.cache_ways,
+                rx_buffer_bytes: hardware.rx_buffer_bytes,
+                host_round_trip: config.host_round_trip(),
+                slowdown: config.slowdown(),
+                faultless: config.faultless,
+            }),
+            registers: RegisterMaster::new(&bus, rng.fork()),
+            reads: ReadSlave::new(bus.clone(), rng.fork()),
+            writes: WriteSlave::new(bus, rng.fork()),
+            rx: MacRx::new(config.wire(), rng.fork()),
+            tx: MacTx::new(config.wire()),
+            cycle: 0,
+        })
+    }
+
+    /// Everything before the clock edge, in the order that `Observer` promises.
+    fn exchange(&mut self) -> Verdict {
+        let Self { pins, driver, checker, registers, reads, writes, rx, tx, cycle } = self;
+        let cycle = *cycle;
+        checker.begin_cycle(cycle, tx.is_ready(cycle))?;
+        pins.set_tx_ready(tx.is_ready(cycle));
+        pins.set_registers(registers.exchange(cycle, &pins.registers(), || driver.take_register_write(), checker)?);
+        pins.set_rx(rx.drive(cycle, checker)?.as_ref());
+        pins.set_reads(reads.drive(cycle, driver.memory(), checker)?);
+        pins.set_writes(writes.drive(cycle, driver, checker)?);
+        if let Some(trace) = pins.trace() {
+            checker.trace(&trace, driver.memory())?;
+        }
+        reads.sample(cycle, &pins.reads(), checker)?;
+        writes.sample(cycle, &pins.writes(), checker)?;
+        tx.sample(cycle, pins.tx(), checker)
+    }
+
+    fn busy_bus(&self) -> Option<&'static str> {
+        let buses = [
+            (self.registers.is_idle() && !self.driver.has_register_writes(), "the end of a register access"),
+            (self.reads.is_idle(), "the end of the DMA reads"),
+            (self.writes.is_idle(), "the end of the DMA writes"),
+            (self.rx.is_idle(), "the end of the frames arriving"),
+            (self.tx.is_idle(), "the end of the frames being sent"),
+        ];
+        buses.into_iter().find_map(|(idle, awaited)| (!idle).then_some(awaited))
+    }
+}
+
+impl Clocked for RtlNode {
+    fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    fn step(&mut self) -> Verdict {
+        let in_reset = self.cycle < RESET_CYCLES;
+        self.pins.set_reset(in_reset);
+        let verdict = if in_reset { Ok(()) } else { self.exchange() };
+        // A failing cycle is clocked too, so that the waves hold it.
+        let clocked = self.pins.sim.cycle().map_err(|stopped| failure(self.cycle, Block::Simulator, stopped));
+        self.cycle += 1;
+        verdict.and(clocked)
+    }
+
+    fn start_read(&mut self, address: u16) {
+        self.registers.start_read(address);
+    }
+
+    fn take_value_read(&mut self) -> Option<u32> {
+        self.registers.take_value_read()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.busy_bus().is_none() && self.checker.is_idle()
+    }
+
+    fn awaited(&self) -> String {
+        if self.checker.is_idle() { self.busy_bus().unwrap_or("nothing").into() } else { self.checker.awaited() }
+    }
+}
+
+impl Node for RtlNode {
+    fn driver(&mut self) -> &mut Driver {
+        &mut self.driver
+    }
+
+    fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
+        self.rx.push(frame, mac_error);
+    }
+
+    fn take_sent(&mut self) -> Option<SentFrame> {
+        self.tx.sent.pop_front()
+    }
+
+    fn sending_since(&self) -> Option<u64> {
+        self.tx.in_progress.as_ref().map(|frame| frame.started)
+    }
+
+    fn occupy_wire(&mut self, bytes: usize) {
+        self.tx.wire.carry_frame(self.cycle, bytes);
+    }
+
+    fn finish(&mut self) -> Verdict {
+        self.checker.finish()
+    }
+
+    fn checked(&self) -> Checked {
+        self.checker.checked()
+    }
+
+    fn start_waves(&mut self, path: &Path) -> Result<(), SetupError> {
+        Ok(self.pins.sim.start_waves(path)?)
+    }
+}

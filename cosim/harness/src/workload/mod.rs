@@ -1,0 +1,181 @@
+//! The application on both hosts: it posts a scenario's traffic, polls for it, and tells the scoreboard.
+
+mod connect;
+mod generator;
+
+pub(crate) use connect::size_host;
+
+use crate::Random;
+use crate::link::{Endpoint, Link};
+use crate::scenario::{Mistake, QpGroup, SIDE_NAMES};
+use crate::scoreboard::{Hosts, Scoreboard};
+use generator::Generator;
+use roce_nic::driver::{Cq, Work};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+struct Group<'a> {
+    config: &'a QpGroup,
+    last_completion: u64,
+}
+
+/// When a stream may next post.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    is_scheduled: bool,
+    /// The size of its next batch.
+    batch: u64,
+    last_receive: u64,
+}
+
+/// Its times are cycles since the traffic started. Streams are numbered as in the scoreboard.
+pub(crate) struct Workload<'a> {
+    pub scoreboard: Scoreboard,
+    pub endpoints: [Vec<Endpoint>; 2],
+    /// When something was last posted or completed.
+    pub last_progress: u64,
+    stretch: u64,
+    rng: Random,
+    groups: Vec<Group<'a>>,
+    cqs: Vec<(usize, Cq)>,
+    generators: Vec<Generator<'a>>,
+    paces: Vec<Pace>,
+    /// The time and stream of each batch to post.
+    batches: BinaryHeap<Reverse<(u64, usize)>>,
+    /// By time, stream and id.
+    late_receives: BTreeMap<(u64, usize, u64), Work>,
+    sends: Vec<Work>,
+    receives: Vec<Work>,
+}
+
+impl Workload<'_> {
+    fn new(scoreboard: Scoreboard, stretch: u64, rng: Random) -> Self {
+        let (endpoints, groups, cqs, generators, paces, batches, late_receives, sends, receives) = Default::default();
+        let last_progress = 0;
+        Self {
+            scoreboard,
+            endpoints,
+            last_progress,
+            stretch,
+            rng,
+            groups,
+            cqs,
+            generators,
+            paces,
+            batches,
+            late_receives,
+            sends,
+            receives,
+        }
+    }
+
+    pub fn start(&mut self) {
+        self.paces = vec![Pace::default(); self.generators.len()];
+        (0..self.generators.len()).for_each(|stream| self.schedule(0, stream));
+    }
+
+    /// Polls every completion queue, so that each completion is judged in the cycle in which it appears.
+    pub fn step(&mut self, now: u64, hosts: &mut Hosts, link: &mut Link) -> Result<(), String> {
+        for index in 0..self.cqs.len() {
+            let (side, cq) = self.cqs[index];
+            while let Some(completion) =
+                hosts[side].poll(cq).map_err(|error| format!("{}'s {error}", SIDE_NAMES[side]))?
+            {
+                let stream = self.scoreboard.complete(side, &completion, hosts)?;
+                self.groups[self.generators[stream].group].last_completion = now;
+                self.last_progress = now;
+                self.schedule(now, stream);
+            }
+        }
+        while let Some(late) = self.late_receives.first_entry().filter(|late| late.key().0 <= now) {
+            let ((_, stream, _), receive) = late.remove_entry();
+            let (peer, qpn) = (1 - stream % 2, self.scoreboard.stream(stream ^ 1).qpn);
+            hosts[peer].post_receive(qpn, &[receive]).map_err(|error| error.to_string())?;
+            self.last_progress = now;
+        }
+        // Waiting for both register buses keeps a receive's doorbell from falling behind its message's.
+        if let Some(&Reverse((due, stream))) = self.batches.peek()
+            && due <= now
+            && !hosts.iter().any(|driver| driver.has_register_writes())
+        {
+            self.batches.pop();
+            self.post_batch(now, stream, hosts, link)?;
+            self.last_progress = now;
+            self.paces[stream] = Pace { is_scheduled: false, batch: 0, ..self.paces[stream] };
+            self.schedule(now, stream);
+        }
+        Ok(())
+    }
+
+    /// Plans a stream's next batch if it has the buffers for it.
+    fn schedule(&mut self, now: u64, stream: usize) {
+        let (generator, pace) = (&self.generators[stream], &mut self.paces[stream]);
+        let Some(traffic) = generator.traffic().filter(|_| !pace.is_scheduled) else { return };
+        if pace.batch == 0 {
+            pace.batch = traffic.batch.draw(&mut self.rng);
+        }
+        let stream_state = self.scoreboard.stream(stream);
+        let held = stream_state.buffers_held();
+        let room = traffic.depth.saturating_sub(held);
+        // The link dies only once all is complete, so that it is certain which message fails.
+        let must_drain = traffic.error == Some(Mistake::DeadLink) && generator.starts_stage() && held > 0;
+        if room > 0 && !must_drain && (room >= pace.batch || !stream_state.awaits_signal()) {
+            (pace.is_scheduled, pace.batch) = (true, pace.batch.min(room));
+            self.batches.push(Reverse((now + traffic.gap.draw(&mut self.rng) * self.stretch, stream)));
+        }
+    }
+
+    fn post_batch(&mut self, now: u64, stream: usize, hosts: &mut Hosts, link: &mut Link) -> Result<(), String> {
+        let (side, generator, pace) = (stream % 2, &mut self.generators[stream], &mut self.paces[stream]);
+        let [qpn, peer_qpn] = [stream, stream ^ 1].map(|stream| self.scoreboard.stream(stream).qpn);
+        self.sends.clear();
+        self.receives.clear();
+        while let Some(traffic) = generator.traffic()
+            && (self.sends.len() as u64) < pace.batch
+            && (self.sends.is_empty() || !generator.starts_stage())
+            && let Some(draft) = generator.next(&mut self.rng)
+        {
+            if draft.message.doom.is_some() && traffic.error == Some(Mistake::DeadLink) {
+                link.cut(side, peer_qpn);
+                link.cut(1 - side, qpn);
+            }
+            let id = self.scoreboard.post(stream, draft.message, hosts)?;
+            self.sends.push(Work { id, request: draft.request });
+            if draft.message.has_receive {
+                let receive = Work { id, request: draft.receive };
+                pace.last_receive =
+                    pace.last_receive.max(now + traffic.receive_delay.draw(&mut self.rng) * self.stretch);
+                if pace.last_receive > now {
+                    self.late_receives.insert((pace.last_receive, stream, id), receive);
+                } else {
+                    self.receives.push(receive);
+                }
+            }
+        }
+        let posted = hosts[1 - side].post_receive(peer_qpn, &self.receives);
+        posted.and_then(|()| hosts[side].post_send(qpn, &self.sends)).map_err(|error| error.to_string())
+    }
+
+    /// Whether it has something to post without waiting for a completion.
+    pub fn has_plans(&self) -> bool {
+        !self.batches.is_empty() || !self.late_receives.is_empty()
+    }
+
+    /// The checks that need the run to be over.
+    pub fn finish(&mut self, hosts: &mut Hosts) -> Result<(), String> {
+        self.scoreboard.finish(hosts)?;
+        for (stream, generator) in self.generators.iter().enumerate() {
+            let state = self.scoreboard.stream(stream);
+            if generator.traffic().is_some() && !state.has_failed() {
+                return Err(format!("{}'s QP {:#08x} never posted all its work", SIDE_NAMES[stream % 2], state.qpn));
+            }
+        }
+        for (index, group) in self.groups.iter().enumerate() {
+            let time = group.last_completion / self.stretch;
+            if let Some(window) = group.config.finishes.as_ref().filter(|window| !window.contains(time)) {
+                return Err(format!("`qps[{index}]` finished at time {time}, but `finishes` expects {window}"));
+            }
+        }
+        Ok(())
+    }
+}
