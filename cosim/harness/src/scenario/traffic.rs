@@ -114,7 +114,7 @@ impl Traffic {
 
     /// How many buffers are used in turn.
     pub(crate) fn slots(&self) -> u64 {
-        self.depth.min(2 * self.count)
+        self.depth.min(self.count * (1 + u64::from(self.ops.contains(&Op::WriteThenRead))))
     }
 
     /// The room in which one buffer is placed at random.
