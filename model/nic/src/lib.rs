@@ -1,7 +1,25 @@
 //! The golden model of the NIC, and its verbs driver.
+//!
+//! The blocks are steps with no schedule of their own. [`Nic`] runs them as a link partner; the
+//! harness's checker runs them in the order that the RTL chose.
 
+pub mod commands;
+pub mod commit;
+mod counters;
+pub mod dma;
 pub mod driver;
+mod engine;
+pub mod flow_control;
 mod memory;
 pub mod parser;
+pub mod scheduler;
+pub mod transmit;
 
+pub use counters::Counters;
+pub use engine::{Nic, Timing};
 pub use memory::HostMemory;
+
+/// The priority of an IP traffic class: the top three bits of its DSCP.
+pub fn priority(traffic_class: u8) -> usize {
+    usize::from(traffic_class >> 5)
+}

@@ -1,1 +1,20 @@
 //! Requester and responder state machines, with no I/O, clock or randomness.
+//!
+//! A [`Qp`] advances by steps: a packet arrived, a work request is at hand, placement finished, a timer
+//! is due. Whoever drives it chooses the order and supplies the time. A step that needs host memory
+//! returns a [`Delivery`] to carry out, and learns the result from a later [`Notice`].
+
+mod delivery;
+mod qp;
+mod rate;
+mod replies;
+mod requester;
+mod responder;
+mod segment;
+mod sender;
+pub mod syndrome;
+
+pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt};
+pub use qp::Qp;
+pub use rate::Clock;
+pub use segment::{MAX_MESSAGE, Message, Segment, packet_count};

@@ -1,0 +1,13 @@
+//! The DMA engine: rings, keys, pages, placement of received data, and completions.
+
+mod completions;
+mod placement;
+mod regions;
+mod retire;
+mod work;
+
+pub use completions::CompletionQueues;
+pub use placement::{Placed, Placement, PlacementJob};
+pub use regions::{Access, KeyRequest, Piece, page_address, pieces, region_address};
+pub use retire::{RetireJob, Retired};
+pub use work::{DESCRIPTOR_BYTES, Descriptor, Ring, Work, WorkFetch};

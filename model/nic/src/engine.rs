@@ -1,0 +1,296 @@
+//! The model running on its own schedule, as a link partner.
+//!
+//! It has the pipeline's stages, one commit a cycle, and a host round trip wherever the RTL has one.
+//! Its context cache always hits and its receive buffer never fills.
+
+use crate::commands::{context_address, qp_slot, write_register};
+use crate::commit::{Conditions, Effects, Op, commit};
+use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
+use crate::scheduler::{ReadyQueue, Scheduler};
+use crate::{Counters, HostMemory, flow_control, parser, priority};
+use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, Settings, Turn, reg};
+use roce_transport::{Clock, Qp};
+use roce_wire::build_frame;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+
+/// Cycles through the stages on either side of a host access.
+const STAGE_CYCLES: u64 = 6;
+const FETCHED_WORK: usize = 128;
+/// Work waits while its priority has this much queued for the wire.
+const TX_QUEUE_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub bus_bytes: u32,
+    /// Cycles from a request to host memory until its answer.
+    pub host_latency: u64,
+}
+
+/// Items that leave in order, each no sooner than its time.
+struct Stage<T>(VecDeque<(u64, T)>);
+
+impl<T> Default for Stage<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> Stage<T> {
+    fn peek(&self, now: u64) -> Option<&T> {
+        self.0.front().filter(|(time, _)| *time <= now).map(|(_, item)| item)
+    }
+
+    fn pop(&mut self, now: u64) -> Option<T> {
+        self.peek(now)?;
+        self.0.pop_front().map(|(_, item)| item)
+    }
+}
+
+#[derive(Default)]
+struct TxQueue {
+    frames: Stage<Vec<u8>>,
+    bytes: usize,
+    paused_until: u64,
+}
+
+#[derive(Default)]
+pub struct Nic {
+    host_cycles: u64,
+    bus_bytes: usize,
+    /// Cycles since it was enabled.
+    now: u64,
+    settings: Settings,
+    counters: Counters,
+    contexts: FxHashMap<u16, Qp>,
+    scheduler: Scheduler,
+    cqs: CompletionQueues,
+    placement: Placement,
+    commands: VecDeque<(u16, Op)>,
+    received: Stage<(ParsedFrame, Vec<u8>)>,
+    jobs: Stage<(PlacementJob, Vec<u8>)>,
+    retiring: Stage<RetireJob>,
+    /// Notices and the results of retiring.
+    results: Stage<(u16, Op)>,
+    fetched: Stage<(u16, usize, Work)>,
+    tx: [TxQueue; 8],
+    last_turn: usize,
+    last_sent: usize,
+}
+
+impl Nic {
+    pub fn new(timing: Timing) -> Self {
+        Self {
+            host_cycles: timing.host_latency + STAGE_CYCLES,
+            bus_bytes: timing.bus_bytes as usize,
+            ..Self::default()
+        }
+    }
+
+    pub fn write_register(&mut self, address: u16, data: u32) {
+        self.commands.extend(write_register(&mut self.settings, &mut self.cqs, address, data));
+    }
+
+    pub fn read_register(&self, address: u16) -> u32 {
+        if address == reg::COMMANDS_PENDING {
+            return self.commands.len() as u32;
+        }
+        let setting = || self.settings.words().into_iter().find(|&(at, _)| at == address).map(|(_, word)| word);
+        self.counters.read(address).map(|(_, count)| count).or_else(setting).unwrap_or(0)
+    }
+
+    /// Takes a whole frame from the MAC.
+    pub fn receive(&mut self, frame: &[u8], mac_error: bool) {
+        if !self.settings.enable {
+            return;
+        }
+        let parsed = parser::parse(frame, mac_error, &self.settings);
+        self.counters.count_frame(parsed.verdict);
+        match parsed.verdict {
+            FrameVerdict::Accepted => {
+                let payload = frame[parsed.payload_offset.into()..][..parsed.payload_length.into()].to_vec();
+                self.received.0.push_back((self.now + STAGE_CYCLES, (parsed, payload)));
+            }
+            FrameVerdict::Pause => {
+                for (priority, cycles) in flow_control::pauses(frame, &self.settings) {
+                    self.tx[priority].paused_until = self.now + cycles;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The next frame for a link that is free.
+    pub fn transmit(&mut self) -> Option<Vec<u8>> {
+        let now = self.now;
+        let priority = (1..=8)
+            .map(|step| (self.last_sent + step) % 8)
+            .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority))?;
+        self.last_sent = priority;
+        let frame = self.tx[priority].frames.pop(now)?;
+        self.tx[priority].bytes -= frame.len();
+        self.counters.count_port(PortEvent::TxPacket);
+        Some(frame)
+    }
+
+    /// Whether nothing is under way. Timers may still be running.
+    pub fn is_idle(&self) -> bool {
+        self.commands.is_empty()
+            && self.received.0.is_empty()
+            && self.jobs.0.is_empty()
+            && self.retiring.0.is_empty()
+            && self.results.0.is_empty()
+            && self.fetched.0.is_empty()
+            && self.scheduler.ready.iter().all(VecDeque::is_empty)
+            && self.tx.iter().all(|queue| queue.bytes == 0)
+    }
+
+    pub fn cycle(&mut self, memory: &mut HostMemory) {
+        if !self.settings.enable {
+            return;
+        }
+        self.now += 1;
+        if let Some((job, payload)) = self.jobs.pop(self.now) {
+            self.place(&job, &payload, memory);
+        }
+        if let Some(job) = self.retiring.pop(self.now) {
+            self.retire(job, memory);
+        }
+        let clock = Clock::after(self.now, &self.settings);
+        if let Some(op) = self.results.pop(self.now).or_else(|| self.due_timer(clock)) {
+            self.execute(op, Vec::new(), clock, memory);
+        } else if let Some(op) = self.commands.pop_front() {
+            self.execute(op, Vec::new(), clock, memory);
+        } else if let Some((parsed, payload)) = self.received.pop(self.now) {
+            self.execute((qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), payload, clock, memory);
+        } else if let Some(op) = self.next_work().or_else(|| self.next_turn()) {
+            self.execute(op, Vec::new(), clock, memory);
+        }
+    }
+
+    fn is_paused(&self, priority: usize) -> bool {
+        self.now < self.tx[priority].paused_until
+    }
+
+    /// ACKs and CNPs have room of their own, beyond what data may fill.
+    fn has_room(&self, priority: usize) -> bool {
+        self.tx[priority].bytes < 4 * TX_QUEUE_BYTES
+    }
+
+    fn due_timer(&mut self, clock: Clock) -> Option<(u16, Op)> {
+        self.scheduler.timers.iter_mut().zip(0..).find_map(|(sleepers, level)| {
+            sleepers.front().filter(|sleeper| clock.until(sleeper.due_tick) == 0)?;
+            Some((sleepers.pop_front()?.slot, Op::Timer { level }))
+        })
+    }
+
+    fn next_work(&mut self) -> Option<(u16, Op)> {
+        let &(_, priority, _) = self.fetched.peek(self.now)?;
+        if self.tx[priority].bytes >= TX_QUEUE_BYTES && !self.is_paused(priority) {
+            return None;
+        }
+        self.fetched.pop(self.now).map(|(slot, _, work)| (slot, Op::Work(work)))
+    }
+
+    fn next_turn(&mut self) -> Option<(u16, Op)> {
+        let may_go = |queue: &ReadyQueue| {
+            !self.scheduler.ready[queue.number()].is_empty()
+                && queue.priority(self.settings.cnp_class).is_none_or(|priority| match queue.turn() {
+                    Turn::Data => !self.is_paused(priority) && self.fetched.0.len() < FETCHED_WORK,
+                    _ => self.has_room(priority),
+                })
+        };
+        let queue = ReadyQueue::all().skip(self.last_turn + 1).chain(ReadyQueue::all()).find(may_go)?;
+        self.last_turn = queue.number();
+        Some((self.scheduler.ready[queue.number()].pop_front()?, Op::Turn(queue.turn())))
+    }
+
+    fn execute(&mut self, (slot, op): (u16, Op), payload: Vec<u8>, clock: Clock, memory: &HostMemory) {
+        if matches!(op, Op::Reload) {
+            let context = memory.read_array::<CONTEXT_BYTES>(context_address(slot, &self.settings));
+            self.contexts.insert(slot, Qp::unpack(&context));
+        }
+        let own = priority(self.contexts.get(&slot).map_or(0, |qp| qp.config.traffic_class));
+        let conditions = Conditions {
+            clock,
+            paused: self.is_paused(own),
+            tx_room: self.has_room(own),
+            cnp_room: self.has_room(priority(self.settings.cnp_class)),
+            fetch_room: true,
+            retire_room: true,
+            placement_room: true,
+        };
+        let effects = commit(self.contexts.entry(slot).or_default(), slot, &op, conditions, &self.settings);
+        let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
+        self.counters.count_outcome(outcome);
+        self.scheduler.add(slot, &wakeups, clock.tick);
+
+        let answered = self.now + self.host_cycles;
+        if let Some(job) = placement {
+            let time = if job.descriptor_address.is_some() { answered } else { self.now };
+            self.jobs.0.push_back((time, (job, payload)));
+        }
+        if let Some(fetch) = fetch {
+            self.fetch(&fetch, own, memory);
+        }
+        self.retiring.0.extend(retire.map(|job| (answered, job)));
+        for (outgoing, number) in
+            outgoing.iter().flat_map(|outgoing| (0..outgoing.packets()).map(move |n| (outgoing, n)))
+        {
+            let packet = outgoing.packet(number, &self.settings);
+            let mut payload = vec![0; packet.bytes as usize];
+            let mut rest = &mut payload[..];
+            for piece in pieces(packet.position, packet.bytes, memory, &self.settings) {
+                memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
+            }
+            let frame = build_frame(&packet.route, &packet.headers, &payload);
+            let fetched =
+                if payload.is_empty() { self.now } else { answered + (payload.len() / self.bus_bytes) as u64 };
+            let queue = &mut self.tx[outgoing.priority()];
+            queue.bytes += frame.len();
+            queue.frames.0.push_back((fetched + STAGE_CYCLES, frame));
+        }
+    }
+
+    fn fetch(&mut self, fetch: &WorkFetch, priority: usize, memory: &HostMemory) {
+        for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
+            let descriptor = memory.read_array(address);
+            let position = fetch.key_request(&descriptor).check(memory, &self.settings);
+            let work = Work { is_reply: fetch.is_reply, index, descriptor, position };
+            self.fetched.0.push_back((self.now + self.host_cycles, (fetch.slot, priority, work)));
+        }
+    }
+
+    fn place(&mut self, job: &PlacementJob, mut payload: &[u8], memory: &mut HostMemory) {
+        let descriptor = job.descriptor_address.map_or([0; _], |address| memory.read_array(address));
+        let placed = self.placement.place(job, &descriptor, memory, &self.settings);
+        let targets: Vec<_> = pieces(placed.position.unwrap_or(0), placed.stored, memory, &self.settings).collect();
+        for piece in targets {
+            memory.write(piece.address, payload.split_off(..piece.bytes).expect("pieces add up to the payload"));
+        }
+        if let Some((address, read)) = placed.saved_read {
+            memory.write(address, &read);
+        }
+        if let Some((cq, completion)) = placed.completion {
+            self.complete(cq, completion, memory);
+        }
+        let notice = placed.notice.map(|notice| (job.slot, Op::Notices(vec![notice])));
+        self.results.0.extend(notice.map(|op| (self.now + self.host_cycles, op)));
+    }
+
+    fn retire(&mut self, mut job: RetireJob, memory: &mut HostMemory) {
+        let mut addresses = job.addresses();
+        while !job.is_done() {
+            if let Some(completion) = job.step(&addresses.next().map_or([0; _], |address| memory.read_array(address))) {
+                self.complete(job.cq, completion, memory);
+            }
+        }
+        self.results.0.extend(job.result().map(|retired| (self.now, (job.slot, Op::Retired(retired)))));
+    }
+
+    fn complete(&mut self, cq: u16, completion: Completion, memory: &mut HostMemory) {
+        if let Some((address, completion)) = self.cqs.append(cq, completion) {
+            memory.write(address, &completion.pack());
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Segments on their way from the commit stage to the wire.
+
+use crate::priority;
+use roce_layout::{QpConfig, Settings};
+use roce_transport::{Message, Segment};
+use roce_wire::{Headers, Route};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outgoing {
+    pub segment: Segment,
+    config: QpConfig,
+    traffic_class: u8,
+    /// Where the message's buffer starts in the page table.
+    position: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Packet {
+    /// The QP that sends it.
+    pub qpn: u32,
+    pub route: Route,
+    pub headers: Headers,
+    /// Where its payload starts in the page table.
+    pub position: u64,
+    pub bytes: u32,
+}
+
+impl Outgoing {
+    pub(crate) fn new(config: &QpConfig, segment: Segment, position: u64, settings: &Settings) -> Self {
+        let traffic_class = if segment.message == Message::Cnp { settings.cnp_class } else { config.traffic_class };
+        Self { segment, config: *config, traffic_class, position }
+    }
+
+    pub fn priority(&self) -> usize {
+        priority(self.traffic_class)
+    }
+
+    pub fn packets(&self) -> u32 {
+        self.segment.packets(&self.config)
+    }
+
+    pub fn packet(&self, number: u32, settings: &Settings) -> Packet {
+        let (headers, payload) = self.segment.packet(&self.config, number);
+        let route = Route {
+            source_mac: settings.mac,
+            dest_mac: self.config.peer_mac,
+            source_ip: settings.ip,
+            dest_ip: self.config.peer_ip,
+            traffic_class: self.traffic_class,
+            udp_source: self.config.udp_source,
+        };
+        let position = self.position + u64::from(payload.start);
+        Packet { qpn: self.config.qpn, route, headers, position, bytes: payload.end - payload.start }
+    }
+}

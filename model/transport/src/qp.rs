@@ -1,0 +1,145 @@
+//! A QP's whole state, and the steps that concern both of its halves.
+
+use crate::{Clock, Delivery, Notice};
+use roce_layout::{
+    CONTEXT_BYTES, Difference, DrainState, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun, RequesterState,
+    ResponderState, Settings, SharedState, TimerMode, context_offset as offset,
+};
+use roce_wire::opcode;
+
+pub(crate) const READ_RUNS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Qp {
+    pub config: QpConfig,
+    pub requester: RequesterState,
+    pub responder: ResponderState,
+    pub shared: SharedState,
+    pub runs: [ReadRun; READ_RUNS],
+}
+
+const fn run_offset(run: usize) -> usize {
+    offset::READ_RUN + run * ReadRun::BYTES
+}
+
+impl Qp {
+    pub fn unpack(context: &[u8]) -> Self {
+        Self {
+            config: QpConfig::unpack(&context[offset::QP_CONFIG..]),
+            requester: RequesterState::unpack(&context[offset::REQUESTER_STATE..]),
+            responder: ResponderState::unpack(&context[offset::RESPONDER_STATE..]),
+            shared: SharedState::unpack(&context[offset::SHARED_STATE..]),
+            runs: std::array::from_fn(|run| ReadRun::unpack(&context[run_offset(run)..])),
+        }
+    }
+
+    pub fn pack(&self) -> [u8; CONTEXT_BYTES] {
+        let mut context = [0; CONTEXT_BYTES];
+        let mut put = |at: usize, part: &[u8]| context[at..][..part.len()].copy_from_slice(part);
+        put(offset::QP_CONFIG, &self.config.pack());
+        put(offset::REQUESTER_STATE, &self.requester.pack());
+        put(offset::RESPONDER_STATE, &self.responder.pack());
+        put(offset::SHARED_STATE, &self.shared.pack());
+        self.runs.iter().enumerate().for_each(|(at, run)| put(run_offset(at), &run.pack()));
+        context
+    }
+
+    /// The first field in which a packed context differs from this one, with the name of its part.
+    pub fn first_difference(&self, actual: &[u8]) -> Option<(&'static str, Difference)> {
+        let expected = self.pack();
+        if expected == actual {
+            return None;
+        }
+        let parts = [
+            ("config", offset::QP_CONFIG, QpConfig::FIELDS),
+            ("requester", offset::REQUESTER_STATE, RequesterState::FIELDS),
+            ("responder", offset::RESPONDER_STATE, ResponderState::FIELDS),
+            ("shared", offset::SHARED_STATE, SharedState::FIELDS),
+        ];
+        let runs = (0..READ_RUNS).map(|run| ("read_run", run_offset(run), ReadRun::FIELDS));
+        parts.into_iter().chain(runs).find_map(|(part, at, fields)| {
+            Some((part, Field::first_difference(fields, &expected[at..], &actual[at..])?))
+        })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.shared.state == QpState::Ready
+    }
+
+    pub(crate) fn mtu(&self) -> u32 {
+        1 << self.config.mtu_log
+    }
+
+    pub(crate) fn enter_error(&mut self) {
+        self.shared.state = QpState::Error;
+        self.requester.timer = TimerMode::Off;
+    }
+
+    /// Takes a well-formed packet whose destination QP maps to this context.
+    pub fn receive(&mut self, packet: &ParsedFrame, clock: Clock, settings: &Settings) -> (Outcome, Delivery) {
+        let mut delivery = self.delivery_for(packet);
+        let outcome = self.refuse_stranger(packet).unwrap_or_else(|| {
+            if packet.opcode == opcode::CNP {
+                self.slow_down(clock);
+                return Outcome::CnpHandled;
+            }
+            self.note_congestion(packet.traffic_class, clock, settings);
+            match packet.opcode {
+                opcode::READ_RESPONSE_FIRST..=opcode::ATOMIC_ACKNOWLEDGE => {
+                    self.receive_response(packet, clock, &mut delivery)
+                }
+                _ => self.receive_request(packet, &mut delivery),
+            }
+        });
+        (outcome, delivery)
+    }
+
+    fn delivery_for(&self, packet: &ParsedFrame) -> Delivery {
+        Delivery { psn: packet.psn, msn: self.responder.msn, rq_head: self.responder.rq_head, ..Delivery::default() }
+    }
+
+    fn refuse_stranger(&self, packet: &ParsedFrame) -> Option<Outcome> {
+        const FULL_MEMBER: u16 = 0x8000;
+        let (ours, theirs) = (self.config.pkey, packet.pkey);
+        let same_partition = (ours ^ theirs) & !FULL_MEMBER == 0 && ours & !FULL_MEMBER != 0;
+        if self.shared.state == QpState::Reset || packet.dest_qp != self.config.qpn {
+            Some(Outcome::UnknownQp)
+        } else if !self.is_ready() {
+            Some(Outcome::QpNotReady)
+        } else if packet.opcode >= 0x20 && packet.opcode != opcode::CNP {
+            Some(Outcome::WrongService)
+        } else if packet.source_ip != self.config.peer_ip {
+            Some(Outcome::WrongSource)
+        } else if !same_partition || (ours | theirs) & FULL_MEMBER == 0 {
+            Some(Outcome::BadPkey)
+        } else {
+            None
+        }
+    }
+
+    /// Takes the result of an earlier [`Delivery`]. Notices come in the order of their packets.
+    pub fn hear(&mut self, notice: Notice) {
+        match notice {
+            Notice::Acknowledge(ack) => self.owe(ack),
+            Notice::AcknowledgeAgain(ack) => self.owe_again(ack),
+            Notice::ReadSaved { tail } => {
+                self.responder.reply_ready = tail;
+                self.forget_ack();
+            }
+            Notice::DuplicateSaved { tail } => self.responder.reply_ready = tail,
+            Notice::Placed { psn } => self.placed(psn),
+            Notice::Refused { nak, rq_head, status } => {
+                self.owe(nak);
+                self.responder.rq_head = rq_head;
+                self.responder.status = status;
+                self.enter_error();
+            }
+            Notice::Misplaced { psn, rq_head, status } => {
+                self.placed(psn);
+                self.responder.rq_head = rq_head;
+                self.fail_request(status);
+            }
+            Notice::Drained => self.shared.drain = DrainState::Done,
+        }
+    }
+}

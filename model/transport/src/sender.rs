@@ -1,0 +1,146 @@
+//! The requester's handling of work requests.
+
+use crate::{Clock, MAX_MESSAGE, Message, Qp, Segment, packet_count};
+use roce_layout::{ReadRun, Status, TimerMode, WorkOpcode, WorkRequest};
+use roce_wire::Psn;
+
+const LARGEST_BATCH: u16 = 16;
+const BATCHES_IN_FLIGHT: u16 = 4;
+
+/// Sizes batches so that one holds about 16 KiB of messages like this one.
+pub(crate) fn fetch_shift(length: u32) -> u8 {
+    [1024, 2048, 4096, 8192].iter().filter(|&&limit| length > limit).count() as u8
+}
+
+pub(crate) fn next_batch(waiting: u16, in_flight: u16, shift: u8) -> u16 {
+    let batch = LARGEST_BATCH >> shift;
+    if in_flight > (BATCHES_IN_FLIGHT - 1) * batch { 0 } else { waiting.min(batch) }
+}
+
+impl Qp {
+    fn sender_may_run(&self) -> bool {
+        let requester = &self.requester;
+        self.is_ready()
+            && !(requester.rewind || requester.blocked || requester.timer == TimerMode::Rnr || self.shared.paced)
+    }
+
+    /// How many work requests to fetch next, from `fetch_index` on.
+    pub fn requests_to_fetch(&self) -> u16 {
+        let requester = &self.requester;
+        let waiting = if self.sender_may_run() { requester.sq_tail.wrapping_sub(requester.fetch_index) } else { 0 };
+        next_batch(waiting, requester.fetch_index.wrapping_sub(requester.send_index), requester.fetch_shift)
+    }
+
+    /// Sends the next part of a work request. `allowed` is the verdict on its key; `may_send` is the port's.
+    ///
+    /// A work request cannot change until it completes, so any copy of the right one will do. Others
+    /// are ignored, and whatever cannot be sent now is fetched again.
+    pub fn send(
+        &mut self,
+        index: u16,
+        work: &WorkRequest,
+        allowed: bool,
+        may_send: bool,
+        clock: Clock,
+    ) -> Option<Segment> {
+        if index != self.requester.send_index {
+            return None;
+        }
+        let segment = if may_send && self.sender_may_run() { self.try_send(work, allowed, clock) } else { None };
+        let requester = &mut self.requester;
+        if requester.send_index == index || requester.fetch_index == index {
+            requester.fetch_index = requester.send_index;
+        }
+        segment
+    }
+
+    fn try_send(&mut self, work: &WorkRequest, allowed: bool, clock: Clock) -> Option<Segment> {
+        let opcode = match WorkOpcode::from_code(work.opcode) {
+            None => return self.reject(Status::LocQpOpErr),
+            Some(_) if work.length > MAX_MESSAGE => return self.reject(Status::LocLenErr),
+            Some(_) if !allowed => return self.reject(Status::LocProtErr),
+            Some(opcode) => opcode,
+        };
+        let total = packet_count(work.length, self.config.mtu_log);
+        let psn = self.requester.send_psn;
+        let done = psn.since(self.requester.message_psn);
+        if done == 0 && psn == self.requester.high_psn {
+            let in_window = psn.since(self.requester.retire_psn) + total <= Psn::WINDOW;
+            if !in_window || (opcode == WorkOpcode::Read && !self.await_read()) {
+                self.requester.blocked = true;
+                return None;
+            }
+        }
+
+        let &WorkRequest { remote_va: va, rkey, length, .. } = work;
+        let immediate =
+            matches!(opcode, WorkOpcode::SendImmediate | WorkOpcode::WriteImmediate).then_some(work.immediate);
+        let message = match opcode {
+            WorkOpcode::Send | WorkOpcode::SendImmediate => Message::Send { immediate },
+            WorkOpcode::Write | WorkOpcode::WriteImmediate => Message::Write { va, rkey, length, immediate },
+            WorkOpcode::Read => {
+                let answered = done << self.config.mtu_log;
+                Message::ReadRequest { va: va.wrapping_add(answered.into()), rkey, length: length - answered }
+            }
+        };
+        let (segment, psns, wire_length) = if opcode == WorkOpcode::Read {
+            (self.cut(message, psn, 0, 0, clock), total - done, 0)
+        } else {
+            let segment = Segment { solicited: work.solicited, ..self.cut(message, psn, length, done, clock) };
+            (segment, segment.packets(&self.config), length)
+        };
+
+        let requester = &mut self.requester;
+        requester.fetch_shift = fetch_shift(wire_length);
+        requester.send_psn = psn.advance(psns);
+        if psns > requester.high_psn.since(psn) {
+            requester.high_psn = requester.send_psn;
+        }
+        if segment.ends_message {
+            requester.send_index = requester.send_index.wrapping_add(1);
+            requester.message_psn = requester.send_psn;
+        }
+        if requester.timer == TimerMode::Off {
+            self.start_ack_timer(clock);
+        }
+        Some(segment)
+    }
+
+    /// Takes up to a quantum of a message, after the `done` packets already sent.
+    pub(crate) fn cut(&mut self, message: Message, psn: Psn, length: u32, done: u32, clock: Clock) -> Segment {
+        let offset = done << self.config.mtu_log;
+        let left = length.wrapping_sub(offset);
+        let bytes = left.min(self.quantum());
+        let segment = Segment { message, psn, offset, bytes, ends_message: bytes == left, solicited: false };
+        self.pay_for(&segment, clock);
+        segment
+    }
+
+    /// Completions keep their order, so a bad work request fails only once those before it are done.
+    fn reject(&mut self, status: Status) -> Option<Segment> {
+        if self.requester.retire_index == self.requester.send_index {
+            self.fail_request(status);
+        } else {
+            self.requester.blocked = true;
+        }
+        None
+    }
+
+    /// Records the READ about to be sent for the first time, if there is room for it.
+    fn await_read(&mut self) -> bool {
+        let requester = &mut self.requester;
+        if requester.reads_pending >= self.config.max_rd_atomic {
+            return false;
+        }
+        let used = self.runs.iter().take_while(|run| run.count > 0).count();
+        match self.runs.split_at_mut(used) {
+            ([.., newest], _) if newest.index.wrapping_add(newest.count.into()) == requester.send_index => {
+                newest.count += 1
+            }
+            (_, [free, ..]) => *free = ReadRun { psn: requester.send_psn, index: requester.send_index, count: 1 },
+            _ => return false,
+        }
+        requester.reads_pending += 1;
+        true
+    }
+}
