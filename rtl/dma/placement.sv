@@ -1,0 +1,110 @@
+// Carries out what the commit stage decided for each received packet: payload to its buffer, a READ to
+// its QP's reply ring, then the completion and the notice. Jobs keep their order, and each of its host
+// accesses overlaps those of the jobs around it. Throughput: 1 job per cycle, or as the bus allows.
+module placement
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int DataWidth = 512
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  settings_t                      settings_i,
+  input  logic                           forget_i,
+  input  logic                           push_i,
+  input  placement_job_t                 job_i,
+  output logic [$clog2(PlacementJobs):0] jobs_o,
+  output logic                           judged_o,  // as the job starts
+  output key_trace_t                     verdict_o,
+
+  output logic                           buffer_read_o,
+  output rx_byte_t                       buffer_byte_o,
+  output logic                           release_o,
+  output frame_id_t                      release_id_o,
+  output logic                           completion_valid_o,
+  input  logic                           completion_ready_i,
+  output logic [9:0]                     cq_o,
+  output completion_t                    completion_o,
+  output logic                           op_valid_o,
+  input  logic                           op_ready_i,
+  output op_t                            op_o,
+
+  // Descriptors, regions, then pages.
+  output logic [2:0]                     read_valid_o,
+  input  logic [2:0]                     read_ready_i,
+  output burst_t                         ring_burst_o,
+  output burst_t                         region_burst_o,
+  output burst_t                         page_burst_o,
+  input  logic [2:0]                     read_beat_i,
+  input  logic [DataWidth-1:0]           read_data_i,
+  input  logic                           read_last_i,
+
+  // Payload, then saved READs.
+  output logic [1:0]                     write_valid_o,
+  input  logic [1:0]                     write_ready_i,
+  input  logic [1:0]                     write_done_i,
+  output burst_t                         payload_burst_o,
+  output logic [DataWidth/8-1:0]         payload_strobes_o,
+  output burst_t                         saved_burst_o,
+  output logic [DataWidth-1:0]           saved_data_o,
+  output logic [DataWidth/8-1:0]         saved_strobes_o
+);
+  placement_job_t job;
+  notice_t notice;
+  saved_read_t saving, saved;
+  burst_t piece_burst;
+  address_t piece_address, saved_address;
+  rx_byte_t piece_source;
+  logic [12:0] piece_bytes;
+  logic [1:0] pieces;
+  logic valid, done, finish_room, stores, saves, walk_starts, walk_ready, save_ready, piece_valid, piece_ready, saved_written;
+
+  placement_judge #(.DataWidth(DataWidth)) u_judge (
+    .clk_i, .rst_ni, .settings_i, .forget_i, .push_i, .job_i, .jobs_o,
+    .valid_o(valid), .ready_i(done), .job_o(job), .verdict_o, .notice_o(notice),
+    .read_valid_o(read_valid_o[1:0]), .read_ready_i(read_ready_i[1:0]), .ring_burst_o, .region_burst_o,
+    .read_beat_i(read_beat_i[1:0]), .read_data_i, .read_last_i
+  );
+
+  assign saves    = verdict_o.allowed && job.delivery.action == ACTION_SAVE_READ;
+  assign stores   = verdict_o.allowed && job.delivery.action != ACTION_NOTHING && job.bytes != '0;
+  assign done     = valid && finish_room && (!stores || walk_ready) && (!saves || save_ready);
+  assign judged_o = stores ? walk_starts : done;
+
+  page_walk #(.DataWidth(DataWidth)) u_pages (
+    .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
+    .in_valid_i(valid && finish_room && stores), .in_ready_o(walk_ready), .in_position_i(verdict_o.position),
+    .in_bytes_i(job.bytes), .in_source_i(job.payload), .in_pieces_o(pieces), .in_starts_o(walk_starts),
+    .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_address_o(piece_address),
+    .out_bytes_o(piece_bytes), .out_source_o(piece_source), .read_valid_o(read_valid_o[2]),
+    .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i, .read_last_i
+  );
+
+  payload_writer #(.DataWidth(DataWidth)) u_payload (
+    .clk_i, .rst_ni, .valid_i(piece_valid), .ready_o(piece_ready), .burst_i(piece_burst), .address_i(piece_address),
+    .bytes_i(piece_bytes), .source_i(piece_source), .buffer_read_o, .buffer_byte_o,
+    .write_valid_o(write_valid_o[0]), .write_ready_i(write_ready_i[0]), .write_burst_o(payload_burst_o),
+    .write_strobes_o(payload_strobes_o)
+  );
+
+  assign saving = '{
+    length: job.delivery.span, va: job.delivery.va, rkey: job.delivery.rkey, psn: job.psn, msn: notice.msn, default: '0
+  };
+
+  stream_reg #(.item_t(logic [$bits(address_t)+$bits(saved_read_t)-1:0])) u_saved (
+    .clk_i, .rst_ni, .in_valid_i(valid && finish_room && saves), .in_ready_o(save_ready),
+    .in_item_i({ring_address(job.ring, job.delivery.index), saving}),
+    .out_valid_o(write_valid_o[1]), .out_ready_i(saved_written), .out_item_o({saved_address, saved})
+  );
+
+  record_writer #(.DataWidth(DataWidth), .Bytes(SavedReadBytes)) u_saved_writer (
+    .clk_i, .rst_ni, .address_i(saved_address), .record_i((8 * SavedReadBytes)'(saved)), .written_o(saved_written),
+    .taken_i(write_ready_i[1]), .burst_o(saved_burst_o), .data_o(saved_data_o), .strobes_o(saved_strobes_o)
+  );
+
+  placement_finish u_finish (
+    .clk_i, .rst_ni, .push_i(done), .room_o(finish_room), .job_i(job), .allowed_i(verdict_o.allowed),
+    .notice_i(notice), .payload_bursts_i(stores ? pieces : '0), .saves_read_i(saves),
+    .payload_written_i(write_done_i[0]), .read_saved_i(write_done_i[1]), .release_o, .release_id_o,
+    .completion_valid_o, .completion_ready_i, .cq_o, .completion_o, .op_valid_o, .op_ready_i, .op_o
+  );
+endmodule

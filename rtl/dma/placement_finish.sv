@@ -1,0 +1,103 @@
+// The last step of placement. Once a job's writes are in memory it frees the frame, completes the
+// receive and tells the QP, in order. Notices of one kind for one QP are cumulative, so a run of them
+// becomes one operation: this is what coalesces ACKs. Latency: 3 cycles. Throughput: 1 job per cycle.
+module placement_finish
+  import layout_pkg::*, nic_pkg::*;
+(
+  input  logic           clk_i,
+  input  logic           rst_ni,
+  input  logic           push_i,
+  output logic           room_o,
+  input  placement_job_t job_i,
+  input  logic           allowed_i,
+  input  notice_t        notice_i,
+  input  logic [1:0]     payload_bursts_i,
+  input  logic           saves_read_i,
+  input  logic           payload_written_i,
+  input  logic           read_saved_i,
+
+  output logic           release_o,
+  output frame_id_t      release_id_o,
+  output logic           completion_valid_o,
+  input  logic           completion_ready_i,
+  output logic [9:0]     cq_o,
+  output completion_t    completion_o,
+  output logic           op_valid_o,
+  input  logic           op_ready_i,
+  output op_t            op_o
+);
+  localparam int Depth = 128;
+  // The longest that a notice waits for others to join it.
+  localparam logic [3:0] Patience = 4'd15;
+
+  typedef struct packed {
+    slot_t       slot;
+    logic [1:0]  payload_bursts;
+    logic        saves_read;
+    logic        has_frame;
+    frame_id_t   frame_id;
+    notice_t     notice;
+    logic        completes;
+    logic [9:0]  cq;
+    logic [23:0] qpn;
+    index_t      index;
+    logic        is_write;
+    logic        has_immediate;
+    logic [31:0] immediate;
+    logic [31:0] length;
+  } pending_t;
+
+  pending_t pushed, head;
+  notice_t notice_q;
+  slot_t slot_q;
+  logic [8:0] payloads_q, reads_q;  // writes in memory that no job has yet claimed
+  logic [$clog2(Depth):0] pending;
+  logic [7:0] merged_q;
+  logic [3:0] age_q;
+  logic head_valid, written, tells, joins, may_tell, done;
+
+  assign pushed = '{
+    slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, has_frame: job_i.has_frame,
+    frame_id: job_i.frame_id, notice: notice_i, completes: allowed_i && job_i.delivery.takes_receive, cq: job_i.cq,
+    qpn: job_i.qpn, index: job_i.rq_head, is_write: job_i.delivery.action == ACTION_WRITE,
+    has_immediate: job_i.delivery.has_immediate, immediate: job_i.delivery.has_immediate ? job_i.immediate : '0,
+    length: job_i.delivery.offset + 32'(job_i.bytes)
+  };
+
+  fifo #(.item_t(pending_t), .Depth(Depth)) u_pending (
+    .clk_i, .rst_ni, .push_i, .item_i(pushed), .count_o(pending), .valid_o(head_valid), .pop_i(done), .item_o(head)
+  );
+
+  assign room_o  = !pending[$clog2(Depth)];
+  assign written = head_valid && payloads_q >= 9'(head.payload_bursts) && reads_q >= 9'(head.saves_read);
+  assign tells   = head.notice.kind != NOTICE_NONE;
+  assign joins   = merged_q != '0 && age_q != Patience && head.slot == slot_q && head.notice.kind == notice_q.kind;
+
+  assign op_valid_o = merged_q != '0 && (age_q == Patience || !head_valid || (tells && !joins));
+  assign op_o       = '{kind: OP_KIND_NOTICE, slot: slot_q, detail: merged_q, body: body_t'(notice_q)};
+  assign may_tell   = !tells || merged_q == '0 || joins || op_ready_i;
+
+  assign completion_valid_o = written && may_tell && head.completes;
+  assign done               = written && may_tell && (!head.completes || completion_ready_i);
+  assign release_o          = done && head.has_frame;
+  assign release_id_o       = head.frame_id;
+  assign cq_o               = head.cq;
+  assign completion_o = '{
+    qpn: head.qpn, kind: head.is_write ? COMPLETION_KIND_RECEIVE_WRITE : COMPLETION_KIND_RECEIVE, index: head.index,
+    status: STATUS_SUCCESS, has_immediate: head.has_immediate, length: head.length, immediate: head.immediate,
+    default: '0
+  };
+
+  always_ff @(posedge clk_i) begin
+    payloads_q <= payloads_q + 9'(payload_written_i) - (done ? 9'(head.payload_bursts) : '0);
+    reads_q    <= reads_q + 9'(read_saved_i) - 9'(done && head.saves_read);
+    if (age_q != Patience) age_q <= age_q + 4'd1;
+    if (op_ready_i) merged_q <= '0;
+    if (done && tells) begin
+      {slot_q, notice_q} <= {head.slot, head.notice};
+      merged_q <= joins ? merged_q + 8'd1 : 8'd1;
+      if (!joins) age_q <= '0;
+    end
+    if (!rst_ni) {payloads_q, reads_q, merged_q} <= '0;
+  end
+endmodule

@@ -1,0 +1,117 @@
+// The first half of placement: finds each packet's buffer, checks its key and length, and squashes the
+// packets that follow a QP's failure. Latency: 9 cycles, and a host read if a descriptor names the
+// buffer. Throughput: 1 job per cycle.
+module placement_judge
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int DataWidth = 512
+) (
+  input  logic                           clk_i,
+  input  logic                           rst_ni,
+  input  settings_t                      settings_i,
+  input  logic                           forget_i,
+  input  logic                           push_i,
+  input  placement_job_t                 job_i,
+  output logic [$clog2(PlacementJobs):0] jobs_o,
+
+  output logic                           valid_o,
+  input  logic                           ready_i,
+  output placement_job_t                 job_o,
+  output key_trace_t                     verdict_o,  // allowed if the job goes ahead
+  output notice_t                        notice_o,
+
+  // Descriptors, then regions.
+  output logic [1:0]                     read_valid_o,
+  input  logic [1:0]                     read_ready_i,
+  output burst_t                         ring_burst_o,
+  output burst_t                         region_burst_o,
+  input  logic [1:0]                     read_beat_i,
+  input  logic [DataWidth-1:0]           read_data_i,
+  input  logic                           read_last_i
+);
+  typedef struct packed {
+    logic           bad_length;
+    placement_job_t job;
+  } measured_t;
+
+  typedef struct packed {
+    key_trace_t key;
+    measured_t  measured;
+  } checked_t;
+
+  function automatic logic has_descriptor(action_e action);
+    return action inside {ACTION_RECEIVE, ACTION_READ_RESPONSE};
+  endfunction
+
+  placement_job_t job;
+  work_request_t buffer;
+  key_request_t request;
+  checked_t checking, checked;
+  logic [32:0] filled;
+  logic [7:0] unused_step;
+  logic found_valid, found_ready, bad_length, checking_valid, checking_ready, has_failed, squashed, fails, unused_last;
+
+  ring_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(PlacementJobs)) u_ring (
+    .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.delivery.index),
+    .count_i(8'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
+    .valid_o(found_valid), .ready_i(found_ready), .tag_o(job), .step_o(unused_step), .last_o(unused_last),
+    .descriptor_o(buffer), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
+    .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+  );
+
+  always_comb begin
+    filled     = 33'(job.delivery.offset) + 33'(job.bytes);
+    bad_length = 1'b0;
+    request    = '{key: job.delivery.rkey, pd: job.pd, va: job.delivery.va, span: job.delivery.span,
+                   access: job.delivery.action == ACTION_WRITE ? ACCESS_REMOTE_WRITE : ACCESS_REMOTE_READ};
+    if (has_descriptor(job.delivery.action)) begin
+      request = '{key: buffer.lkey, pd: job.pd, va: buffer.local_va + 64'(job.delivery.offset), span: 32'(job.bytes),
+                  access: ACCESS_LOCAL_WRITE};
+      bad_length = filled > 33'(buffer.length) ||
+                   (job.delivery.action == ACTION_READ_RESPONSE && job.delivery.last != (filled == 33'(buffer.length)));
+    end
+  end
+
+  key_check #(.DataWidth(DataWidth), .passenger_t(measured_t)) u_key (
+    .clk_i, .rst_ni, .table_i(settings_i.region_table), .table_log_i(settings_i.region_table_log), .forget_i,
+    .in_valid_i(found_valid), .in_ready_o(found_ready), .in_request_i(request), .in_passenger_i({bad_length, job}),
+    .out_valid_o(checking_valid), .out_ready_i(checking_ready), .out_verdict_o(checking.key),
+    .out_passenger_o(checking.measured), .read_valid_o(read_valid_o[1]), .read_ready_i(read_ready_i[1]),
+    .read_burst_o(region_burst_o), .read_beat_i(read_beat_i[1]), .read_data_i, .read_last_i
+  );
+
+  stream_reg #(.item_t(checked_t)) u_checked (
+    .clk_i, .rst_ni, .in_valid_i(checking_valid), .in_ready_o(checking_ready), .in_item_i(checking),
+    .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(checked)
+  );
+
+  // A QP's first job overwrites its bit, so the table needs no reset.
+  ram #(.word_t(logic), .Depth(2 ** $bits(slot_t)), .Forward(1'b1)) u_failed (
+    .clk_i, .write_i(valid_o && ready_i), .write_address_i(job_o.slot), .write_word_i(squashed || fails),
+    .read_i(checking_valid && checking_ready), .read_address_i(checking.measured.job.slot), .read_word_o(has_failed)
+  );
+
+  assign job_o     = checked.measured.job;
+  assign squashed  = has_failed && !job_o.first;
+  assign fails     = job_o.delivery.action == ACTION_REFUSE || checked.measured.bad_length || !checked.key.allowed;
+  assign verdict_o = squashed || fails ? '0 : checked.key;
+
+  always_comb begin
+    notice_o = job_o.delivery.notice;
+    if (squashed) begin
+      if (notice_o.kind != NOTICE_DRAINED) notice_o.kind = NOTICE_NONE;
+    end else if (fails) begin
+      notice_o = '{kind: NOTICE_REFUSED, syndrome: SyndromeRemoteAccess, psn: job_o.psn, msn: job_o.msn,
+                   index: job_o.rq_head, status: checked.measured.bad_length ? STATUS_LOC_LEN_ERR : STATUS_LOC_PROT_ERR};
+      case (job_o.delivery.action)
+        ACTION_READ_RESPONSE: notice_o.kind = NOTICE_MISPLACED;
+        ACTION_RECEIVE: notice_o.syndrome = checked.measured.bad_length ? SyndromeInvalidRequest : SyndromeRemoteOperation;
+        ACTION_REFUSE: begin
+          notice_o.syndrome = SyndromeInvalidRequest;
+          notice_o.status   = job_o.delivery.takes_receive ? STATUS_REM_INV_REQ_ERR : STATUS_SUCCESS;
+        end
+        default: notice_o.status = job_o.delivery.takes_receive ? STATUS_LOC_ACCESS_ERR : STATUS_SUCCESS;
+      endcase
+    end
+  end
+endmodule

@@ -1,0 +1,44 @@
+// The AXI read channels. Each client has its own ID, and asks only for what it has room for, so read
+// data is never stalled. Latency: 1 cycle each way. Throughput: 1 burst and 1 beat per cycle.
+module read_port
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int DataWidth = 512
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  logic [ReadIdCount-1:0] valid_i,
+  output logic [ReadIdCount-1:0] ready_o,
+  input  burst_t                 bursts_i[ReadIdCount],
+  output logic [ReadIdCount-1:0] beat_o,
+  output logic [DataWidth-1:0]   data_o,
+  output logic                   last_o,
+
+  output logic                   arvalid_o,
+  input  logic                   arready_i,
+  output logic [3:0]             arid_o,
+  output burst_t                 ar_o,
+  input  logic                   rvalid_i,
+  input  logic [3:0]             rid_i,
+  input  logic [DataWidth-1:0]   rdata_i,
+  input  logic                   rlast_i
+);
+  logic [3:0] client;
+  logic room;
+
+  round_robin #(.Count(ReadIdCount)) u_turns (
+    .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(client), .served_i(room && valid_i != '0)
+  );
+
+  assign ready_o = valid_i & (ReadIdCount'(room) << client);
+
+  skid_reg #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
+    .clk_i, .rst_ni, .in_valid_i(valid_i != '0), .in_ready_o(room), .in_item_i({client, bursts_i[client]}),
+    .out_valid_o(arvalid_o), .out_ready_i(arready_i), .out_item_o({arid_o, ar_o})
+  );
+
+  always_ff @(posedge clk_i) begin
+    beat_o <= ReadIdCount'(rst_ni && rvalid_i) << rid_i;
+    if (rvalid_i) {data_o, last_o} <= {rdata_i, rlast_i};
+  end
+endmodule

@@ -1,0 +1,67 @@
+// Reads consecutive records of a power-of-two size, aligned to that size. Records narrower than the bus
+// come one to a beat, as a narrow burst. The caller must have room for them, and keep to Bursts in flight.
+// Latency: 1 cycle from a record's last beat. burst_o is combinational.
+module record_reader
+  import nic_pkg::*;
+#(
+  parameter int DataWidth = 512,
+  parameter int Bytes     = 64,
+  parameter int Bits      = 8 * Bytes,  // how much of a record matters
+  parameter int Bursts    = 2
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  address_t             address_i,
+  input  logic [4:0]           count_i,
+  output burst_t               burst_o,
+  input  logic                 issued_i,
+  input  logic                 beat_i,
+  input  logic [DataWidth-1:0] data_i,
+  input  logic                 last_i,
+  output logic                 arriving_o,  // record_o changes to a whole record at the coming edge
+  output logic [Bits-1:0]      record_o
+);
+  localparam int BeatBytes = Bytes < DataWidth / 8 ? Bytes : DataWidth / 8;
+  localparam int Beats     = Bytes / BeatBytes;
+
+  assign burst_o = '{address: address_i, len: 8'(int'(count_i) * Beats - 1), size: 3'($clog2(BeatBytes))};
+
+  if (BeatBytes < DataWidth / 8) begin : g_narrow
+    localparam int LaneBits = $clog2(DataWidth / 8 / Bytes);
+    logic [LaneBits-1:0] first_lane, step_q, lane;
+    logic [$clog2(Bursts):0] unused_count;
+    logic unused_valid;
+
+    fifo #(.item_t(logic [LaneBits-1:0]), .Depth(Bursts)) u_lanes (
+      .clk_i, .rst_ni, .push_i(issued_i), .item_i(address_i[$clog2(Bytes)+:LaneBits]), .count_o(unused_count),
+      .valid_o(unused_valid), .pop_i(beat_i && last_i), .item_o(first_lane)
+    );
+
+    assign lane       = first_lane + step_q;
+    assign arriving_o = beat_i;
+
+    always_ff @(posedge clk_i) begin
+      if (beat_i) begin
+        record_o <= data_i[8*Bytes*lane+:Bits];
+        step_q   <= last_i ? '0 : step_q + LaneBits'(1);
+      end
+      if (!rst_ni) step_q <= '0;
+    end
+  end else begin : g_wide
+    logic [4:0] beat_q;
+    logic [8*Bytes-1:0] whole_q;
+    logic unused;
+
+    assign unused     = issued_i || last_i;
+    assign arriving_o = beat_i && beat_q == 5'(Beats - 1);
+    assign record_o   = whole_q[Bits-1:0];
+
+    always_ff @(posedge clk_i) begin
+      if (beat_i) begin
+        for (int i = 0; i < Beats; i++) if (beat_q == 5'(i)) whole_q[i*DataWidth+:DataWidth] <= data_i;
+        beat_q <= arriving_o ? '0 : beat_q + 5'd1;
+      end
+      if (!rst_ni) beat_q <= '0;
+    end
+  end
+endmodule

@@ -1,0 +1,98 @@
+// Fetches batches of descriptors from rings, many at once, and hands each out with its job's tag, in
+// order. A job for no descriptor yields one output too. The caller keeps jobs_o below Jobs.
+// Latency: 2 cycles, or 5 and a host read. Throughput: 1 job and 1 descriptor per cycle.
+module ring_reader
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int  DataWidth = 512,
+  parameter type tag_t     = logic,
+  parameter int  Jobs      = 64
+) (
+  input  logic                  clk_i,
+  input  logic                  rst_ni,
+  input  logic                  push_i,
+  input  ring_t                 ring_i,
+  input  index_t                index_i,
+  input  logic [7:0]            count_i,
+  input  tag_t                  tag_i,
+  output logic [$clog2(Jobs):0] jobs_o,
+
+  output logic                  valid_o,
+  input  logic                  ready_i,
+  output tag_t                  tag_o,
+  output logic [7:0]            step_o,  // within the job
+  output logic                  last_o,
+  output work_request_t         descriptor_o,
+
+  output logic                  read_valid_o,
+  input  logic                  read_ready_i,
+  output burst_t                read_burst_o,
+  input  logic                  read_beat_i,
+  input  logic [DataWidth-1:0]  read_data_i,
+  input  logic                  read_last_i
+);
+  // Enough for one descriptor every two cycles over a host round trip.
+  localparam int Descriptors = 128;
+
+  typedef struct packed {
+    ring_t      ring;
+    index_t     index;
+    logic [7:0] count;
+  } request_t;
+
+  typedef struct packed {
+    tag_t       tag;
+    logic [7:0] count;
+  } job_t;
+
+  request_t request;
+  job_t job;
+  index_t next;
+  work_request_t record;
+  logic [7:0] asked_q, left, reserved_q, unused_descriptors;
+  logic [4:0] burst, to_boundary;
+  logic [$clog2(Jobs):0] unused_requests;
+  logic requested, waiting, arriving, arrived_q, fetched, consumed;
+
+  fifo #(.item_t(request_t), .Depth(Jobs)) u_requests (
+    .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, index_i, count_i}), .count_o(unused_requests),
+    .valid_o(requested), .pop_i(read_ready_i && left == 8'(burst)), .item_o(request)
+  );
+
+  // Rings come in multiples of 16 slots, so a burst within one of those neither wraps nor crosses 4 KiB.
+  assign next         = request.index + index_t'(asked_q);
+  assign left         = request.count - asked_q;
+  assign to_boundary  = 5'd16 - 5'(next[3:0]);
+  assign burst        = left < 8'(to_boundary) ? 5'(left) : to_boundary;
+  assign read_valid_o = requested && reserved_q <= 8'(Descriptors - 16);
+
+  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits($bits(work_request_t)), .Bursts(Descriptors))
+  u_reader (
+    .clk_i, .rst_ni, .address_i(ring_address(request.ring, next)), .count_i(burst), .burst_o(read_burst_o),
+    .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
+    .arriving_o(arriving), .record_o(record)
+  );
+
+  fifo #(.item_t(work_request_t), .Depth(Descriptors)) u_descriptors (
+    .clk_i, .rst_ni, .push_i(arrived_q), .item_i(record), .count_o(unused_descriptors),
+    .valid_o(fetched), .pop_i(consumed), .item_o(descriptor_o)
+  );
+
+  fifo #(.item_t(job_t), .Depth(Jobs)) u_jobs (
+    .clk_i, .rst_ni, .push_i, .item_i({tag_i, count_i}), .count_o(jobs_o),
+    .valid_o(waiting), .pop_i(valid_o && ready_i && last_o), .item_o(job)
+  );
+
+  assign valid_o  = waiting && (fetched || job.count == '0);
+  assign tag_o    = job.tag;
+  assign last_o   = step_o + 8'd1 >= job.count;
+  assign consumed = valid_o && ready_i && job.count != '0;
+
+  always_ff @(posedge clk_i) begin
+    arrived_q  <= arriving;
+    reserved_q <= reserved_q + (read_ready_i ? 8'(burst) : '0) - 8'(consumed);
+    if (read_ready_i) asked_q <= left == 8'(burst) ? '0 : asked_q + 8'(burst);
+    if (consumed) step_o <= last_o ? '0 : step_o + 8'd1;
+    if (!rst_ni) {arrived_q, reserved_q, asked_q, step_o} <= '0;
+  end
+endmodule

@@ -1,0 +1,110 @@
+// A direct-mapped cache of a read-only table in host memory. Look-ups leave in order, each with its
+// passenger. The tag changes as a miss is sent and the data as it leaves, so any number may overlap.
+// Latency: 4 cycles on a hit. Throughput: 1 look-up per cycle.
+module table_cache
+  import nic_pkg::*;
+#(
+  parameter int  DataWidth   = 512,
+  parameter type record_t    = logic,
+  parameter int  Bytes       = 8,
+  parameter int  SlotBits    = 32,
+  parameter type passenger_t = logic
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  address_t             table_i,
+  input  logic                 forget_i,
+
+  input  logic                 in_valid_i,
+  output logic                 in_ready_o,
+  input  logic                 in_skip_i,  // only the passenger travels
+  input  logic [SlotBits-1:0]  in_slot_i,
+  input  passenger_t           in_passenger_i,
+  output logic                 out_valid_o,
+  input  logic                 out_ready_i,
+  output record_t              out_record_o,
+  output passenger_t           out_passenger_o,
+
+  output logic                 read_valid_o,
+  input  logic                 read_ready_i,
+  output burst_t               read_burst_o,
+  input  logic                 read_beat_i,
+  input  logic [DataWidth-1:0] read_data_i,
+  input  logic                 read_last_i
+);
+  localparam int LineBits = 6;
+  localparam int Lines    = 2 ** LineBits;
+  localparam int InFlight = 64;
+
+  typedef struct packed {
+    logic                skip;
+    logic [SlotBits-1:0] slot;
+    passenger_t          passenger;
+  } lookup_t;
+
+  typedef struct packed {
+    logic                miss;
+    logic [LineBits-1:0] line;
+    passenger_t          passenger;
+  } waiting_t;
+
+  lookup_t lookup;
+  waiting_t head;
+  record_t record, fetched;
+  logic [Lines-1:0] valid_q;
+  logic [SlotBits-LineBits-1:0] tag;
+  logic [LineBits-1:0] line;
+  logic [$clog2(InFlight):0] in_flight, unused_records;
+  logic looking, miss, room, decided, arriving, arrived_q, head_valid, fetched_valid, offered, out_room, leave;
+
+  stream_reg #(.item_t(lookup_t)) u_lookup (
+    .clk_i, .rst_ni, .in_valid_i, .in_ready_o, .in_item_i({in_skip_i, in_slot_i, in_passenger_i}),
+    .out_valid_o(looking), .out_ready_i(decided), .out_item_o(lookup)
+  );
+
+  ram #(.word_t(logic [SlotBits-LineBits-1:0]), .Depth(Lines), .Forward(1'b1)) u_tags (
+    .clk_i, .write_i(read_ready_i), .write_address_i(line), .write_word_i(lookup.slot[SlotBits-1:LineBits]),
+    .read_i(in_valid_i && in_ready_o), .read_address_i(in_slot_i[LineBits-1:0]), .read_word_o(tag)
+  );
+
+  assign line         = lookup.slot[LineBits-1:0];
+  assign miss         = !lookup.skip && !(valid_q[line] && tag == lookup.slot[SlotBits-1:LineBits]);
+  assign room         = !in_flight[$clog2(InFlight)];
+  assign read_valid_o = looking && room && miss;
+  assign decided      = looking && room && (!miss || read_ready_i);
+
+  record_reader #(.DataWidth(DataWidth), .Bytes(Bytes), .Bits($bits(record_t)), .Bursts(InFlight)) u_reader (
+    .clk_i, .rst_ni, .address_i(table_i + (address_t'(lookup.slot) << $clog2(Bytes))), .count_i(5'd1),
+    .burst_o(read_burst_o), .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i),
+    .last_i(read_last_i), .arriving_o(arriving), .record_o(record)
+  );
+
+  fifo #(.item_t(waiting_t), .Depth(InFlight)) u_waiting (
+    .clk_i, .rst_ni, .push_i(decided), .item_i({miss, line, lookup.passenger}), .count_o(in_flight),
+    .valid_o(head_valid), .pop_i(leave), .item_o(head)
+  );
+
+  fifo #(.item_t(record_t), .Depth(InFlight)) u_fetched (
+    .clk_i, .rst_ni, .push_i(arrived_q), .item_i(record), .count_o(unused_records),
+    .valid_o(fetched_valid), .pop_i(leave && head.miss), .item_o(fetched)
+  );
+
+  assign offered = head_valid && (!head.miss || fetched_valid);
+  assign leave   = offered && out_room;
+
+  ram #(.word_t(record_t), .Depth(Lines), .Forward(1'b1)) u_records (
+    .clk_i, .write_i(leave && head.miss), .write_address_i(head.line), .write_word_i(fetched),
+    .read_i(leave), .read_address_i(head.line), .read_word_o(out_record_o)
+  );
+
+  stream_reg #(.item_t(passenger_t)) u_out (
+    .clk_i, .rst_ni, .in_valid_i(offered), .in_ready_o(out_room), .in_item_i(head.passenger),
+    .out_valid_o, .out_ready_i, .out_item_o(out_passenger_o)
+  );
+
+  always_ff @(posedge clk_i) begin
+    arrived_q <= rst_ni && arriving;
+    if (!rst_ni || forget_i) valid_q <= '0;
+    else if (read_ready_i) valid_q[line] <= 1'b1;
+  end
+endmodule

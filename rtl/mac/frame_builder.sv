@@ -1,0 +1,126 @@
+// Joins a packet's headers to its payload, which lies at any byte address of the transmit buffer, and
+// leaves zeros for the pad, the ICRC and any filler.
+// Latency: 2 cycles. Throughput: 1 beat per cycle, with no gap within a frame or between frames.
+module frame_builder
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+#(
+  parameter int DataWidth   = 512,
+  parameter int AddressBits = 15
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  logic [47:0]            mac_i,
+  input  logic [31:0]            ip_i,
+  input  logic                   valid_i,
+  output logic                   ready_o,  // also means that the frame before has left the buffer
+  input  headers_t               headers_i,
+  input  logic [AddressBits-1:0] payload_i,
+
+  output logic                   buffer_read_o,
+  output logic [AddressBits-1:0] buffer_byte_o,
+  input  logic [DataWidth-1:0]   buffer_data_i,
+
+  output logic                   out_valid_o,
+  input  logic                   out_ready_i,
+  output logic [DataWidth-1:0]   out_data_o,
+  output logic [DataWidth/8-1:0] out_keep_o,
+  output logic                   out_last_o,
+  output logic [12:0]            out_icrc_offset_o
+);
+  localparam int Lanes         = DataWidth / 8;
+  localparam int LaneBits      = $clog2(Lanes);
+  localparam int FixedBytes    = EthernetBytes + Ipv4Bytes + UdpBytes + BthBytes;
+  localparam int HeaderBytes   = FixedBytes + 20;
+  localparam int HeaderBits    = 8 * HeaderBytes > DataWidth ? 8 * HeaderBytes : DataWidth;
+  localparam int SmallestFrame = 60;
+
+  typedef logic [LaneBits:0] lanes_t;
+
+  typedef struct packed {
+    logic [DataWidth-1:0] header;
+    lanes_t               payload_from;
+    lanes_t               payload_to;
+    lanes_t               kept;
+    logic                 last;
+    logic [12:0]          icrc_offset;
+  } beat_t;
+
+  function automatic logic [15:0] ip_checksum(logic [9:0][15:0] words);
+    logic [19:0] sum = '0;
+    logic [16:0] folded;
+    for (int i = 0; i < 10; i++) sum += 20'(words[i]);
+    folded = 17'(sum[15:0]) + 17'(sum[19:16]);
+    return ~(folded[15:0] + 16'(folded[16]));
+  endfunction
+
+  // The first byte on the wire comes back in the lowest bits.
+  function automatic logic [HeaderBits-1:0] compose(headers_t h, logic [12:0] icrc_offset);
+    logic [15:0] ip_length = 16'(icrc_offset) + 16'(IcrcBytes - EthernetBytes);
+    logic is_cnp = h.opcode == OpCnp;
+    logic [9:0][15:0] ip = {8'h45, h.route.traffic_class, ip_length, 32'h0000_4000, 32'h4011_0000, ip_i, h.route.ip};
+    logic [31:0] word = has_aeth(h.opcode) || has_immediate(h.opcode) ? h.word : '0;
+    logic [HeaderBytes-1:0][7:0] in_order;
+    logic [HeaderBits-1:0] swapped = '0;
+    ip[4] = ip_checksum(ip);
+    in_order = {
+      h.route.mac, mac_i, 16'h0800, ip,
+      h.route.udp_source, 16'd4791, ip_length - 16'(Ipv4Bytes), 16'h0000,
+      h.opcode, h.solicited, !is_cnp, 2'(-h.bytes[1:0]), 4'h0, h.route.pkey, 1'b0, is_cnp, 6'b0, h.route.qpn,
+      h.ack_request, 7'b0, h.psn,
+      has_reth(h.opcode) ? {h.va, h.rkey, h.length, word} : {word, 128'b0}
+    };
+    for (int i = 0; i < HeaderBytes; i++) swapped[8*i+:8] = in_order[HeaderBytes-1-i];
+    return swapped;
+  endfunction
+
+  // Each counts bytes from the start of the present beat, and stops at zero.
+  logic [12:0] to_payload_q, to_pad_q, to_end_q;
+  logic [12:0] icrc_offset_q, payload_offset, icrc_offset;
+  logic [HeaderBits-1:0] header_q;
+  logic busy_q, out_room;
+  beat_t beat, out;
+
+  function automatic lanes_t in_beat(logic [12:0] bytes);
+    return bytes < 13'(Lanes) ? lanes_t'(bytes) : lanes_t'(Lanes);
+  endfunction
+
+  assign payload_offset = 13'(FixedBytes) + {8'b0, extension_words(headers_i.opcode), 2'b0};
+  assign icrc_offset    = payload_offset + ((headers_i.bytes + 13'd3) & ~13'd3);
+  assign buffer_read_o  = busy_q && out_room;
+  assign ready_o        = !busy_q || (out_room && beat.last);
+  assign beat = '{
+    header: header_q[DataWidth-1:0], payload_from: in_beat(to_payload_q), payload_to: in_beat(to_pad_q),
+    kept: in_beat(to_end_q), last: to_end_q <= 13'(Lanes), icrc_offset: icrc_offset_q
+  };
+
+  stream_reg #(.item_t(beat_t)) u_beat (
+    .clk_i, .rst_ni, .in_valid_i(busy_q), .in_ready_o(out_room), .in_item_i(beat),
+    .out_valid_o, .out_ready_i, .out_item_o(out)
+  );
+
+  logic [DataWidth-1:0] payload_mask;
+  assign payload_mask      = ({DataWidth{1'b1}} << {out.payload_from, 3'b0}) & ~({DataWidth{1'b1}} << {out.payload_to, 3'b0});
+  assign out_data_o        = out.header | (buffer_data_i & payload_mask);
+  assign out_keep_o        = ~({Lanes{1'b1}} << out.kept);
+  assign out_last_o        = out.last;
+  assign out_icrc_offset_o = out.icrc_offset;
+
+  always_ff @(posedge clk_i) begin
+    if (ready_o) busy_q <= valid_i;
+    if (ready_o && valid_i) begin
+      header_q      <= compose(headers_i, icrc_offset);
+      buffer_byte_o <= payload_i - AddressBits'(payload_offset);
+      to_payload_q  <= payload_offset;
+      to_pad_q      <= payload_offset + headers_i.bytes;
+      to_end_q      <= icrc_offset < 13'(SmallestFrame - IcrcBytes) ? 13'(SmallestFrame) : icrc_offset + 13'(IcrcBytes);
+      icrc_offset_q <= icrc_offset;
+    end else if (buffer_read_o) begin
+      header_q      <= header_q >> DataWidth;
+      buffer_byte_o <= buffer_byte_o + AddressBits'(Lanes);
+      to_payload_q  <= to_payload_q - 13'(beat.payload_from);
+      to_pad_q      <= to_pad_q - 13'(beat.payload_to);
+      to_end_q      <= to_end_q - 13'(beat.kept);
+    end
+    if (!rst_ni) busy_q <= 1'b0;
+  end
+endmodule

@@ -1,0 +1,112 @@
+// Holds received frames until placement has finished with them. Each is written as it arrives and kept
+// only if the parser accepts it. Frames may finish out of order; their space returns in order.
+// Latency: 2 cycles from a frame's last beat. Throughput: 1 beat and 1 frame per cycle. It cannot stall.
+module rx_buffer
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int DataWidth = 512,
+  parameter int Bytes     = 131072
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic                 valid_i,
+  input  logic [DataWidth-1:0] data_i,
+  input  logic                 last_i,
+  input  logic                 accept_i,  // with the last beat
+  input  parsed_frame_t        frame_i,
+  output logic                 stored_o,
+  output logic                 released_o,
+  output logic [20:0]          held_bytes_o[8],  // by priority
+
+  output logic                 packet_valid_o,
+  input  logic                 packet_ready_i,
+  output packet_t              packet_o,
+  input  logic                 read_i,
+  input  rx_byte_t             read_byte_i,
+  output logic [DataWidth-1:0] read_data_o,
+  input  logic                 finish_i,
+  input  frame_id_t            finish_id_i
+);
+  localparam int LaneBits = $clog2(DataWidth / 8);
+  localparam int WordBits = $clog2(Bytes) - LaneBits;
+  // Every frame takes at least this much, which bounds their number too.
+  localparam int SmallestBytes = 128;
+  localparam int Started       = 2 ** $bits(frame_id_t);
+
+  typedef logic [WordBits:0] words_t;
+
+  typedef struct packed {
+    logic [2:0] prio;
+    words_t     words;
+  } space_t;
+
+  typedef struct packed {
+    parsed_frame_t frame;
+    words_t        words;
+  } waiting_t;
+
+  waiting_t head;
+  space_t oldest;
+  words_t start_q, beats_q, free_q, size;
+  frame_id_t started_q, released_q;
+  logic [WordBits-1:0] next_start_q;
+  logic [Started-1:0] finished_q;
+  logic [$clog2(Started):0] started;
+  logic [$clog2(Bytes/SmallestBytes):0] unused_frames;
+  logic [2:0] prio;
+  logic overflowed_q, fits, head_valid, oldest_valid;
+
+  assign fits     = !overflowed_q && beats_q < free_q;
+  assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) : beats_q + words_t'(1);
+  assign stored_o = valid_i && last_i && accept_i && fits && size <= free_q;
+  assign prio     = frame_i.traffic_class[7:5];
+
+  window_ram #(.DataWidth(DataWidth), .Bytes(Bytes)) u_frames (
+    .clk_i, .write_i(valid_i && fits), .write_word_i(WordBits'(start_q + beats_q)), .write_data_i(data_i),
+    .read_i, .read_byte_i(read_byte_i[$clog2(Bytes)-1:0]), .read_data_o
+  );
+
+  fifo #(.item_t(waiting_t), .Depth(Bytes / SmallestBytes)) u_waiting (
+    .clk_i, .rst_ni, .push_i(stored_o), .item_i({frame_i, size}), .count_o(unused_frames),
+    .valid_o(head_valid), .pop_i(packet_ready_i), .item_o(head)
+  );
+
+  assign packet_valid_o = head_valid && !started[$clog2(Started)];
+  assign packet_o       = '{frame: head.frame, id: started_q, start: rx_byte_t'(next_start_q) << LaneBits};
+
+  fifo #(.item_t(space_t), .Depth(Started)) u_started (
+    .clk_i, .rst_ni, .push_i(packet_ready_i), .item_i({head.frame.traffic_class[7:5], head.words}), .count_o(started),
+    .valid_o(oldest_valid), .pop_i(released_o), .item_o(oldest)
+  );
+
+  assign released_o = oldest_valid && finished_q[released_q];
+
+  always_ff @(posedge clk_i) begin
+    if (valid_i) begin
+      overflowed_q <= !last_i && !fits;
+      beats_q      <= last_i ? '0 : beats_q + words_t'(fits);
+    end
+    if (stored_o) start_q <= start_q + size;
+    if (packet_ready_i) begin
+      started_q    <= started_q + frame_id_t'(1);
+      next_start_q <= next_start_q + WordBits'(head.words);
+    end
+    if (finish_i) finished_q[finish_id_i] <= 1'b1;
+    if (released_o) begin
+      finished_q[released_q] <= 1'b0;
+      released_q             <= released_q + frame_id_t'(1);
+    end
+    if (stored_o || released_o) begin
+      free_q <= free_q - (stored_o ? size : '0) + (released_o ? oldest.words : '0);
+      for (int i = 0; i < 8; i++) begin
+        held_bytes_o[i] <= held_bytes_o[i] + (stored_o && prio == 3'(i) ? 21'(size) << LaneBits : '0) -
+                           (released_o && oldest.prio == 3'(i) ? 21'(oldest.words) << LaneBits : '0);
+      end
+    end
+    if (!rst_ni) begin
+      {overflowed_q, beats_q, start_q, started_q, released_q, next_start_q, finished_q} <= '0;
+      free_q <= words_t'(2 ** WordBits);
+      for (int i = 0; i < 8; i++) held_bytes_o[i] <= '0;
+    end
+  end
+endmodule

@@ -1,0 +1,150 @@
+// A queue of segments for each priority, cut into packets in rotation. A segment stays queued until its
+// packets have passed the pause gate. If the gate holds one back, its priority starts again from there in
+// a new epoch, and the payload is fetched anew; so a paused priority blocks no other.
+// Latency: 3 cycles. Throughput: 1 packet per cycle.
+module tx_queues
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+(
+  input  logic         clk_i,
+  input  logic         rst_ni,
+  input  logic         push_i,
+  input  segment_t     segment_i,
+  input  logic [7:0]   paused_i,
+  output logic [7:0]   room_o,
+  output logic [7:0]   open_o,  // to data, which leaves room for ACKs and CNPs
+  output logic [20:0]  bytes_o[8],
+
+  output logic         valid_o,
+  input  logic         ready_i,
+  output headers_t     headers_o,
+  output position_t    position_o,
+  output logic         epoch_o,
+  output logic         ends_segment_o,
+  output fetch_trace_t trace_o,
+
+  // The packet at the gate.
+  input  logic         gate_i,
+  input  logic [2:0]   gate_prio_i,
+  input  logic         gate_epoch_i,
+  input  logic         gate_ends_segment_i,
+  input  logic [12:0]  gate_bytes_i,
+  output logic         gate_passes_o
+);
+  localparam int Depth = 64;
+
+  typedef logic [$clog2(Depth):0] count_t;
+
+  typedef struct packed {
+    headers_t     headers;
+    position_t    position;
+    logic         epoch;
+    logic         ends_segment;
+    fetch_trace_t trace;
+  } packet_out_t;
+
+  count_t pushed_q[8], taken_q[8], passed_q[8], queued;
+  logic [5:0] packets_passed_q[8];  // of the oldest segment
+  logic [7:0] epoch_q, waiting;
+
+  segment_t segment;
+  packet_out_t cutting, out;
+  fetch_trace_t place_q;
+  logic [14:0] offset, left, mtu;
+  logic [7:0] base;
+  logic [2:0] choice, push_prio;
+  logic cutting_q, segment_epoch_q, out_room, take, first, last, rewind;
+
+  always_comb begin
+    for (int i = 0; i < 8; i++) begin
+      queued     = pushed_q[i] - passed_q[i];
+      room_o[i]  = queued < count_t'(Depth - 2);
+      open_o[i]  = queued < count_t'(Depth - 8);
+      waiting[i] = pushed_q[i] != taken_q[i] && !paused_i[i];
+    end
+  end
+
+  assign push_prio     = segment_i.route.traffic_class[7:5];
+  assign take          = waiting != '0 && (!cutting_q || (out_room && cutting.ends_segment));
+  assign gate_passes_o = gate_epoch_i == epoch_q[gate_prio_i] && !paused_i[gate_prio_i];
+  assign rewind        = gate_i && gate_epoch_i == epoch_q[gate_prio_i] && paused_i[gate_prio_i];
+
+  round_robin #(.Count(8)) u_turns (.clk_i, .rst_ni, .requests_i(waiting), .choice_o(choice), .served_i(take));
+
+  ram #(.word_t(segment_t), .Depth(8 * Depth)) u_segments (
+    .clk_i, .write_i(push_i), .write_address_i({push_prio, pushed_q[push_prio][5:0]}), .write_word_i(segment_i),
+    .read_i(take), .read_address_i({choice, taken_q[choice][5:0]}), .read_word_o(segment)
+  );
+
+  assign mtu    = 15'd1 << segment.mtu_log;
+  assign offset = 15'(place_q.packet) << segment.mtu_log;
+  assign left   = segment.message.bytes - offset;
+  assign first  = segment.message.starts && place_q.packet == '0;
+  assign last   = segment.message.ends && left <= mtu;
+  assign base   = segment.message.kind == MESSAGE_WRITE ? OpWriteFirst : OpSendFirst;
+
+  always_comb begin
+    cutting = '{
+      headers: '{route: segment.route, opcode: OpCnp, solicited: 1'b0, ack_request: 1'b0,
+                 psn: segment.message.psn + psn_t'(place_q.packet), va: segment.message.va, rkey: segment.message.rkey,
+                 length: segment.message.length, word: segment.message.word, bytes: 13'(left <= mtu ? left : mtu)},
+      position: segment.message.position + position_t'(offset), epoch: segment_epoch_q, ends_segment: left <= mtu,
+      trace: place_q
+    };
+    case (segment.message.kind)
+      MESSAGE_SEND, MESSAGE_WRITE: begin
+        // Both run First, Middle, Last, Last with immediate, Only, Only with immediate.
+        cutting.headers.opcode      = base + (!last ? 8'(!first) : (first ? 8'd4 : 8'd2) + 8'(segment.message.has_immediate));
+        cutting.headers.solicited   = last && segment.message.solicited &&
+                                      (segment.message.kind == MESSAGE_SEND || segment.message.has_immediate);
+        cutting.headers.ack_request = left <= mtu;
+      end
+      MESSAGE_READ_REQUEST: {cutting.headers.opcode, cutting.headers.ack_request} = {OpReadRequest, 1'b1};
+      MESSAGE_READ_RESPONSE: begin
+        cutting.headers.opcode = first ? (last ? OpReadResponseOnly : OpReadResponseFirst)
+                                       : (last ? OpReadResponseLast : OpReadResponseMiddle);
+      end
+      MESSAGE_ACK: cutting.headers.opcode = OpAcknowledge;
+      default: ;
+    endcase
+  end
+
+  stream_reg #(.item_t(packet_out_t)) u_out (
+    .clk_i, .rst_ni, .in_valid_i(cutting_q), .in_ready_o(out_room), .in_item_i(cutting),
+    .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(out)
+  );
+
+  assign {headers_o, position_o, epoch_o, ends_segment_o, trace_o} = out;
+
+  always_ff @(posedge clk_i) begin
+    if (cutting_q && out_room) begin
+      place_q.packet <= place_q.packet + 6'd1;
+      cutting_q      <= !cutting.ends_segment;
+    end
+    if (take) begin
+      cutting_q       <= 1'b1;
+      segment_epoch_q <= epoch_q[choice];
+      taken_q[choice] <= taken_q[choice] + count_t'(1);
+      place_q         <= '{traffic_priority: choice, segment: taken_q[choice],
+                           packet: taken_q[choice] == passed_q[choice] ? packets_passed_q[choice] : '0};
+    end
+    if (push_i) pushed_q[push_prio] <= pushed_q[push_prio] + count_t'(1);
+    if (rewind) begin
+      taken_q[gate_prio_i] <= passed_q[gate_prio_i];
+      epoch_q[gate_prio_i] <= !gate_epoch_i;
+    end
+    if (gate_i && gate_passes_o) begin
+      passed_q[gate_prio_i]         <= passed_q[gate_prio_i] + count_t'(gate_ends_segment_i);
+      packets_passed_q[gate_prio_i] <= gate_ends_segment_i ? '0 : packets_passed_q[gate_prio_i] + 6'd1;
+    end
+    if (push_i || gate_i) begin
+      for (int i = 0; i < 8; i++) begin
+        bytes_o[i] <= bytes_o[i] + (push_i && push_prio == 3'(i) ? 21'(segment_i.message.bytes) : '0) -
+                      (gate_i && gate_passes_o && gate_prio_i == 3'(i) ? 21'(gate_bytes_i) : '0);
+      end
+    end
+    if (!rst_ni) begin
+      {cutting_q, epoch_q} <= '0;
+      for (int i = 0; i < 8; i++) {pushed_q[i], taken_q[i], passed_q[i], packets_passed_q[i], bytes_o[i]} <= '0;
+    end
+  end
+endmodule

@@ -1,0 +1,280 @@
+// What the NIC's blocks pass to each other.
+package nic_pkg;
+  import layout_pkg::*;
+
+  typedef logic [47:0] address_t;
+  typedef logic [43:0] position_t;  // a page table slot, then an offset within that page
+  typedef logic [23:0] psn_t;
+  typedef logic [15:0] slot_t;      // of the QP table
+  typedef logic [15:0] index_t;     // into a ring, before wrapping
+  typedef logic [7:0]  frame_id_t;
+  typedef logic [19:0] rx_byte_t;   // within the receive buffer
+
+  localparam int ReadRuns      = 4;
+  localparam int ContextBytes  = 256;
+  localparam int ReadyQueues   = 18;
+  localparam int TimerLevels   = 12;
+  localparam int FetchJobs     = 64;
+  localparam int RetireJobs    = 64;
+  localparam int PlacementJobs = 128;
+
+  localparam logic [31:0] MaxMessage = 32'h8000_0000;
+
+  localparam logic [7:0] SyndromeAck             = 8'h1f;
+  localparam logic [7:0] SyndromeRnr             = 8'h20;
+  localparam logic [7:0] SyndromeSequence        = 8'h60;
+  localparam logic [7:0] SyndromeInvalidRequest  = 8'h61;
+  localparam logic [7:0] SyndromeRemoteAccess    = 8'h62;
+  localparam logic [7:0] SyndromeRemoteOperation = 8'h63;
+
+  typedef read_run_t [ReadRuns-1:0] read_runs_t;
+
+  typedef struct packed {
+    read_runs_t       runs;
+    shared_state_t    shared;
+    responder_state_t responder;
+    requester_state_t requester;
+    qp_config_t       cfg;
+  } qp_t;
+
+  typedef struct packed {
+    address_t   address;
+    logic [7:0] len;
+    logic [2:0] size;
+  } burst_t;
+
+  typedef struct packed {
+    logic [37:0] base;  // in units of 1 KiB
+    logic [3:0]  log;
+  } ring_t;
+
+  typedef enum logic [1:0] {ACCESS_LOCAL_READ, ACCESS_LOCAL_WRITE, ACCESS_REMOTE_WRITE, ACCESS_REMOTE_READ} access_e;
+
+  typedef struct packed {
+    logic [31:0] key;
+    logic [15:0] pd;
+    logic [63:0] va;
+    logic [31:0] span;  // zero needs no key
+    access_e     access;
+  } key_request_t;
+
+  // ---- From the commit stage ----
+
+  typedef enum logic [2:0] {
+    ACTION_NOTHING, ACTION_WRITE, ACTION_RECEIVE, ACTION_SAVE_READ, ACTION_READ_RESPONSE, ACTION_REFUSE
+  } action_e;
+
+  typedef enum logic [3:0] {
+    NOTICE_NONE, NOTICE_ACK, NOTICE_ACK_AGAIN, NOTICE_READ_SAVED, NOTICE_DUPLICATE_SAVED, NOTICE_PLACED,
+    NOTICE_REFUSED, NOTICE_MISPLACED, NOTICE_DRAINED
+  } notice_kind_e;
+
+  // What placement tells a QP once a packet's effects are in memory.
+  typedef struct packed {
+    notice_kind_e kind;
+    logic [7:0]   syndrome;
+    psn_t         psn;
+    logic [23:0]  msn;
+    index_t       index;  // the reply ring's tail, or after a failure the receive to go back to
+    status_e      status;
+  } notice_t;
+
+  // What the transport asks of placement for one packet.
+  typedef struct packed {
+    action_e     action;
+    logic [31:0] rkey;
+    logic [63:0] va;
+    logic [31:0] span;
+    logic [31:0] offset;         // within the message
+    index_t      index;          // into the ring that the action uses
+    logic        last;
+    logic        takes_receive;  // completes it, or on ACTION_REFUSE fails it
+    logic        has_immediate;
+    notice_t     notice;         // if all goes well
+  } delivery_t;
+
+  typedef struct packed {
+    slot_t       slot;
+    logic [23:0] qpn;
+    logic [15:0] pd;
+    logic [9:0]  cq;
+    ring_t       ring;
+    logic        first;  // of a new QP
+    delivery_t   delivery;
+    logic        has_frame;
+    frame_id_t   frame_id;
+    rx_byte_t    payload;
+    logic [12:0] bytes;
+    logic [31:0] immediate;
+    // A failure rolls back to these.
+    psn_t        psn;
+    logic [23:0] msn;
+    index_t      rq_head;
+  } placement_job_t;
+
+  typedef struct packed {
+    slot_t       slot;
+    logic [15:0] pd;
+    logic [2:0]  prio;
+    logic        is_reply;
+    ring_t       ring;
+    index_t      index;
+    logic [4:0]  count;
+  } fetch_job_t;
+
+  typedef struct packed {
+    slot_t       slot;
+    logic [23:0] qpn;
+    logic [9:0]  cq;
+    ring_t       ring;
+    index_t      index;
+    index_t      count;
+    logic        flush;     // complete them all, without reading them
+    logic        receives;
+    status_e     status;    // for the first one flushed
+    logic [3:0]  mtu_log;
+    psn_t        psn;       // where the first starts
+    psn_t        span;      // how many PSNs from there are acknowledged
+  } retire_job_t;
+
+  typedef enum logic [2:0] {
+    MESSAGE_SEND, MESSAGE_WRITE, MESSAGE_READ_REQUEST, MESSAGE_READ_RESPONSE, MESSAGE_ACK, MESSAGE_CNP
+  } message_e;
+
+  // Up to 16 KiB of one message.
+  typedef struct packed {
+    message_e    kind;
+    psn_t        psn;
+    logic [14:0] bytes;
+    position_t   position;
+    logic        starts;
+    logic        ends;
+    logic        solicited;
+    logic        has_immediate;
+    logic [63:0] va;
+    logic [31:0] rkey;
+    logic [31:0] length;
+    logic [31:0] word;  // the immediate, or the AETH
+  } message_t;
+
+  typedef struct packed {
+    logic [47:0] mac;
+    logic [31:0] ip;
+    logic [15:0] udp_source;
+    logic [7:0]  traffic_class;
+    logic [15:0] pkey;
+    logic [23:0] qpn;
+  } route_t;
+
+  typedef struct packed {
+    route_t     route;
+    logic [3:0] mtu_log;
+    message_t   message;
+  } segment_t;
+
+  typedef struct packed {
+    route_t      route;
+    logic [7:0]  opcode;
+    logic        solicited;
+    logic        ack_request;
+    psn_t        psn;
+    logic [63:0] va;
+    logic [31:0] rkey;
+    logic [31:0] length;
+    logic [31:0] word;
+    logic [12:0] bytes;
+  } headers_t;
+
+  typedef struct packed {
+    slot_t                slot;
+    logic [2:0]           prio;
+    logic [TurnCount-1:0] turns;
+  } wakeup_t;
+
+  typedef struct packed {
+    slot_t       slot;
+    logic [3:0]  level;
+  } sleeper_t;
+
+  // ---- To the commit stage ----
+
+  typedef struct packed {
+    parsed_frame_t frame;
+    frame_id_t     id;
+    rx_byte_t      start;
+  } packet_t;
+
+  typedef struct packed {
+    logic          is_reply;
+    index_t        index;
+    logic          allowed;
+    position_t     position;
+    work_request_t request;  // or a saved_read_t
+  } work_t;
+
+  typedef struct packed {
+    index_t count;
+    psn_t   psn;
+  } retired_t;
+
+  localparam int BodyBits = $bits(packet_t) > $bits(work_t) ? $bits(packet_t) : $bits(work_t);
+  typedef logic [BodyBits-1:0] body_t;
+
+  typedef struct packed {
+    op_kind_e   kind;
+    slot_t      slot;
+    logic [7:0] detail;  // a ready queue, a timer level, or a count of notices
+    body_t      body;    // a packet_t, work_t, notice_t, retired_t or doorbell value
+  } op_t;
+
+  typedef struct packed {
+    logic [35:0] tick;
+    logic [31:0] link_bytes;
+  } clock_t;
+
+  // Where the commit stage may put work. Each leaves slack for what is already on its way.
+  typedef struct packed {
+    logic [7:0] tx;
+    logic       fetch;
+    logic       retire;
+    logic       placement;
+  } room_t;
+
+  function automatic slot_t slot_of(slot_t number, logic [4:0] table_log);
+    return number & ~(16'hffff << table_log);
+  endfunction
+
+  function automatic address_t ring_address(ring_t ring, index_t index);
+    return {ring.base, 10'b0} + (address_t'(slot_of(index, 5'(ring.log))) << 6);
+  endfunction
+
+  function automatic logic [24:0] packet_count(logic [31:0] length, logic [3:0] mtu_log);
+    return length == '0 ? 25'd1 : 25'((length - 32'd1) >> mtu_log) + 25'd1;
+  endfunction
+
+  // Ready queues 0 to 7 are for data and 8 to 15 for ACKs, by priority.
+  function automatic turn_e turn_of(logic [4:0] queue);
+    return queue < 5'd8 ? TURN_DATA : queue < 5'd16 ? TURN_ACK : queue == 5'd16 ? TURN_CNP : TURN_CHORES;
+  endfunction
+
+  // The context as it lies in host memory.
+  function automatic logic [8*ContextBytes-1:0] pack_context(qp_t qp);
+    logic [8*ContextBytes-1:0] bits = '0;
+    bits[8*QpConfigOffset+:$bits(qp_config_t)]             = qp.cfg;
+    bits[8*RequesterStateOffset+:$bits(requester_state_t)] = qp.requester;
+    bits[8*ResponderStateOffset+:$bits(responder_state_t)] = qp.responder;
+    bits[8*SharedStateOffset+:$bits(shared_state_t)]       = qp.shared;
+    for (int i = 0; i < ReadRuns; i++) bits[8*(ReadRunOffset+i*ReadRunBytes)+:$bits(read_run_t)] = qp.runs[i];
+    return bits;
+  endfunction
+
+  function automatic qp_t unpack_context(logic [8*ContextBytes-1:0] bits);
+    qp_t qp;
+    qp.cfg       = bits[8*QpConfigOffset+:$bits(qp_config_t)];
+    qp.requester = bits[8*RequesterStateOffset+:$bits(requester_state_t)];
+    qp.responder = bits[8*ResponderStateOffset+:$bits(responder_state_t)];
+    qp.shared    = bits[8*SharedStateOffset+:$bits(shared_state_t)];
+    for (int i = 0; i < ReadRuns; i++) qp.runs[i] = bits[8*(ReadRunOffset+i*ReadRunBytes)+:$bits(read_run_t)];
+    return qp;
+  endfunction
+endpackage

@@ -1,0 +1,113 @@
+// The AXI4-Lite port: settings, doorbells and counters. An address with no register reads as zero and
+// ignores writes. Latency: a write takes effect 2 cycles after its handshakes. Throughput: 1 write every 2.
+module registers
+  import layout_pkg::*, nic_pkg::*;
+(
+  input  logic                      clk_i,
+  input  logic                      rst_ni,
+  input  logic                      awvalid_i,
+  output logic                      awready_o,
+  input  logic [11:0]               awaddr_i,
+  input  logic                      wvalid_i,
+  output logic                      wready_o,
+  input  logic [31:0]               wdata_i,
+  output logic                      bvalid_o,
+  input  logic                      bready_i,
+  input  logic                      arvalid_i,
+  output logic                      arready_o,
+  input  logic [11:0]               araddr_i,
+  output logic                      rvalid_o,
+  input  logic                      rready_i,
+  output logic [31:0]               rdata_o,
+
+  output settings_t                 settings_o,
+  output logic                      forget_o,
+  output logic                      install_o,
+  output logic [9:0]                install_cq_o,
+  output logic                      op_valid_o,
+  input  logic                      op_ready_i,
+  output op_t                       op_o,
+  input  logic                      committed_i,
+  input  op_kind_e                  committed_kind_i,
+
+  input  logic                      frame_i,
+  input  frame_verdict_e            verdict_i,
+  input  outcome_e                  outcome_i,
+  input  logic [PortEventCount-1:0] port_events_i
+);
+  typedef struct packed {
+    op_kind_e kind;
+    slot_t    slot;
+    index_t   tail;
+  } command_t;
+
+  command_t command, head;
+  logic [31:0] data_q, frame_count, outcome_count, port_counts_q[PortEventCount];
+  logic [11:0] address_q, read_address_q;
+  logic [7:0] pending_q;
+  logic [4:0] commands;
+  logic [1:0] responses_q;
+  logic has_address_q, has_data_q, reading_q, room, write, is_command;
+
+  assign room      = !commands[4] && responses_q != '1;
+  assign awready_o = room && !has_address_q;
+  assign wready_o  = room && !has_data_q;
+  assign bvalid_o  = responses_q != '0;
+  assign arready_o = !reading_q && !rvalid_o;
+  assign write     = has_address_q && has_data_q;
+
+  assign forget_o     = write && address_q == RegTablesChanged;
+  assign install_o    = write && address_q == RegCqInstall;
+  assign install_cq_o = data_q[9:0];
+  assign is_command   = write && address_q inside {RegSqDoorbell, RegRqDoorbell, RegQpReload};
+  assign command = '{
+    kind: address_q == RegSqDoorbell ? OP_KIND_SQ_DOORBELL : address_q == RegRqDoorbell ? OP_KIND_RQ_DOORBELL : OP_KIND_RELOAD,
+    slot: slot_of(address_q == RegQpReload ? data_q[15:0] : data_q[31:16], settings_o.qp_table_log), tail: data_q[15:0]
+  };
+
+  fifo #(.item_t(command_t), .Depth(16)) u_commands (
+    .clk_i, .rst_ni, .push_i(is_command), .item_i(command), .count_o(commands),
+    .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o(head)
+  );
+
+  assign op_o = '{kind: head.kind, slot: head.slot, detail: '0, body: body_t'(head.tail)};
+
+  counter_bank #(.Count(FrameVerdictCount)) u_frames (
+    .clk_i, .rst_ni, .event_i(frame_i), .code_i(verdict_i), .read_i(read_address_q[6:2]), .value_o(frame_count)
+  );
+
+  counter_bank #(.Count(OutcomeCount)) u_outcomes (
+    .clk_i, .rst_ni, .event_i(outcome_i != OUTCOME_NONE), .code_i(outcome_i), .read_i(read_address_q[6:2]),
+    .value_o(outcome_count)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (awvalid_i && awready_o) {has_address_q, address_q} <= {1'b1, awaddr_i};
+    if (wvalid_i && wready_o) {has_data_q, data_q} <= {1'b1, wdata_i};
+    if (write) begin
+      {has_address_q, has_data_q} <= '0;
+      settings_o <= write_setting(settings_o, address_q, data_q);
+    end
+    responses_q <= responses_q + 2'(write) - 2'(bvalid_o && bready_i);
+    pending_q   <= pending_q + 8'(is_command) -
+                   8'(committed_i && committed_kind_i inside {OP_KIND_SQ_DOORBELL, OP_KIND_RQ_DOORBELL, OP_KIND_RELOAD});
+    for (int i = 0; i < PortEventCount; i++) port_counts_q[i] <= rst_ni ? port_counts_q[i] + 32'(port_events_i[i]) : '0;
+
+    reading_q <= arvalid_i && arready_o;
+    if (arready_o) read_address_q <= araddr_i;
+    if (rready_i) rvalid_o <= 1'b0;
+    if (reading_q) begin
+      rvalid_o <= 1'b1;
+      rdata_o  <= read_setting(settings_o, read_address_q);
+      if (read_address_q == RegCommandsPending) rdata_o <= 32'(pending_q);
+      if (read_address_q[11:7] == RegFrameCounters[11:7]) rdata_o <= frame_count;
+      if (read_address_q[11:7] == RegOutcomeCounters[11:7]) rdata_o <= outcome_count;
+      for (int i = 0; i < PortEventCount; i++) if (read_address_q == RegPortCounters + 12'(4 * i)) rdata_o <= port_counts_q[i];
+    end
+
+    if (!rst_ni) begin
+      settings_o <= SettingsAtReset;
+      {has_address_q, has_data_q, responses_q, pending_q, reading_q, rvalid_o} <= '0;
+    end
+  end
+endmodule

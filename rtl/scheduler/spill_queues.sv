@@ -1,0 +1,152 @@
+// Several queues that can each hold every QP. The oldest Depth items of each are on the chip; the rest
+// wait in a ring in host memory, and come back in bursts. Throughput: 1 push and 1 pop per cycle while
+// on the chip. push_ready_o is combinational.
+module spill_queues
+  import nic_pkg::*;
+#(
+  parameter int  DataWidth  = 512,
+  parameter type item_t     = logic,
+  parameter int  Queues     = 2,
+  parameter int  Depth      = 64,
+  parameter int  FirstRing  = 0  // within the spill area
+) (
+  input  logic                      clk_i,
+  input  logic                      rst_ni,
+  input  address_t                  area_i,
+  input  logic [4:0]                ring_log_i,
+
+  input  logic                      push_valid_i,
+  output logic                      push_ready_o,
+  input  logic [$clog2(Queues)-1:0] push_queue_i,
+  input  item_t                     push_item_i,
+  output logic [Queues-1:0]         waiting_o,
+  input  logic [$clog2(Queues)-1:0] queue_i,
+  input  logic                      peek_i,  // head_o shows that queue's oldest item a cycle later
+  input  logic                      pop_i,
+  output item_t                     head_o,
+
+  output logic                      read_valid_o,
+  input  logic                      read_ready_i,
+  output burst_t                    read_burst_o,
+  input  logic                      read_beat_i,
+  input  logic [DataWidth-1:0]      read_data_i,
+  input  logic                      read_last_i,
+  output logic                      write_valid_o,
+  input  logic                      write_ready_i,
+  output burst_t                    write_burst_o,
+  output logic [DataWidth-1:0]      write_data_o,
+  output logic [DataWidth/8-1:0]    write_strobes_o,
+  input  logic                      write_done_i
+);
+  localparam int DepthBits = $clog2(Depth);
+  localparam int Batch     = Depth < 32 ? Depth / 2 : 16;
+
+  typedef logic [$clog2(Queues)-1:0] queue_t;
+  typedef logic [16:0] count_t;
+  typedef logic [DepthBits:0] short_t;
+  typedef enum logic [1:0] {SCAN, FENCE, ASK, RECEIVE} refill_e;
+
+  function automatic address_t address_of(queue_t queue, slot_t count);
+    logic [20:0] item = ((21'(FirstRing) + 21'(queue)) << ring_log_i) | 21'(slot_of(count, ring_log_i));
+    return area_i + {24'b0, item, 3'b0};
+  endfunction
+
+  // Items pushed, brought onto the chip, and popped.
+  count_t pushed_q[Queues], loaded_q[Queues];
+  short_t popped_q[Queues];
+  logic [Queues-1:0] spilled_q;
+
+  refill_e state_q;
+  queue_t refill_q, load_queue;
+  item_t fetched, spilling;
+  address_t spill_address;
+  count_t in_host;
+  short_t held, refill_held;
+  logic [15:0] writes_q, written_q, fence_q;
+  logic [4:0] batch_q, to_boundary;
+  logic arriving, arrived_q, fits, spill_room, push, load, spill_written;
+
+  assign held         = short_t'(loaded_q[push_queue_i]) - popped_q[push_queue_i];
+  assign fits         = !spilled_q[push_queue_i] && !held[DepthBits];
+  assign push_ready_o = !arrived_q && (fits || spill_room);
+  assign push         = push_valid_i && push_ready_o;
+  assign load         = arrived_q || (push && fits);
+  assign load_queue   = arrived_q ? refill_q : push_queue_i;
+
+  ram #(.word_t(item_t), .Depth(Queues * Depth)) u_items (
+    .clk_i, .write_i(load), .write_address_i({load_queue, loaded_q[load_queue][DepthBits-1:0]}),
+    .write_word_i(arrived_q ? fetched : push_item_i),
+    .read_i(peek_i), .read_address_i({queue_i, popped_q[queue_i][DepthBits-1:0]}), .read_word_o(head_o)
+  );
+
+  stream_reg #(.item_t(logic [$bits(address_t)+$bits(item_t)-1:0])) u_spill (
+    .clk_i, .rst_ni, .in_valid_i(push_valid_i && !arrived_q && !fits), .in_ready_o(spill_room),
+    .in_item_i({address_of(push_queue_i, pushed_q[push_queue_i][15:0]), push_item_i}),
+    .out_valid_o(write_valid_o), .out_ready_i(spill_written), .out_item_o({spill_address, spilling})
+  );
+
+  record_writer #(.DataWidth(DataWidth), .Bytes(8)) u_writer (
+    .clk_i, .rst_ni, .address_i(spill_address), .record_i(64'(spilling)), .written_o(spill_written),
+    .taken_i(write_ready_i), .burst_o(write_burst_o), .data_o(write_data_o), .strobes_o(write_strobes_o)
+  );
+
+  assign in_host      = pushed_q[refill_q] - loaded_q[refill_q];
+  assign refill_held  = short_t'(loaded_q[refill_q]) - popped_q[refill_q];
+  assign to_boundary  = 5'(Batch) - 5'(loaded_q[refill_q][$clog2(Batch)-1:0]);
+  assign read_valid_o = state_q == ASK;
+
+  record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bits($bits(item_t))) u_reader (
+    .clk_i, .rst_ni, .address_i(address_of(refill_q, loaded_q[refill_q][15:0])), .count_i(batch_q),
+    .burst_o(read_burst_o), .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
+    .arriving_o(arriving), .record_o(fetched)
+  );
+
+  always_ff @(posedge clk_i) begin
+    arrived_q <= arriving;
+    writes_q  <= writes_q + 16'(push && !fits);
+    written_q <= written_q + 16'(write_done_i);
+
+    if (pop_i) begin
+      popped_q[queue_i]  <= popped_q[queue_i] + short_t'(1);
+      waiting_o[queue_i] <= short_t'(loaded_q[queue_i]) != popped_q[queue_i] + short_t'(1);
+    end
+    if (load) begin
+      loaded_q[load_queue]  <= loaded_q[load_queue] + count_t'(1);
+      waiting_o[load_queue] <= 1'b1;
+    end
+    if (push) begin
+      pushed_q[push_queue_i]  <= pushed_q[push_queue_i] + count_t'(1);
+      spilled_q[push_queue_i] <= !fits;
+    end
+
+    unique case (state_q)
+      SCAN: begin
+        if (spilled_q[refill_q] && refill_held <= short_t'(Depth - Batch)) begin
+          state_q <= FENCE;
+          fence_q <= writes_q;
+          batch_q <= in_host < count_t'(to_boundary) ? 5'(in_host) : to_boundary;
+        end else if (spilled_q != '0) begin
+          refill_q <= refill_q == queue_t'(Queues - 1) ? '0 : refill_q + queue_t'(1);
+        end
+      end
+      FENCE: if (16'(written_q - fence_q) < 16'h8000) state_q <= ASK;
+      ASK:   if (read_ready_i) state_q <= RECEIVE;
+      RECEIVE: begin
+        if (arrived_q) begin
+          batch_q             <= batch_q - 5'd1;
+          spilled_q[refill_q] <= in_host != count_t'(1);
+          if (batch_q == 5'd1) begin
+            state_q  <= SCAN;
+            refill_q <= refill_q == queue_t'(Queues - 1) ? '0 : refill_q + queue_t'(1);
+          end
+        end
+      end
+    endcase
+
+    if (!rst_ni) begin
+      state_q <= SCAN;
+      {arrived_q, writes_q, written_q, waiting_o, spilled_q, refill_q} <= '0;
+      for (int i = 0; i < Queues; i++) {pushed_q[i], loaded_q[i], popped_q[i]} <= '0;
+    end
+  end
+endmodule

@@ -1,0 +1,187 @@
+// The commit stage: applies one operation to its QP's context, and hands out the work that follows.
+// Payload never passes through it. qp_o is combinational; the work comes a cycle later.
+// Throughput: 1 operation per cycle. It never waits.
+module commit
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+(
+  input  logic           clk_i,
+  input  logic           rst_ni,
+  input  settings_t      settings_i,
+  input  clock_t         clock_i,
+  input  logic [7:0]     paused_i,
+  input  room_t          room_i,
+  input  logic           valid_i,
+  input  op_t            op_i,
+  input  qp_t            qp_i,
+  output qp_t            qp_o,
+  output commit_trace_t  trace_o,
+
+  output outcome_e       outcome_o,
+  output logic           place_o,
+  output placement_job_t placement_job_o,
+  output logic           fetch_o,
+  output fetch_job_t     fetch_job_o,
+  output logic           retire_o,
+  output retire_job_t    retire_job_o,
+  output logic           send_o,
+  output segment_t       segment_o,
+  output logic           wake_o,
+  output wakeup_t        wakeup_o,
+  output logic           sleep_o,
+  output sleeper_t       sleeper_o
+);
+  qp_config_t cfg;
+  packet_t packet;
+  outcome_e refusal, request_outcome, response_outcome, outcome;
+  logic [2:0] prio;
+  logic live, is_packet, is_work, admitted, is_cnp, is_response, is_request, paused, tx_room, cnp_room;
+
+  assign cfg       = qp_i.cfg;
+  assign packet    = packet_t'(op_i.body);
+  assign prio      = cfg.traffic_class[7:5];
+  assign paused    = paused_i[prio];
+  assign tx_room   = room_i.tx[prio];
+  assign cnp_room  = room_i.tx[settings_i.cnp_class[7:5]];
+  assign live      = valid_i && qp_i.shared.state != QP_STATE_RESET && !(op_i.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
+  assign is_packet = valid_i && op_i.kind == OP_KIND_PACKET;
+  assign is_work   = live && op_i.kind == OP_KIND_WORK;
+
+  always_comb begin
+    if (qp_i.shared.state == QP_STATE_RESET || packet.frame.dest_qp != cfg.qpn) refusal = OUTCOME_UNKNOWN_QP;
+    else if (qp_i.shared.state != QP_STATE_READY) refusal = OUTCOME_QP_NOT_READY;
+    else if (packet.frame.opcode[7:5] != '0 && packet.frame.opcode != OpCnp) refusal = OUTCOME_WRONG_SERVICE;
+    else if (packet.frame.source_ip != cfg.peer_ip) refusal = OUTCOME_WRONG_SOURCE;
+    else if (packet.frame.pkey[14:0] != cfg.pkey[14:0] || cfg.pkey[14:0] == '0 || !(packet.frame.pkey[15] || cfg.pkey[15]))
+      refusal = OUTCOME_BAD_PKEY;
+    else refusal = OUTCOME_NONE;
+  end
+
+  assign admitted    = is_packet && refusal == OUTCOME_NONE;
+  assign is_cnp      = admitted && packet.frame.opcode == OpCnp;
+  assign is_response = admitted && packet.frame.opcode >= OpReadResponseFirst && packet.frame.opcode <= OpAtomicAcknowledge;
+  assign is_request  = admitted && !is_cnp && !is_response;
+
+  // Each step sees the stored context, and the one that the operation needs gives the result.
+  requester_state_t response_requester, work_requester, upkeep_requester;
+  responder_state_t request_responder, work_responder, upkeep_responder;
+  shared_state_t upkeep_shared, rate_shared;
+  read_runs_t response_runs, work_runs;
+  delivery_t request_delivery, response_delivery;
+  message_t message;
+  fetch_job_t fetch_job;
+  logic [6:0] packets;
+  logic work_fails, upkeep_fails, timed_out, sends;
+
+  request_step u_request (
+    .enable_i(is_request), .packet_i(packet.frame), .cfg_i(cfg), .state_i(qp_i.responder), .state_o(request_responder),
+    .delivery_o(request_delivery), .outcome_o(request_outcome)
+  );
+
+  response_step u_response (
+    .enable_i(is_response), .packet_i(packet.frame), .cfg_i(cfg), .tick_i(clock_i.tick), .state_i(qp_i.requester),
+    .runs_i(qp_i.runs), .state_o(response_requester), .runs_o(response_runs), .delivery_o(response_delivery),
+    .outcome_o(response_outcome)
+  );
+
+  work_step u_work (
+    .enable_i(is_work), .work_i(work_t'(op_i.body)), .may_send_i(tx_room && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
+    .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .runs_i(qp_i.runs),
+    .requester_o(work_requester), .responder_o(work_responder), .runs_o(work_runs), .fails_o(work_fails),
+    .sends_o(sends), .message_o(message), .packets_o(packets)
+  );
+
+  upkeep_step u_upkeep (
+    .enable_i(live), .op_i, .may_fetch_i(room_i.fetch && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
+    .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .shared_o(upkeep_shared),
+    .requester_o(upkeep_requester), .responder_o(upkeep_responder), .fails_o(upkeep_fails), .timed_out_o(timed_out),
+    .fetch_o(fetch_job)
+  );
+
+  rate_step u_rate (
+    .enable_i(live), .settings_i, .clock_i, .marked_i(admitted && !is_cnp && packet.frame.traffic_class[1:0] == 2'b11),
+    .cnp_i(is_cnp), .sent_i(sends), .bytes_i(message.bytes), .packets_i(packets), .state_i(upkeep_shared),
+    .state_o(rate_shared)
+  );
+
+  qp_t stepped;
+
+  always_comb begin
+    stepped.cfg       = cfg;
+    stepped.shared    = rate_shared;
+    stepped.requester = is_packet ? response_requester : is_work ? work_requester : upkeep_requester;
+    stepped.responder = is_packet ? request_responder : is_work ? work_responder : upkeep_responder;
+    stepped.runs      = is_packet ? response_runs : work_runs;
+    if (is_packet && live) stepped.shared.placement_used = 1'b1;
+    if (work_fails || upkeep_fails || request_outcome == OUTCOME_INVALID_REQUEST ||
+        (is_response && response_requester.status != STATUS_SUCCESS)) begin
+      stepped.shared.state = QP_STATE_ERROR;
+    end
+
+    if (is_request) outcome = request_outcome;
+    else if (is_response) outcome = response_outcome;
+    else if (is_cnp) outcome = OUTCOME_CNP_HANDLED;
+    else if (is_packet) outcome = refusal;
+    else outcome = timed_out ? OUTCOME_LOCAL_ACK_TIMEOUT_ERR : OUTCOME_NONE;
+  end
+
+  retire_job_t retire_job;
+  logic [TurnCount-1:0] turns;
+  logic [3:0] level;
+  logic cnp, ack, retires, drains, sleeps;
+
+  follow_up u_follow_up (
+    .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .may_cnp_i(cnp_room && !sends),
+    .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire), .may_drain_i(room_i.placement && !is_packet),
+    .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires), .retire_job_o(retire_job), .drain_o(drains),
+    .turns_o(turns), .sleep_o(sleeps), .level_o(level)
+  );
+
+  assign trace_o = '{
+    kind: op_i.kind, qp: op_i.slot, outcome: outcome, tick: clock_i.tick, link_bytes: clock_i.link_bytes, paused: paused,
+    tx_room: tx_room, cnp_room: cnp_room, fetch_room: room_i.fetch, retire_room: room_i.retire,
+    placement_room: room_i.placement
+  };
+
+  always_ff @(posedge clk_i) begin
+    outcome_o <= rst_ni ? outcome : OUTCOME_NONE;
+    place_o   <= rst_ni && (is_packet || drains);
+    fetch_o   <= rst_ni && fetch_job.count != '0;
+    retire_o  <= rst_ni && retires;
+    send_o    <= rst_ni && (sends || cnp || ack);
+    wake_o    <= rst_ni && turns != '0;
+    sleep_o   <= rst_ni && sleeps;
+
+    if (valid_i) begin
+      fetch_job_o  <= fetch_job;
+      retire_job_o <= retire_job;
+      wakeup_o     <= '{slot: op_i.slot, prio: prio, turns: turns};
+      sleeper_o    <= '{slot: op_i.slot, level: level};
+    end
+
+    if (is_packet || drains) begin
+      placement_job_o <= '{
+        slot: op_i.slot, qpn: cfg.qpn, pd: cfg.pd, cq: cfg.receive_cq, first: !qp_i.shared.placement_used,
+        ring: is_response ? {cfg.sq_ring, cfg.sq_log} :
+              packet.frame.opcode == OpReadRequest ? {cfg.reply_ring, cfg.reply_log} : {cfg.rq_ring, cfg.rq_log},
+        delivery: request_delivery | response_delivery, has_frame: is_packet, frame_id: packet.id,
+        payload: packet.start + rx_byte_t'(packet.frame.payload_offset), bytes: packet.frame.payload_length,
+        immediate: packet.frame.immediate, psn: packet.frame.psn, msn: qp_i.responder.msn, rq_head: qp_i.responder.rq_head
+      };
+      if (drains) placement_job_o.delivery.notice.kind <= NOTICE_DRAINED;
+    end
+
+    if (sends || cnp || ack) begin
+      segment_o <= '{
+        route: '{mac: cfg.peer_mac, ip: cfg.peer_ip, udp_source: cfg.udp_source, pkey: cfg.pkey, qpn: cfg.peer_qpn,
+                 traffic_class: cnp ? settings_i.cnp_class : cfg.traffic_class},
+        mtu_log: cfg.mtu_log, message: message
+      };
+      if (!sends) begin
+        segment_o.message.kind  <= cnp ? MESSAGE_CNP : MESSAGE_ACK;
+        segment_o.message.psn   <= cnp ? '0 : stepped.responder.ack_psn;
+        segment_o.message.bytes <= '0;
+        segment_o.message.word  <= {stepped.responder.ack_syndrome, stepped.responder.ack_msn};
+      end
+    end
+  end
+endmodule

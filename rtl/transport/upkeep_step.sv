@@ -1,0 +1,101 @@
+// The short operations: doorbells, turns, timers, notices and retirements. Combinational.
+module upkeep_step
+  import layout_pkg::*, nic_pkg::*, transport_pkg::*;
+(
+  input  logic             enable_i,  // if low, the state passes through
+  input  op_t              op_i,
+  input  logic             may_fetch_i,
+  input  logic [35:0]      tick_i,
+  input  qp_config_t       cfg_i,
+  input  shared_state_t    shared_i,
+  input  requester_state_t requester_i,
+  input  responder_state_t responder_i,
+  output shared_state_t    shared_o,
+  output requester_state_t requester_o,
+  output responder_state_t responder_o,
+  output logic             fails_o,
+  output logic             timed_out_o,
+  output fetch_job_t       fetch_o  // with a count of zero if there is none
+);
+  notice_t notice;
+  retired_t retired;
+  logic [35:0] overdue;
+  logic [4:0] requests, replies;
+
+  assign notice  = notice_t'(op_i.body);
+  assign retired = retired_t'(op_i.body);
+  assign overdue = tick_i - requester_i.deadline;
+
+  always_comb begin
+    shared_o    = shared_i;
+    requester_o = requester_i;
+    responder_o = responder_i;
+    {fails_o, timed_out_o, fetch_o, requests, replies} = '0;
+
+    if (enable_i) begin
+      case (op_i.kind)
+        OP_KIND_SQ_DOORBELL: requester_o.sq_tail = index_t'(op_i.body);
+        OP_KIND_RQ_DOORBELL: responder_o.rq_tail = index_t'(op_i.body);
+
+        OP_KIND_TURN: begin
+          shared_o.queued[turn_of(op_i.detail[4:0])] = 1'b0;
+          if (turn_of(op_i.detail[4:0]) == TURN_DATA && may_fetch_i) begin
+            requests = requests_to_fetch(requester_i, shared_i);
+            replies  = replies_to_fetch(responder_i, shared_i);
+          end
+          fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: cfg_i.traffic_class[7:5], is_reply: 1'b0,
+                      ring: {cfg_i.sq_ring, cfg_i.sq_log}, index: requester_i.fetch_index, count: requests};
+          if (replies != '0 && (requests == '0 || shared_i.replies_first)) begin
+            {fetch_o.is_reply, fetch_o.ring} = {1'b1, cfg_i.reply_ring, cfg_i.reply_log};
+            {fetch_o.index, fetch_o.count}   = {responder_i.reply_fetch, replies};
+            responder_o.reply_fetch = responder_i.reply_fetch + index_t'(replies);
+            shared_o.replies_first  = 1'b0;
+          end else if (requests != '0) begin
+            requester_o.fetch_index = requester_i.fetch_index + index_t'(requests);
+            shared_o.replies_first  = 1'b1;
+          end
+        end
+
+        OP_KIND_TIMER: begin
+          shared_o.armed[op_i.detail[3:0]] = 1'b0;
+          if (overdue <= 36'h8_0000_0000) begin
+            timed_out_o       = requester_i.timer == TIMER_MODE_ACK;
+            fails_o           = timed_out_o && requester_i.retries_left == '0;
+            requester_o.timer = TIMER_MODE_OFF;
+            if (timed_out_o) requester_o = go_back(requester_i);
+          end
+        end
+
+        OP_KIND_RETIRED: begin
+          requester_o.retire_index = requester_i.retire_index + retired.count;
+          requester_o.retire_psn   = retired.psn;
+          requester_o.retire_due   = retired.psn != requester_i.placed_psn && (requester_i.retire_due || retired.count != '0);
+          requester_o.retire_busy  = 1'b0;
+          requester_o.blocked      = 1'b0;
+        end
+
+        OP_KIND_NOTICE: begin
+          fails_o = notice.kind inside {NOTICE_REFUSED, NOTICE_MISPLACED};
+          // A duplicate's ACK must not displace a NAK.
+          if (notice.kind inside {NOTICE_ACK, NOTICE_REFUSED} ||
+              (notice.kind == NOTICE_ACK_AGAIN && (!responder_i.ack_pending || responder_i.ack_syndrome == SyndromeAck))) begin
+            responder_o = owe(responder_i, notice.syndrome, notice.psn, notice.msn);
+          end
+          if (notice.kind inside {NOTICE_READ_SAVED, NOTICE_DUPLICATE_SAVED}) responder_o.reply_ready = notice.index;
+          // A READ's response acknowledges all that came before it.
+          if (notice.kind == NOTICE_READ_SAVED && !is_fatal(responder_i.ack_syndrome)) responder_o.ack_pending = 1'b0;
+          if (notice.kind inside {NOTICE_PLACED, NOTICE_MISPLACED}) begin
+            requester_o.placed_psn = notice.psn;
+            requester_o.retire_due = requester_i.retire_due || notice.psn != requester_i.placed_psn;
+          end
+          if (fails_o) responder_o.rq_head = notice.index;
+          if (notice.kind == NOTICE_REFUSED) responder_o.status = notice.status;
+          if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
+          if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;
+        end
+
+        default: ;
+      endcase
+    end
+  end
+endmodule

@@ -1,0 +1,145 @@
+// Sends the next part of a work request or a saved READ. Combinational.
+// A descriptor cannot change until it is finished with, so any copy of the right one will do. Others
+// are ignored, and whatever cannot be sent now is fetched again.
+module work_step
+  import layout_pkg::*, nic_pkg::*, transport_pkg::*;
+(
+  input  logic             enable_i,  // if low, the state passes through
+  input  work_t            work_i,
+  input  logic             may_send_i,
+  input  logic [35:0]      tick_i,
+  input  qp_config_t       cfg_i,
+  input  shared_state_t    shared_i,
+  input  requester_state_t requester_i,
+  input  responder_state_t responder_i,
+  input  read_runs_t       runs_i,
+  output requester_state_t requester_o,
+  output responder_state_t responder_o,
+  output read_runs_t       runs_o,
+  output logic             fails_o,
+  output logic             sends_o,
+  output message_t         message_o,
+  output logic [6:0]       packets_o
+);
+  work_request_t request;
+  saved_read_t read;
+  status_e fault;
+  psn_t done, psns;
+  index_t next;
+  logic [31:0] offset, left, quantum, wire_length;
+  logic [24:0] total;
+  logic [2:0] shift;
+  logic [1:0] run;
+  logic is_read, is_new, has_run, fits;
+
+  assign request = work_i.request;
+  assign read    = saved_read_t'(work_i.request);
+
+  always_comb begin
+    requester_o = requester_i;
+    responder_o = responder_i;
+    runs_o      = runs_i;
+    fault       = STATUS_SUCCESS;
+    message_o   = '0;
+    {fails_o, sends_o, packets_o, is_read, is_new, has_run, fits, run, shift, next} = '0;
+    {done, psns, offset, left, quantum, wire_length, total} = '0;
+
+    if (enable_i && work_i.index == (work_i.is_reply ? responder_i.reply_head : requester_i.send_index)) begin
+      is_read     = !work_i.is_reply && request.opcode == 8'(WORK_OPCODE_READ);
+      done        = work_i.is_reply ? responder_i.reply_sent : requester_i.send_psn - requester_i.message_psn;
+      offset      = 32'(done) << cfg_i.mtu_log;
+      left        = request.length - offset;
+      quantum     = shared_i.rate_shift == '0 ? 32'd16384 : 32'd4096;
+      wire_length = is_read ? '0 : request.length;
+      next        = work_i.index + 16'd1;
+      // A batch should hold about 16 KiB of messages like this one.
+      shift = wire_length > 32'd8192 ? 3'd4 : wire_length > 32'd4096 ? 3'd3 : wire_length > 32'd2048 ? 3'd2 :
+              3'(wire_length > 32'd1024);
+
+      message_o.ends     = is_read || left <= quantum;
+      message_o.starts   = done == '0;
+      message_o.bytes    = is_read ? '0 : 15'(message_o.ends ? left : quantum);
+      message_o.position = work_i.position + position_t'(offset);
+      packets_o          = 7'(packet_count(32'(message_o.bytes), cfg_i.mtu_log));
+
+      if (work_i.is_reply) begin
+        message_o.kind = MESSAGE_READ_RESPONSE;
+        message_o.psn  = read.psn + done;
+        message_o.word = {SyndromeAck, read.msn};
+        fails_o        = may_send_i && !shared_i.paced && !work_i.allowed;
+        sends_o        = may_send_i && !shared_i.paced && work_i.allowed;
+
+        responder_o.reply_fetch = work_i.index;
+        if (fails_o) responder_o = owe(abandon_replies(responder_i), SyndromeRemoteAccess, message_o.psn, read.msn);
+        if (sends_o) begin
+          responder_o.fetch_shift = shift;
+          responder_o.reply_sent  = message_o.ends ? '0 : done + psn_t'(packets_o);
+          if (message_o.ends) begin
+            responder_o.reply_head  = next;
+            responder_o.reply_fetch = responder_i.reply_fetch == work_i.index ? next : responder_i.reply_fetch;
+            responder_o.duplicates  = responder_i.duplicates - 8'(responder_i.duplicates != '0);
+          end
+        end
+      end else begin
+        message_o.kind = is_read ? MESSAGE_READ_REQUEST :
+                         request.opcode >= 8'(WORK_OPCODE_SEND) ? MESSAGE_SEND : MESSAGE_WRITE;
+        message_o.psn           = requester_i.send_psn;
+        message_o.solicited     = request.solicited;
+        message_o.has_immediate = request.opcode inside {8'(WORK_OPCODE_WRITE_IMMEDIATE), 8'(WORK_OPCODE_SEND_IMMEDIATE)};
+        message_o.word          = request.immediate;
+        message_o.rkey          = request.rkey;
+        // Only a WRITE's first packet has a RETH, so these differ from the request's just for a resumed READ.
+        message_o.va            = request.remote_va + 64'(offset);
+        message_o.length        = left;
+
+        if (request.opcode >= 8'(WorkOpcodeCount)) fault = STATUS_LOC_QP_OP_ERR;
+        else if (request.length > MaxMessage) fault = STATUS_LOC_LEN_ERR;
+        else if (!work_i.allowed) fault = STATUS_LOC_PROT_ERR;
+
+        // A READ extends the run that it directly follows, or else starts the first free one.
+        for (int i = ReadRuns - 1; i >= 0; i--) begin
+          if (runs_i[i].count == '0 || runs_i[i].index + index_t'(runs_i[i].count) == work_i.index) begin
+            {has_run, run} = {1'b1, 2'(i)};
+          end
+        end
+        total  = packet_count(request.length, cfg_i.mtu_log);
+        psns   = is_read ? psn_t'(total) - done : psn_t'(packets_o);
+        is_new = message_o.starts && requester_i.send_psn == requester_i.high_psn;
+        fits   = {2'b0, requester_i.send_psn - requester_i.retire_psn} + 26'(total) <= 26'h80_0000 &&
+                 (!is_read || (has_run && requester_i.reads_pending < cfg_i.max_rd_atomic));
+
+        requester_o.fetch_index = work_i.index;
+        if (may_send_i && sender_may_run(requester_i, shared_i)) begin
+          // Completions keep their order, so a bad work request fails only once those before it are done.
+          fails_o             = fault != STATUS_SUCCESS && requester_i.retire_index == work_i.index;
+          sends_o             = fault == STATUS_SUCCESS && (fits || !is_new);
+          requester_o.blocked = !fails_o && !sends_o;
+        end
+        if (fails_o) requester_o.status = fault;
+        if (sends_o) begin
+          requester_o.fetch_shift = shift;
+          requester_o.send_psn    = requester_i.send_psn + psns;
+          if (psns > psn_t'(requester_i.high_psn - requester_i.send_psn)) requester_o.high_psn = requester_o.send_psn;
+          if (message_o.ends) begin
+            requester_o.send_index  = next;
+            requester_o.fetch_index = requester_i.fetch_index == work_i.index ? next : requester_i.fetch_index;
+            requester_o.message_psn = requester_o.send_psn;
+          end
+          if (requester_i.timer == TIMER_MODE_OFF && cfg_i.timeout != '0) begin
+            requester_o.timer    = TIMER_MODE_ACK;
+            requester_o.deadline = ack_deadline(tick_i, cfg_i.timeout);
+          end
+          if (is_read && is_new) begin
+            requester_o.reads_pending = requester_i.reads_pending + 8'd1;
+            for (int i = 0; i < ReadRuns; i++) begin
+              if (run == 2'(i)) begin
+                if (runs_i[i].count == '0) runs_o[i] = '{psn: requester_i.send_psn, index: work_i.index, count: 8'd1};
+                else runs_o[i].count = runs_i[i].count + 8'd1;
+              end
+            end
+          end
+        end
+      end
+    end
+  end
+endmodule
