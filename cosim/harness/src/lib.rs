@@ -2,6 +2,7 @@
 
 mod bench;
 mod bus;
+pub mod checker;
 mod deadline;
 mod fail;
 mod link;

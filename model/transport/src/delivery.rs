@@ -91,3 +91,14 @@ impl Delivery {
         Notice::Misplaced { psn: self.psn, rq_head: self.rq_head, status }
     }
 }
+
+impl Notice {
+    /// The PSN that it speaks of, if any.
+    pub fn psn(&self) -> Option<Psn> {
+        match *self {
+            Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused { nak: ack, .. } => Some(ack.psn),
+            Self::Placed { psn } | Self::Misplaced { psn, .. } => Some(psn),
+            Self::ReadSaved { .. } | Self::DuplicateSaved { .. } | Self::Drained => None,
+        }
+    }
+}

@@ -4,7 +4,6 @@ mod clocked;
 mod config;
 mod model;
 mod rtl;
-mod unchecked;
 
 pub use clocked::Clocked;
 pub use config::{Hardware, NodeConfig};

@@ -1,6 +1,6 @@
 //! One copy of the RTL, with its buses, its host and its checker.
 
-use super::unchecked::{Checker, CheckerConfig};
+use crate::checker::{Checker, CheckerConfig};
 use super::{Clocked, Node, NodeConfig};
 use crate::bus::{BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, WriteSlave};
 use crate::fail::failure;

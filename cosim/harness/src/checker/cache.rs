@@ -1,0 +1,281 @@
+//! The QP cache and the commit stage: which operations may enter, where their contexts are, and what
+//! each does to its context.
+
+use super::history::{Subject, Summary};
+use super::queue::Queue;
+use super::{Check, Checker, demand, mismatch, require};
+use crate::Block;
+use roce_layout::{CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpState, ReadId, WriteId, context_offset};
+use roce_nic::commands::{context_address, qp_slot};
+use roce_nic::commit::{Conditions, Effects, Op, commit};
+use roce_nic::priority;
+use roce_nic::scheduler::{READY_QUEUES, ReadyQueue, Scheduler, TIMER_LEVELS};
+use roce_transport::Qp;
+use rustc_hash::FxHashMap;
+
+const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "pace_", "paced"];
+
+/// An operation between its look-up and its commit.
+pub(super) struct Pending {
+    pub slot: u16,
+    pub op: Op,
+    /// For a packet, how many frames were stored before it.
+    frame: Option<u64>,
+    /// How many fills must come first.
+    after_fills: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    /// The model's contexts. The RTL's cache and host memory must between them hold the same.
+    contexts: FxHashMap<u16, Qp>,
+    /// Each entry's QP, and how many fills it takes to bring that in.
+    entries: Vec<Option<(u16, u64)>>,
+    pub pending: Queue<Pending>,
+    /// The QP, and whether the driver asked for it to be read afresh.
+    pub fills: Queue<(u16, bool)>,
+    pub evictions: Queue<u16>,
+    pub scheduler: Scheduler,
+    pub turns_given: [u64; READY_QUEUES],
+    pub timers_fired: [u64; TIMER_LEVELS],
+}
+
+impl Cache {
+    pub fn new(entries: usize) -> Self {
+        Self { entries: vec![None; entries], ..Self::default() }
+    }
+
+    pub fn subject(&self, slot: u16) -> Subject {
+        let qp = self.contexts.get(&slot).filter(|qp| qp.shared.state != QpState::Reset);
+        Subject { qpn: qp.map_or(slot.into(), |qp| qp.config.qpn), psn: None }
+    }
+}
+
+fn compare_contexts(subject: impl Fn() -> String, model: &Qp, rtl: &[u8]) -> Check {
+    let Some((part, difference)) = model.first_difference(rtl) else { return Ok(()) };
+    let is_flow_control = FLOW_CONTROL_FIELDS.iter().any(|prefix| difference.field.starts_with(prefix));
+    let block = if is_flow_control { Block::FlowControl } else { Block::QpCache };
+    Err(mismatch(block, subject(), &format!("{part}.{}", difference.field), difference.expected, difference.actual))
+}
+
+impl Checker {
+    /// Takes the operation that the RTL names from the head of its source, if that is a legal choice.
+    fn next_op(&mut self, lookup: &LookupTrace) -> Check<(u16, Op, Option<u64>)> {
+        let (kind, detail) = (lookup.kind, usize::from(lookup.detail));
+        let (slot, op) = match kind {
+            OpKind::Packet => {
+                let ordinal = self.receive.looked_up;
+                let packet =
+                    demand!(self.receive.frame(ordinal), Block::QpCache, "a PACKET entered, but none waits").parsed;
+                self.receive.looked_up += 1;
+                return Ok((qp_slot(packet.dest_qp, &self.settings), Op::Packet(packet), Some(ordinal)));
+            }
+            OpKind::SqDoorbell | OpKind::RqDoorbell | OpKind::Reload => {
+                demand!(self.registers.commands.pop(), Block::QpCache, "a {kind} entered, but none was written")
+            }
+            OpKind::Turn => {
+                let queue = ReadyQueue::from_number(detail);
+                let turn = queue
+                    .and_then(|queue| Some((self.cache.scheduler.ready[detail].pop_front()?, Op::Turn(queue.turn()))));
+                let turn = demand!(turn, Block::QpCache, "ready queue {detail} gave a turn, but is empty");
+                self.cache.turns_given[detail] += 1;
+                turn
+            }
+            OpKind::Timer => {
+                let sleeper = self.cache.scheduler.timers.get_mut(detail).and_then(|level| level.pop_front());
+                let sleeper = demand!(sleeper, Block::QpCache, "timer level {detail} fired, but is empty");
+                let (early, subject) = (self.clock().until(sleeper.due_tick), self.cache.subject(sleeper.slot));
+                require!(early == 0, Block::QpCache, "{subject}: timer level {detail} fired {early} ticks early");
+                self.cache.timers_fired[detail] += 1;
+                (sleeper.slot, Op::Timer { level: lookup.detail })
+            }
+            OpKind::Work => demand!(self.work.checked.pop(), Block::Dma, "WORK entered, but none has been fetched"),
+            OpKind::Notice => self.take_notices(detail)?,
+            OpKind::Retired => {
+                demand!(self.completions.retired.pop(), Block::Dma, "RETIRED entered, but no batch is done")
+            }
+            OpKind::Fill | OpKind::Evict => {
+                return Err(mismatch(Block::QpCache, "a look-up", "kind", "an operation", kind));
+            }
+        };
+        Ok((slot, op, None))
+    }
+
+    pub(super) fn op_looked_up(&mut self, lookup: LookupTrace) -> Check {
+        let (slot, op, frame) = self.next_op(&lookup)?;
+        let name = || format!("{}: the look-up for {}", self.cache.subject(slot), op.kind());
+        if lookup.kind != op.kind() {
+            return Err(mismatch(Block::QpCache, name(), "kind", op.kind(), lookup.kind));
+        }
+        if lookup.qp != slot {
+            return Err(mismatch(Block::QpCache, name(), "the QP table slot", slot, lookup.qp));
+        }
+
+        let ways = self.config.cache_ways;
+        let first = usize::from(slot) % (self.config.cache_entries / ways) * ways;
+        let entry = usize::from(lookup.entry);
+        let held =
+            (first..first + ways).find(|&entry| self.cache.entries[entry].is_some_and(|(holder, _)| holder == slot));
+        if lookup.hit != held.is_some() {
+            return Err(mismatch(Block::QpCache, name(), "hit", held.is_some(), lookup.hit));
+        }
+        let in_place = held.map_or((first..first + ways).contains(&entry), |held| held == entry);
+        require!(
+            in_place,
+            Block::QpCache,
+            "{} chose entry {entry}; its set starts at {first}, and it is held in {held:?}",
+            name()
+        );
+
+        let is_reload = matches!(op, Op::Reload);
+        if !lookup.hit || is_reload {
+            let subject = self.cache.subject(slot);
+            let cache = &mut self.cache;
+            cache.fills.push((slot, is_reload));
+            let fills = cache.fills.served + cache.fills.len() as u64;
+            if let Some((victim, _)) = cache.entries[entry].replace((slot, fills)).filter(|_| !lookup.hit) {
+                cache.evictions.push(victim);
+            }
+            self.bus.expect_read(ReadId::Context, context_address(slot, &self.settings), CONTEXT_BYTES, subject);
+        }
+        let after_fills = self.cache.entries[entry].map_or(0, |(_, fills)| fills);
+        self.cache.pending.push(Pending { slot, op, frame, after_fills });
+        self.checked.qp_cache += 1;
+        Ok(())
+    }
+
+    pub(super) fn op_committed(&mut self, trace: CommitTrace, context: &[u8]) -> Check {
+        require!(context.len() == CONTEXT_BYTES, Block::QpCache, "trace_context_o is not {CONTEXT_BYTES} bytes wide");
+        self.checked.qp_cache += 1;
+        match trace.kind {
+            OpKind::Fill => self.filled(trace.qp, context),
+            OpKind::Evict => self.evicted(trace.qp, context),
+            _ => self.applied(&trace, context),
+        }
+    }
+
+    fn filled(&mut self, slot: u16, context: &[u8]) -> Check {
+        let subject = self.cache.subject(slot);
+        let next = self.cache.fills.pop().filter(|&(next, _)| next == slot);
+        let (_, is_reload) = demand!(next, Block::QpCache, "{subject}: filled out of turn");
+        let fetched = self.bus.take_read::<CONTEXT_BYTES>(ReadId::Context, subject)?;
+        let qp = self.cache.contexts.entry(slot).or_default();
+        // Only then is the context in memory an input. Otherwise it is what the NIC wrote back.
+        if is_reload || qp.shared.state == QpState::Reset {
+            *qp = Qp::unpack(&fetched);
+        }
+        compare_contexts(|| format!("{subject}: the context in host memory"), qp, &fetched)?;
+        compare_contexts(|| format!("{subject}: the context filled"), qp, context)
+    }
+
+    fn evicted(&mut self, slot: u16, context: &[u8]) -> Check {
+        let subject = self.cache.subject(slot);
+        require!(
+            self.cache.evictions.pop() == Some(slot),
+            Block::QpCache,
+            "{subject}: evicted, though no miss chose its entry"
+        );
+        let in_use = self.cache.pending.iter().any(|pending| pending.slot == slot);
+        require!(!in_use, Block::QpCache, "{subject}: evicted while an operation waits for it");
+        let qp = self.cache.contexts.entry(slot).or_default();
+        compare_contexts(|| format!("{subject}: the context evicted"), qp, context)?;
+        if qp.shared.state != QpState::Reset {
+            let address = context_address(slot, &self.settings) + context_offset::REQUESTER_STATE as u64;
+            self.bus.expect_write(WriteId::Context, address, &qp.pack()[context_offset::REQUESTER_STATE..], subject);
+        }
+        Ok(())
+    }
+
+    fn applied(&mut self, trace: &CommitTrace, context: &[u8]) -> Check {
+        let (slot, clock, cache) = (trace.qp, self.clock(), &mut self.cache);
+        let oldest =
+            cache.pending.iter().position(|pending| pending.slot == slot).and_then(|at| cache.pending.remove(at));
+        let pending =
+            demand!(oldest, Block::QpCache, "{}: committed a {} that never entered", cache.subject(slot), trace.kind);
+        let qp = cache.contexts.entry(slot).or_default();
+        let summary = Summary::of(&pending.op, qp);
+        require!(pending.op.kind() == trace.kind, Block::QpCache, "{summary} was overtaken by a later {}", trace.kind);
+        require!(
+            pending.after_fills <= cache.fills.served,
+            Block::QpCache,
+            "{summary} committed before its context came"
+        );
+        if trace.tick != clock.tick {
+            return Err(mismatch(Block::QpCache, summary, "the timer tick", clock.tick, trace.tick));
+        }
+        if trace.link_bytes != clock.link_bytes {
+            return Err(mismatch(
+                Block::FlowControl,
+                summary,
+                "the link's byte clock",
+                clock.link_bytes,
+                trace.link_bytes,
+            ));
+        }
+        let class = priority(qp.config.traffic_class);
+        let believable = if trace.paused {
+            self.pause.may_wait(class, self.cycle)
+        } else {
+            !self.pause.must_wait(class, self.cycle)
+        };
+        if !believable {
+            return Err(mismatch(
+                Block::FlowControl,
+                summary,
+                &format!("whether priority {class} is paused"),
+                !trace.paused,
+                trace.paused,
+            ));
+        }
+
+        let &CommitTrace { paused, tx_room, cnp_room, fetch_room, retire_room, placement_room, .. } = trace;
+        let conditions = Conditions { clock, paused, tx_room, cnp_room, fetch_room, retire_room, placement_room };
+        let (rate_shift, awaited_resend) = (qp.shared.rate_shift, qp.responder.nak_sent);
+        let effects = commit(qp, slot, &pending.op, conditions, &self.settings);
+        self.history.record(self.cycle, summary, effects.outcome);
+        if effects.outcome != trace.outcome {
+            return Err(mismatch(Block::QpCache, summary, "its outcome", effects.outcome, trace.outcome));
+        }
+        compare_contexts(|| format!("{summary} left a context that"), qp, context)?;
+        self.checked.flow_control += u64::from(qp.shared.rate_shift != rate_shift);
+
+        let shows_loss = match effects.outcome {
+            // What follows an RNR NAK is out of sequence too.
+            Outcome::OutOfSequence => !awaited_resend,
+            Outcome::DuplicateRequest
+            | Outcome::PacketSeqErr
+            | Outcome::ImpliedNakSeqErr
+            | Outcome::LocalAckTimeoutErr => true,
+            _ => false,
+        };
+        require!(
+            !(shows_loss && self.config.faultless),
+            Block::Wire,
+            "{summary} gave {}, though the scenario has no faults",
+            effects.outcome
+        );
+        self.hand_out(slot, pending.frame, effects, clock.tick);
+        Ok(())
+    }
+
+    fn hand_out(&mut self, slot: u16, frame: Option<u64>, effects: Effects, tick: u64) {
+        let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
+        self.counters.count_outcome(outcome);
+        self.cache.scheduler.add(slot, &wakeups, tick);
+        if let Some(record) = frame.and_then(|frame| self.receive.record(frame)) {
+            record.outcome = Some(outcome);
+        }
+        if let Some(job) = placement {
+            self.expect_job(job, frame);
+        }
+        if let Some(fetch) = fetch {
+            self.expect_work(fetch);
+        }
+        if let Some(outgoing) = outgoing {
+            self.transmit.queues[outgoing.priority()].segments.push(outgoing);
+        }
+        if let Some(job) = retire {
+            self.expect_retirement(job);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Follows the RTL's choices on its trace port, predicts their results with the model, and compares
+//! those at each boundary. `docs/checking.md` has the rules and the deadlines.
+
+mod cache;
+mod completions;
+mod history;
+mod host_bus;
+mod pause;
+mod placement;
+mod queue;
+mod receive;
+mod registers;
+mod transmit;
+mod watchdog;
+mod work;
+
+pub use receive::FrameRecord;
+
+use crate::fail::failure;
+use crate::observer::{Observer, Trace, Verdict};
+use crate::{Block, Checked};
+use roce_layout::{CommitTrace, FetchTrace, KeyTrace, LookupTrace, Settings, TraceEvent};
+use roce_nic::{Counters, HostMemory};
+use std::fmt;
+
+#[derive(Clone, Copy, Debug)]
+pub struct CheckerConfig {
+    pub bus_bytes: usize,
+    pub cache_entries: usize,
+    pub cache_ways: usize,
+    pub rx_buffer_bytes: usize,
+    /// The most cycles that one host access takes on an idle bus.
+    pub host_round_trip: u64,
+    /// One over the least share of its cycles in which any bus or the link moves, rounded up.
+    pub slowdown: u64,
+    /// The link loses nothing, so any drop, duplicate, sequence NAK or timeout fails.
+    pub faultless: bool,
+}
+
+/// A broken rule. The checker adds the cycle and the recent commits.
+struct Fault {
+    block: Block,
+    message: String,
+}
+
+type Check<T = ()> = Result<T, Box<Fault>>;
+
+#[cold]
+fn fault(block: Block, message: fmt::Arguments) -> Box<Fault> {
+    Box::new(Fault { block, message: message.to_string() })
+}
+
+macro_rules! require {
+    ($holds:expr, $block:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(super::fault($block, format_args!($($message)+)));
+        }
+    };
+}
+use require;
+
+/// The `Some` or the fault.
+macro_rules! demand {
+    ($option:expr, $block:expr, $($message:tt)+) => {
+        $option.ok_or_else(|| super::fault($block, format_args!($($message)+)))?
+    };
+}
+use demand;
+
+#[cold]
+fn mismatch(
+    block: Block,
+    subject: impl fmt::Display,
+    field: &str,
+    model: impl fmt::Display,
+    rtl: impl fmt::Display,
+) -> Box<Fault> {
+    fault(block, format_args!("{subject} differs in {field}\n  model  {model}\n  RTL    {rtl}"))
+}
+
+pub struct Checker {
+    config: CheckerConfig,
+    cycle: u64,
+    /// Cycles in which the MAC could have taken a beat. Deadlines on the transmit pins count these.
+    ready_cycles: u64,
+    checked: Checked,
+    settings: Settings,
+    counters: Counters,
+    registers: registers::Registers,
+    receive: receive::Receive,
+    pause: pause::Pause,
+    cache: cache::Cache,
+    work: work::Work,
+    placement: placement::Placement,
+    completions: completions::Completions,
+    transmit: transmit::Transmit,
+    bus: host_bus::HostBus,
+    watchdog: watchdog::Watchdog,
+    history: history::History,
+}
+
+impl Checker {
+    pub fn new(config: CheckerConfig) -> Self {
+        Self {
+            config,
+            cycle: 0,
+            ready_cycles: 0,
+            checked: Checked::default(),
+            settings: Settings::default(),
+            counters: Counters::default(),
+            registers: Default::default(),
+            receive: Default::default(),
+            pause: Default::default(),
+            cache: cache::Cache::new(config.cache_entries),
+            work: Default::default(),
+            placement: Default::default(),
+            completions: Default::default(),
+            transmit: Default::default(),
+            bus: Default::default(),
+            watchdog: Default::default(),
+            history: Default::default(),
+        }
+    }
+
+    pub fn checked(&self) -> Checked {
+        self.checked
+    }
+
+    /// Fails if anything is still expected.
+    pub fn finish(&mut self) -> Verdict {
+        let leftovers = self.check_leftovers();
+        self.verdict(leftovers)
+    }
+
+    #[inline]
+    fn verdict(&self, check: Check) -> Verdict {
+        check.map_err(|fault| failure(self.cycle, fault.block, format_args!("{}{}", fault.message, self.history)))
+    }
+
+    /// Something moved, so the NIC is not hung.
+    #[inline]
+    fn progress(&mut self, check: Check) -> Verdict {
+        self.watchdog.last_activity = self.cycle;
+        self.verdict(check)
+    }
+
+    /// Events of one cycle go from the end of the pipeline to its start, since none causes another.
+    fn follow(&mut self, trace: &Trace, memory: &HostMemory) -> Check {
+        let has = |event: TraceEvent| trace.events >> event as u8 & 1 == 1;
+        if has(TraceEvent::TxIcrc) {
+            self.icrc_inserted(trace.tx_icrc)?;
+        }
+        if has(TraceEvent::TxPassed) || has(TraceEvent::TxHeld) {
+            self.packet_gated(has(TraceEvent::TxPassed))?;
+        }
+        if has(TraceEvent::TxFetch) {
+            self.packet_fetched(FetchTrace::unpack(trace.tx_fetch), memory)?;
+        }
+        if has(TraceEvent::RxKey) {
+            self.job_judged(KeyTrace::unpack(trace.rx_key), memory)?;
+        }
+        if has(TraceEvent::Commit) {
+            self.op_committed(CommitTrace::unpack(trace.commit), trace.context)?;
+        }
+        if has(TraceEvent::Lookup) {
+            self.op_looked_up(LookupTrace::unpack(trace.lookup))?;
+        }
+        if has(TraceEvent::TxKey) {
+            self.work_checked(KeyTrace::unpack(trace.tx_key), memory)?;
+        }
+        if has(TraceEvent::Frame) || has(TraceEvent::Stored) || has(TraceEvent::Released) {
+            self.buffer_changed(
+                has(TraceEvent::Frame).then_some(trace.frame),
+                has(TraceEvent::Stored),
+                has(TraceEvent::Released),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Checker {
+    #[inline]
+    fn begin_cycle(&mut self, cycle: u64, tx_ready: bool) -> Verdict {
+        self.cycle = cycle;
+        self.ready_cycles += u64::from(tx_ready);
+        let deadlines = self.check_deadlines();
+        self.verdict(deadlines)
+    }
+
+    fn register_written(&mut self, address: u16, data: u32) -> Verdict {
+        self.write_register(address, data);
+        self.progress(Ok(()))
+    }
+
+    fn register_read(&mut self, address: u16, data: u32) -> Verdict {
+        self.verdict(self.check_register(address, data))
+    }
+
+    fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict {
+        self.expect_frame(frame, mac_error);
+        Ok(())
+    }
+
+    fn read_returned(&mut self, id: u8, _address: u64, data: &[u8]) -> Verdict {
+        self.data_returned(id, data);
+        self.progress(Ok(()))
+    }
+
+    fn write_visible(&mut self, id: u8, address: u64, _data: &[u8]) -> Verdict {
+        let check = self.check_visible(id, address);
+        self.progress(check)
+    }
+
+    fn trace(&mut self, trace: &Trace, memory: &HostMemory) -> Verdict {
+        let check = self.follow(trace, memory);
+        self.progress(check)
+    }
+
+    fn read_issued(&mut self, id: u8, address: u64, length: usize) -> Verdict {
+        let check = self.check_read(id, address, length as u64);
+        self.progress(check)
+    }
+
+    fn write_issued(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict {
+        let check = self.check_write(id, address, data);
+        self.progress(check)
+    }
+
+    fn frame_started(&mut self) -> Verdict {
+        self.transmit.started_at = self.ready_cycles;
+        self.progress(Ok(()))
+    }
+
+    fn frame_sent(&mut self, frame: &[u8]) -> Verdict {
+        let check = self.check_sent(frame);
+        self.progress(check)
+    }
+}

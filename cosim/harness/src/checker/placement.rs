@@ -1,0 +1,119 @@
+//! Placement's verdict on each received packet, and what must be in memory before the QP hears of it.
+
+use super::history::Subject;
+use super::queue::Queue;
+use super::work::compare_verdicts;
+use super::{Check, Checker, demand, require};
+use crate::Block;
+use roce_layout::{KeyTrace, Outcome, ReadId, WriteId};
+use roce_nic::HostMemory;
+use roce_nic::commit::Op;
+use roce_nic::dma::{self, DESCRIPTOR_BYTES, PlacementJob, pieces, region_address};
+use roce_transport::Notice;
+
+const NO_DESCRIPTOR: dma::Descriptor = [0; DESCRIPTOR_BYTES];
+
+/// How far the payload and saved READ streams had come when a job was judged.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fence([u64; 2]);
+
+const FENCED: [WriteId; 2] = [WriteId::Payload, WriteId::SavedRead];
+
+pub(super) struct Told {
+    slot: u16,
+    pub subject: Subject,
+    notice: Notice,
+    fence: Fence,
+}
+
+#[derive(Default)]
+pub(super) struct Placement {
+    model: dma::Placement,
+    /// Each with its frame's ordinal, unless it is a barrier.
+    pub jobs: Queue<(PlacementJob, Option<u64>)>,
+    pub notices: Queue<Told>,
+}
+
+pub(super) fn subject(job: &PlacementJob) -> Subject {
+    Subject { qpn: job.qpn, psn: Some(job.delivery.psn) }
+}
+
+impl Checker {
+    pub(super) fn has_passed(&self, fence: Fence) -> bool {
+        std::iter::zip(FENCED, fence.0).all(|(id, total)| self.bus.writes[id as usize].visible >= total)
+    }
+
+    pub(super) fn expect_job(&mut self, job: PlacementJob, frame: Option<u64>) {
+        if let Some(address) = job.descriptor_address {
+            self.bus.expect_read(ReadId::Placement, address, DESCRIPTOR_BYTES, subject(&job));
+        }
+        self.placement.jobs.push((job, frame));
+    }
+
+    pub(super) fn placement_needs_region(&self, address: u64) -> bool {
+        let mut descriptors = self.bus.reads[ReadId::Placement as usize].data.waiting().as_chunks().0.iter();
+        self.placement.jobs.iter().any(|(job, _)| {
+            let descriptor = if job.descriptor_address.is_some() { descriptors.next() } else { Some(&NO_DESCRIPTOR) };
+            let request = descriptor.and_then(|descriptor| job.key_request(descriptor));
+            request.is_some_and(|request| region_address(request.key, &self.settings) == address)
+        })
+    }
+
+    pub(super) fn job_judged(&mut self, verdict: KeyTrace, memory: &HostMemory) -> Check {
+        let (job, frame) = demand!(self.placement.jobs.pop(), Block::Dma, "placement judged a job, but has none");
+        let subject = subject(&job);
+        let descriptor = match job.descriptor_address {
+            Some(_) => self.bus.take_read(ReadId::Placement, subject)?,
+            None => NO_DESCRIPTOR,
+        };
+        let placed = self.placement.model.place(&job, &descriptor, memory, &self.settings);
+        compare_verdicts(subject, job.key_request(&descriptor), placed.position, verdict)?;
+        self.checked.dma += 1;
+
+        if let Some(frame) = frame {
+            if let Some(record) = self.receive.record(frame) {
+                record.executed = placed.position.is_some() && record.outcome == Some(Outcome::RequestAccepted);
+            }
+            let mut payload = self.receive.place(frame).expect("a frame stays until it is placed");
+            for piece in pieces(placed.position.unwrap_or(0), placed.stored, memory, &self.settings) {
+                let data = payload.split_off(..piece.bytes).expect("pieces add up to the payload");
+                self.bus.expect_write_at(WriteId::Payload, piece.position, piece.address, data, subject);
+            }
+        }
+        if let Some((address, read)) = placed.saved_read {
+            self.bus.expect_write(WriteId::SavedRead, address, &read, subject);
+        }
+        let fence = Fence(FENCED.map(|id| self.bus.writes[id as usize].total));
+        if let Some((cq, completion)) = placed.completion {
+            self.completions.expect_receive(cq, completion, fence);
+        }
+        if let Some(notice) = placed.notice {
+            self.placement.notices.push(Told { slot: job.slot, subject, notice, fence });
+        }
+        Ok(())
+    }
+
+    /// The next `count` notices, which must be for one QP.
+    pub(super) fn take_notices(&mut self, count: usize) -> Check<(u16, Op)> {
+        let slot = demand!(self.placement.notices.front(), Block::Dma, "a NOTICE entered, but placement has none").slot;
+        let mut notices = Vec::with_capacity(count);
+        for _ in 0..count {
+            let told = self.placement.notices.pop().filter(|told| told.slot == slot);
+            let told = demand!(
+                told,
+                Block::Dma,
+                "{}: merged {count} notices, but has only {}",
+                self.cache.subject(slot),
+                notices.len()
+            );
+            require!(
+                self.has_passed(told.fence),
+                Block::Dma,
+                "{}: reported as placed before its writes were in memory",
+                told.subject
+            );
+            notices.push(told.notice);
+        }
+        Ok((slot, Op::Notices(notices)))
+    }
+}

@@ -1,0 +1,208 @@
+//! The parser, the ICRC check and the receive buffer.
+
+use super::history::Subject;
+use super::queue::{Bytes, Queue};
+use super::{Check, Checker, demand, mismatch, require};
+use crate::Block;
+use roce_layout::{Field, FrameVerdict, Outcome, ParsedFrame, PortEvent};
+use roce_nic::{flow_control, parser, priority};
+
+/// Cycles from a frame's last beat to the parser's verdict.
+pub(super) const PARSER_DEADLINE: u64 = 16;
+/// The least space that a frame takes in the buffer.
+const SMALLEST_FRAME: usize = 128;
+
+/// What became of a received frame.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameRecord {
+    pub parsed: ParsedFrame,
+    /// The transport's view of it, if it got that far.
+    pub outcome: Option<Outcome>,
+    /// It was a request in sequence, and placement carried it out.
+    pub executed: bool,
+}
+
+pub(super) struct Arriving {
+    pub number: u64,
+    pub last_beat: u64,
+    parsed: ParsedFrame,
+    length: usize,
+    released_before: u64,
+}
+
+/// A frame in the receive buffer.
+pub(super) struct Stored {
+    pub number: u64,
+    pub parsed: ParsedFrame,
+    space: u64,
+    /// Where its payload starts among all payload bytes stored.
+    payload: u64,
+    pub placed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Receive {
+    pub arriving: Queue<Arriving>,
+    arriving_bytes: Bytes,
+    pub stored: Queue<Stored>,
+    payloads: Bytes,
+    /// How many of the frames ever stored have entered the QP cache.
+    pub looked_up: u64,
+    frames: u64,
+    space_taken: u64,
+    space_released: u64,
+    payload_stored: u64,
+    held: [u64; 8],
+    /// The records from this frame number on.
+    log: Option<(u64, Vec<FrameRecord>)>,
+}
+
+impl Receive {
+    /// The `ordinal`th frame ever stored, if it is still there.
+    pub fn frame(&self, ordinal: u64) -> Option<&Stored> {
+        self.stored.get(ordinal.checked_sub(self.stored.served)? as usize)
+    }
+
+    pub fn record(&mut self, ordinal: u64) -> Option<&mut FrameRecord> {
+        let number = self.log.as_ref().and(self.frame(ordinal))?.number;
+        let (first, records) = self.log.as_mut()?;
+        records.get_mut(number.checked_sub(*first)? as usize)
+    }
+
+    /// Hands a frame's payload to placement, after which the frame may leave.
+    pub fn place(&mut self, ordinal: u64) -> Option<&[u8]> {
+        let oldest = self.stored.front()?.payload;
+        let frame = self.stored.at_mut(ordinal.checked_sub(self.stored.served)? as usize)?;
+        frame.placed = true;
+        Some(&self.payloads.waiting()[(frame.payload - oldest) as usize..][..frame.parsed.payload_length.into()])
+    }
+}
+
+fn describe(number: u64, parsed: &ParsedFrame) -> String {
+    let subject = Subject { qpn: parsed.dest_qp, psn: Some(parsed.psn) };
+    if parsed.is_roce { format!("{subject}: received frame {number}") } else { format!("received frame {number}") }
+}
+
+impl Checker {
+    /// Starts keeping a record of each frame that arrives.
+    pub fn record_frames(&mut self) {
+        self.receive.log = Some((self.receive.frames + 1, Vec::new()));
+    }
+
+    /// The records so far, which are final once the NIC is idle.
+    pub fn take_frame_log(&mut self) -> Vec<FrameRecord> {
+        self.receive.log.replace((self.receive.frames + 1, Vec::new())).map(|(_, records)| records).unwrap_or_default()
+    }
+
+    pub(super) fn expect_frame(&mut self, frame: &[u8], mac_error: bool) {
+        if !self.settings.enable {
+            return;
+        }
+        let (receive, parsed) = (&mut self.receive, parser::parse(frame, mac_error, &self.settings));
+        receive.frames += 1;
+        receive.arriving_bytes.push(frame);
+        receive.arriving.push(Arriving {
+            number: receive.frames,
+            last_beat: self.cycle + frame.len().div_ceil(self.config.bus_bytes) as u64 - 1,
+            parsed,
+            length: frame.len(),
+            released_before: receive.space_released,
+        });
+        if let Some((_, records)) = &mut receive.log {
+            records.push(FrameRecord { parsed, outcome: None, executed: false });
+        }
+    }
+
+    pub(super) fn buffer_changed(&mut self, frame: Option<&[u8]>, stored: bool, released: bool) -> Check {
+        require!(frame.is_some() || !stored, Block::Parser, "the receive buffer stored a frame when none had ended");
+        if let Some(actual) = frame {
+            self.frame_parsed(actual, stored)?;
+        }
+        if released {
+            let receive = &mut self.receive;
+            let frame =
+                demand!(receive.stored.pop(), Block::Dma, "the receive buffer released a frame, but holds none");
+            require!(
+                frame.placed,
+                Block::Dma,
+                "{} left the buffer before it was placed",
+                describe(frame.number, &frame.parsed)
+            );
+            receive.payloads.take(frame.parsed.payload_length.into());
+            receive.space_released += frame.space;
+            receive.held[priority(frame.parsed.traffic_class)] -= frame.space;
+        }
+        self.pause.buffer_holds(&self.receive.held, &self.settings, self.ready_cycles);
+        Ok(())
+    }
+
+    fn frame_parsed(&mut self, actual: &[u8], stored: bool) -> Check {
+        let arrived = self.receive.arriving.pop().filter(|frame| frame.last_beat <= self.cycle);
+        let frame = demand!(arrived, Block::Parser, "the parser reported a frame when none had arrived");
+        let (parsed, name) = (frame.parsed, || describe(frame.number, &frame.parsed));
+        let expected = parsed.pack();
+        if expected[..actual.len().min(expected.len())] != *actual {
+            let seen = ParsedFrame::unpack(actual);
+            if parsed.is_roce && seen.is_roce && parsed.icrc_ok != seen.icrc_ok {
+                return Err(mismatch(Block::Icrc, name(), "icrc_ok", parsed.icrc_ok, seen.icrc_ok));
+            }
+            if let Some(difference) = Field::first_difference(ParsedFrame::FIELDS, &expected, actual) {
+                return Err(mismatch(Block::Parser, name(), difference.field, difference.expected, difference.actual));
+            }
+        }
+        self.checked.parser += 1;
+        self.checked.icrc += u64::from(parsed.is_roce);
+        self.counters.count_frame(parsed.verdict);
+
+        let receive = &mut self.receive;
+        let bytes = receive.arriving_bytes.take(frame.length).expect("pushed with its frame");
+        if parsed.verdict == FrameVerdict::Pause {
+            flow_control::pauses(bytes, &self.settings)
+                .for_each(|(priority, cycles)| self.pause.obey(priority, self.cycle, cycles));
+            self.checked.flow_control += 1;
+        }
+        if parsed.verdict != FrameVerdict::Accepted {
+            require!(!stored, Block::Parser, "{} was stored despite its verdict {}", name(), parsed.verdict);
+            return Ok(());
+        }
+
+        let space = frame.length.next_multiple_of(self.config.bus_bytes).max(SMALLEST_FRAME) as u64;
+        let capacity = self.config.rx_buffer_bytes as u64;
+        if !stored {
+            let held = receive.space_taken - frame.released_before;
+            require!(
+                held + space > capacity,
+                Block::FlowControl,
+                "{} was dropped with only {held} of {capacity} bytes in use",
+                name()
+            );
+            require!(
+                !self.config.faultless,
+                Block::FlowControl,
+                "{} overflowed the receive buffer, though the scenario has no faults",
+                name()
+            );
+            self.counters.count_port(PortEvent::RxOverflow);
+            self.checked.flow_control += 1;
+            return Ok(());
+        }
+        receive.space_taken += space;
+        require!(
+            receive.space_taken - receive.space_released <= capacity,
+            Block::FlowControl,
+            "{} was stored in a full buffer",
+            name()
+        );
+        receive.held[priority(parsed.traffic_class)] += space;
+        receive.payloads.push(&bytes[parsed.payload_offset.into()..][..parsed.payload_length.into()]);
+        receive.stored.push(Stored {
+            number: frame.number,
+            parsed,
+            space,
+            payload: receive.payload_stored,
+            placed: false,
+        });
+        receive.payload_stored += u64::from(parsed.payload_length);
+        Ok(())
+    }
+}

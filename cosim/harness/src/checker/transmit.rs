@@ -1,0 +1,183 @@
+//! Packets from their queues, through the pause gate and the ICRC, to the transmit pins.
+
+use super::history::Subject;
+use super::host_bus::excerpt;
+use super::queue::Queue;
+use super::{Check, Checker, demand, mismatch, require};
+use crate::Block;
+use roce_layout::{FetchTrace, PortEvent, ReadId};
+use roce_nic::HostMemory;
+use roce_nic::dma::pieces;
+use roce_nic::transmit::{Outgoing, Packet};
+use roce_wire::{build_frame, field_at, opcode, parse_pause};
+use std::collections::VecDeque;
+use std::fmt;
+
+/// Ready cycles from the pause gate to a frame's first beat. It bounds the reaction to a pause.
+const GATE_TO_WIRE: u64 = 48;
+const SEGMENT_NUMBERS: u64 = 128;
+
+#[derive(Default)]
+pub(super) struct PriorityQueue {
+    pub segments: Queue<Outgoing>,
+    /// Of the oldest segment.
+    packets_passed: u32,
+    pub total_passed: u64,
+}
+
+pub(super) struct Fetching {
+    priority: usize,
+    /// Its segment's ordinal within the priority, and its number within that.
+    place: (u64, u32),
+    pub packet: Packet,
+}
+
+pub(super) struct Leaving {
+    pub packet: Packet,
+    frame: Vec<u8>,
+    passed_at: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Transmit {
+    pub queues: [PriorityQueue; 8],
+    pub fetching: Queue<Fetching>,
+    pub leaving: Queue<Leaving>,
+    icrcs: VecDeque<u32>,
+    /// The ready cycle in which the latest frame started.
+    pub started_at: u64,
+}
+
+pub(super) struct Named<'a>(pub &'a Packet);
+
+impl fmt::Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", subject(self.0), opcode::name(self.0.headers.opcode))
+    }
+}
+
+fn subject(packet: &Packet) -> Subject {
+    Subject { qpn: packet.qpn, psn: Some(packet.headers.psn) }
+}
+
+pub(super) fn compare_frames(block: Block, name: impl fmt::Display, expected: &[u8], actual: &[u8]) -> Check {
+    if expected == actual {
+        return Ok(());
+    }
+    let offset = std::iter::zip(expected, actual).take_while(|(expected, actual)| expected == actual).count();
+    if offset == expected.len().min(actual.len()) {
+        return Err(mismatch(block, name, "its length", expected.len(), actual.len()));
+    }
+    let (field, range) = field_at(expected, offset);
+    let block = if field == "icrc" { Block::Icrc } else { block };
+    if range.len() > 8 {
+        let field = format!("{field}, from its byte {}", offset - range.start);
+        return Err(mismatch(block, name, &field, excerpt(expected, offset), excerpt(actual, offset)));
+    }
+    let value = |frame: &[u8]| {
+        frame.iter().take(range.end).skip(range.start).fold("0x".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    };
+    Err(mismatch(block, name, field, value(expected), value(actual)))
+}
+
+impl Checker {
+    pub(super) fn packet_fetched(&mut self, trace: FetchTrace, memory: &HostMemory) -> Check {
+        let (priority, number) = (usize::from(trace.traffic_priority), u32::from(trace.packet));
+        let segments = &self.transmit.queues[priority].segments;
+        let ahead = u64::from(trace.segment).wrapping_sub(segments.served) % SEGMENT_NUMBERS;
+        let outgoing = segments.get(ahead as usize).filter(|outgoing| number < outgoing.packets());
+        let outgoing = demand!(
+            outgoing,
+            Block::Wire,
+            "priority {priority} fetched packet {number} of a segment that has none such"
+        );
+        let packet = outgoing.packet(number, &self.settings);
+        for piece in pieces(packet.position, packet.bytes, memory, &self.settings) {
+            self.bus.expect_payload_read(piece, subject(&packet));
+        }
+        self.transmit.fetching.push(Fetching { priority, place: (segments.served + ahead, number), packet });
+        Ok(())
+    }
+
+    pub(super) fn packet_gated(&mut self, passed: bool) -> Check {
+        let Fetching { priority, place, packet } =
+            demand!(self.transmit.fetching.pop(), Block::Wire, "the gate took a packet, but none was fetched");
+        let name = Named(&packet);
+        let payload = self.bus.reads[ReadId::Payload as usize].data.take(packet.bytes as usize);
+        let payload = demand!(payload, Block::Dma, "{name} reached the gate before its payload had been read");
+        let queue = &mut self.transmit.queues[priority];
+        let is_next = place == (queue.segments.served, queue.packets_passed);
+        if !passed {
+            require!(
+                !is_next || self.pause.may_wait(priority, self.cycle),
+                Block::FlowControl,
+                "{name} was held, though priority {priority} is not paused"
+            );
+            self.checked.flow_control += 1;
+            return Ok(());
+        }
+        require!(
+            !self.pause.must_wait(priority, self.cycle),
+            Block::FlowControl,
+            "{name} passed the gate while priority {priority} is paused"
+        );
+        require!(is_next, Block::Wire, "{name} is out of order within priority {priority}");
+
+        queue.total_passed += 1;
+        queue.packets_passed += 1;
+        if queue.segments.front().is_some_and(|oldest| oldest.packets() == queue.packets_passed) {
+            queue.segments.pop();
+            queue.packets_passed = 0;
+        }
+        let frame = build_frame(&packet.route, &packet.headers, payload);
+        self.transmit.leaving.push(Leaving { packet, frame, passed_at: self.ready_cycles });
+        self.counters.count_port(PortEvent::TxPacket);
+        Ok(())
+    }
+
+    /// The value is judged with its frame, so that a wrong header is not blamed on the ICRC.
+    pub(super) fn icrc_inserted(&mut self, value: &[u8]) -> Check {
+        let transmit = &mut self.transmit;
+        let value = value.first_chunk().filter(|_| transmit.icrcs.len() < transmit.leaving.len());
+        transmit.icrcs.push_back(u32::from_le_bytes(*demand!(value, Block::Icrc, "an ICRC was made for no frame")));
+        Ok(())
+    }
+
+    pub(super) fn check_sent(&mut self, frame: &[u8]) -> Check {
+        if let Some(quanta) = parse_pause(frame) {
+            return self.check_pause_sent(frame, quanta);
+        }
+        let leaving = demand!(
+            self.transmit.leaving.pop(),
+            Block::Wire,
+            "sent a frame of {} bytes that no packet accounts for",
+            frame.len()
+        );
+        let name = Named(&leaving.packet);
+        let is_cnp = leaving.packet.headers.opcode == opcode::CNP;
+        compare_frames(if is_cnp { Block::FlowControl } else { Block::Wire }, &name, &leaving.frame, frame)?;
+
+        let icrc = roce_wire::Packet::locate(frame).expect("it equals the model's").icrc();
+        let reported =
+            demand!(self.transmit.icrcs.pop_front(), Block::Icrc, "{name} left without its ICRC being traced");
+        if reported != icrc {
+            return Err(mismatch(
+                Block::Icrc,
+                name,
+                "the ICRC traced",
+                format_args!("{icrc:#010x}"),
+                format_args!("{reported:#010x}"),
+            ));
+        }
+        let waited = self.transmit.started_at.saturating_sub(leaving.passed_at);
+        require!(
+            waited <= GATE_TO_WIRE,
+            Block::Wire,
+            "{name} started {waited} ready cycles after the pause gate; the limit is {GATE_TO_WIRE}"
+        );
+        self.checked.wire += 1;
+        self.checked.icrc += 1;
+        self.checked.flow_control += u64::from(is_cnp);
+        Ok(())
+    }
+}
