@@ -1,0 +1,115 @@
+//! The command line.
+
+use crate::catalog::Suite;
+use clap::{Args, Parser, Subcommand, value_parser};
+use std::path::PathBuf;
+
+pub const DEFAULT_OUT: &str = "roce-cosim-out";
+pub const DEFAULT_STALL_SECONDS: u64 = 30;
+const MOST_SEEDS: u64 = 1_000_000;
+const MOST_JOBS: u64 = 512;
+
+/// Checks a RoCEv2 NIC's RTL against its golden model.
+#[derive(Parser)]
+#[command(
+    name = "roce-cosim",
+    version,
+    after_help = "Exit status: 0 when every check passed; 1 when a check failed; 2 for bad usage, bad input, RTL \
+                  that does not compile or a missing tool."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a suite of scenarios on the RTL against the model
+    Regress(Regress),
+    /// Run one scenario
+    Run(Run),
+    /// Print the names of the built-in scenarios
+    List {
+        #[arg(long, value_enum, ignore_case = true, default_value_t = Suite::Full)]
+        suite: Suite,
+    },
+    /// Simulate for the parent process, which is connected to standard input
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Args)]
+pub struct Regress {
+    /// Which scenarios to run [default: smoke, or full with --filter]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub suite: Option<Suite>,
+    /// Run only the scenarios whose names match, such as 'read_*'
+    #[arg(long, value_name = "GLOB")]
+    pub filter: Option<glob::Pattern>,
+    /// Run each scenario with K seeds, counting up from --seed
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u64).range(1..=MOST_SEEDS))]
+    pub seeds: u64,
+    /// Simulations to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_JOBS))]
+    pub jobs: Option<u64>,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A name that `list` prints, or a TOML file
+    pub scenario: PathBuf,
+    #[command(flatten)]
+    pub recordings: Recordings,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+/// What a single simulation can write.
+#[derive(Args, Clone, Default)]
+pub struct Recordings {
+    /// Dump every signal of the whole run to a .vcd or .fst file
+    #[arg(long, value_name = "FILE")]
+    pub waves: Option<PathBuf>,
+    /// Record the frames of both directions as pcapng
+    #[arg(long, value_name = "FILE")]
+    pub pcap: Option<PathBuf>,
+}
+
+/// The options of every command that simulates RTL.
+#[derive(Args, Clone)]
+pub struct Simulation {
+    /// Decides the traffic, the faults, the stalls and the RTL's initial state
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Simulate the tree in DIR, which is laid out like rtl/
+    #[arg(long, value_name = "DIR")]
+    pub rtl: Option<PathBuf>,
+    /// Set a parameter of the top module; may be repeated
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub params: Vec<(String, u64)>,
+    /// Where each failure leaves its folder
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    pub out: PathBuf,
+    /// Cycles before a failure that its VCD covers; 0 writes none, which saves a build
+    #[arg(long, value_name = "N", default_value_t = 2000)]
+    pub wave_cycles: u64,
+    /// Fail a simulation that makes no progress for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_STALL_SECONDS,
+          value_parser = value_parser!(u64).range(1..=86_400))]
+    pub stall_limit: u64,
+}
+
+fn parameter(text: &str) -> Result<(String, u64), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as DATA_WIDTH=64")?;
+    let (name, value) = (name.trim(), value.trim());
+    if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+        return Err(format!("`{name}` is not a parameter's name"));
+    }
+    let number = value.strip_prefix("0x").map_or_else(|| value.parse(), |digits| u64::from_str_radix(digits, 16));
+    Ok((name.to_owned(), number.map_err(|_| format!("{name} needs a whole number from 0 to 2^64 - 1"))?))
+}

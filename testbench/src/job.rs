@@ -1,0 +1,55 @@
+//! One simulation, as it travels to a worker process and back.
+
+use anyhow::Result;
+use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Waves};
+use roce_verilator::Library;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::path::PathBuf;
+
+/// What drives the RTL.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Task {
+    Scenario { origin: String, text: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub task: Task,
+    pub library: PathBuf,
+    pub seed: u64,
+    pub pcap: Option<PathBuf>,
+    pub waves: Option<PathBuf>,
+    pub waves_from_cycle: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub report: Report,
+    /// What the task adds to the printed result.
+    pub text: String,
+    /// The keys that the task adds to the `--json` object.
+    pub json: Map<String, Value>,
+}
+
+impl Job {
+    /// Simulates in this process. An error is bad input, not a failed check.
+    pub fn execute(&self, library: &Library, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
+        let waves = self.waves.clone().map(|path| Waves { path, from_cycle: self.waves_from_cycle });
+        let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), waves };
+        match &self.task {
+            Task::Scenario { origin, text } => {
+                let report = roce_harness::run(library, &Scenario::parse(origin, text)?, &options, progress)?;
+                Ok(Outcome { report, ..Outcome::default() })
+            }
+        }
+    }
+}
+
+impl Outcome {
+    /// The outcome of a simulation that hung, crashed or panicked some time after `cycle`.
+    pub fn lost(cycle: u64, message: String) -> Self {
+        let failure = Some(Failure { cycle, block: Block::Simulator, message });
+        Self { report: Report { cycles: cycle, failure, ..Report::default() }, ..Self::default() }
+    }
+}

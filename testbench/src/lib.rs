@@ -1,1 +1,0 @@
-//! Checks a RoCEv2 NIC's RTL against its golden model.

@@ -1,0 +1,95 @@
+//! Takes tests from their builds to a summary.
+
+use crate::bundle::Bundler;
+use crate::cli::{Recordings, Simulation};
+use crate::console::note;
+use crate::job::{Job, Task};
+use crate::pool::Pool;
+use crate::rtl::{Params, Rtl};
+use crate::summary::Summary;
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// Something to simulate, with any seed.
+pub struct Test {
+    pub name: String,
+    /// The arguments that run it alone, such as `run NAME`.
+    pub command: Vec<String>,
+    /// The parameters that it insists on, whatever `--param` says.
+    pub params: Params,
+    pub task: Task,
+}
+
+pub struct Session<'a> {
+    pub options: &'a Simulation,
+    pub recordings: Recordings,
+    pub seeds: u64,
+    pub workers: u64,
+}
+
+impl<'a> Session<'a> {
+    /// One seed in one worker, with nothing recorded.
+    pub fn new(options: &'a Simulation) -> Self {
+        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1 }
+    }
+
+    pub fn run(&self, tests: &[Test]) -> Result<Summary> {
+        let Simulation { seed: first_seed, out, .. } = self.options;
+        ensure!(first_seed.checked_add(self.seeds - 1).is_some(), "--seeds counts past the last seed, 2^64 - 1");
+        let nearest = out.ancestors().find(|path| path.exists());
+        ensure!(nearest.is_none_or(|path| path.is_dir()), "--out {}: not a folder", out.display());
+
+        let mut rtl = Rtl::open(self.options.rtl.as_deref())?;
+        let prepared = tests.iter().map(|test| self.prepare(test, &mut rtl)).collect::<Result<Vec<_>>>()?;
+        let pool = Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) };
+
+        // Every test runs with one seed before any runs with the next.
+        let count = tests.len() as u64 * self.seeds;
+        let numbered = |index: u64| {
+            let which = (index % tests.len() as u64) as usize;
+            let (params, job) = &prepared[which];
+            (&tests[which], params, Job { seed: first_seed + index / tests.len() as u64, ..job.clone() })
+        };
+        let labelled = |index| {
+            let (test, _, job) = numbered(index);
+            (format!("{}, seed {}", test.name, job.seed), job)
+        };
+        let (mut summary, mut failures) = (Summary::default(), BTreeMap::new());
+        pool.run(count, labelled, |index, label, outcome| {
+            let verdict = match &outcome.report.failure {
+                None => format!("PASS {label}, {} cycles", outcome.report.cycles),
+                Some(failure) => {
+                    failures.insert(index, failure.clone());
+                    format!("FAIL {label}, cycle {}, block {}", failure.cycle, failure.block)
+                }
+            };
+            summary.add(outcome);
+            note(format!("[{}/{count}] {verdict}", summary.passed + summary.failed));
+        })?;
+
+        let mut bundler = Bundler::new(self.options, &mut rtl, &pool);
+        for (index, failure) in failures {
+            let (test, params, job) = numbered(index);
+            summary.failures.push(bundler.bundle(test, params, &job, failure)?);
+        }
+        Ok(summary)
+    }
+
+    /// Settles a test's parameters and builds its RTL.
+    fn prepare(&self, test: &Test, rtl: &mut Rtl) -> Result<(Params, Job)> {
+        let mut params: Params = self.options.params.iter().cloned().collect();
+        for (name, &own) in &test.params {
+            if let Some(asked) = params.insert(name.clone(), own).filter(|&asked| asked != own) {
+                note(format!("note: {} sets {name}={own}, which wins over --param {name}={asked}", test.name));
+            }
+        }
+        let mut library = rtl.library(&params, self.recordings.wave_format()?);
+        if !test.params.is_empty() {
+            library = library.with_context(|| format!("scenario {}", test.name));
+        }
+        let Recordings { waves, pcap } = self.recordings.clone();
+        let (task, seed) = (test.task.clone(), self.options.seed);
+        Ok((params, Job { task, library: library?, seed, pcap, waves, waves_from_cycle: 0 }))
+    }
+}

@@ -1,0 +1,89 @@
+//! The verdict of a command, as text and as JSON.
+
+use crate::job::Outcome;
+use roce_harness::{Checked, Failure};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use std::fmt;
+use std::path::PathBuf;
+
+/// The text shows this many failures in full, and then this many by their first line. The JSON has them all.
+const SHOWN_IN_FULL: usize = 3;
+const SHOWN_BRIEFLY: usize = 20;
+
+#[derive(Debug, Serialize)]
+pub struct FailedTest {
+    pub scenario: String,
+    pub seed: u64,
+    #[serde(flatten)]
+    pub failure: Failure,
+    pub rerun: String,
+    pub bundle: Option<PathBuf>,
+    pub waves: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    pub passed: u64,
+    pub failed: u64,
+    cycles: u64,
+    checked: Checked,
+    pub failures: Vec<FailedTest>,
+    #[serde(skip)]
+    task_text: String,
+    #[serde(flatten)]
+    task_json: Map<String, Value>,
+}
+
+impl Summary {
+    pub fn add(&mut self, Outcome { report, text, json }: Outcome) {
+        *(if report.failure.is_none() { &mut self.passed } else { &mut self.failed }) += 1;
+        self.cycles += report.cycles;
+        self.checked += report.checked;
+        self.task_text += &text;
+        self.task_json.extend(json);
+    }
+}
+
+impl FailedTest {
+    fn headline(&self) -> String {
+        let Failure { cycle, block, .. } = &self.failure;
+        format!("FAIL {}, seed {}, cycle {cycle}, block {block}", self.scenario, self.seed)
+    }
+}
+
+impl fmt::Display for FailedTest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n{}", self.headline(), self.failure.message.trim_end())?;
+        match (&self.waves, &self.bundle) {
+            (Some(waves), _) => writeln!(f, "waves: {}", waves.display())?,
+            (None, Some(bundle)) => writeln!(f, "saved: {}", bundle.display())?,
+            (None, None) => {}
+        }
+        write!(f, "rerun: {}", self.rerun)
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.task_text.lines().try_for_each(|line| writeln!(f, "{line}"))?;
+        let mut failures = self.failures.iter();
+        for failed in failures.by_ref().take(SHOWN_IN_FULL) {
+            writeln!(f, "{failed}\n")?;
+        }
+        for failed in failures.by_ref().take(SHOWN_BRIEFLY) {
+            writeln!(f, "{}: {}", failed.headline(), failed.failure.message.lines().next().unwrap_or_default())?;
+        }
+        if failures.len() > 0 {
+            writeln!(f, "and {} more, which --json lists", failures.len())?;
+        }
+        let Checked { parser, icrc, qp_cache, dma, flow_control, wire, completion } = self.checked;
+        writeln!(
+            f,
+            "checked: parser {parser}, icrc {icrc}, qp_cache {qp_cache}, dma {dma}, flow_control {flow_control}, \
+             wire {wire}, completion {completion}"
+        )?;
+        let verdict = if self.failed == 0 { "PASS" } else { "FAIL" };
+        write!(f, "{verdict}: {} passed, {} failed, {} cycles", self.passed, self.failed, self.cycles)
+    }
+}
