@@ -46,6 +46,7 @@ impl<'a> Bundler<'a> {
         failed.bundle = Some(folder.clone());
         match &job.task {
             Task::Scenario { text, .. } => fs::write(folder.join("scenario.toml"), text)?,
+            Task::Replay { .. } => {}
         }
         // Written ahead of the slow part, in case that is interrupted.
         let report = folder.join("failure.txt");

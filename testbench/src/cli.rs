@@ -31,6 +31,8 @@ pub enum Command {
     Regress(Regress),
     /// Run one scenario
     Run(Run),
+    /// Feed a capture to the RTL and the model, and execute its RC requests
+    Replay(Replay),
     /// Print the names of the built-in scenarios
     List {
         #[arg(long, value_enum, ignore_case = true, default_value_t = Suite::Full)]
@@ -65,6 +67,14 @@ pub struct Run {
     pub scenario: PathBuf,
     #[command(flatten)]
     pub recordings: Recordings,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// A pcap or pcapng file of Ethernet frames
+    pub capture: PathBuf,
     #[command(flatten)]
     pub simulation: Simulation,
 }

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Task {
     Scenario { origin: String, text: String },
+    Replay { capture: PathBuf },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,7 @@ impl Job {
         let waves = self.waves.clone().map(|path| Waves { path, from_cycle: self.waves_from_cycle });
         let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), waves };
         match &self.task {
+            Task::Replay { capture } => crate::replay::execute(library, capture, &options, progress),
             Task::Scenario { origin, text } => {
                 let report = roce_harness::run(library, &Scenario::parse(origin, text)?, &options, progress)?;
                 Ok(Outcome { report, ..Outcome::default() })

@@ -7,6 +7,7 @@ mod console;
 mod job;
 mod pool;
 mod recordings;
+mod replay;
 mod rtl;
 mod session;
 mod summary;
@@ -35,6 +36,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
     let summary = match command {
         Command::Regress(arguments) => regress(&arguments)?,
         Command::Run(arguments) => run(arguments)?,
+        Command::Replay(arguments) => replay::run(&arguments)?,
         Command::List { suite } => return list(suite, json).map(|()| ExitCode::SUCCESS),
         Command::Worker => return worker::serve().map(|()| ExitCode::SUCCESS),
     };

@@ -8,6 +8,7 @@ mod fail;
 mod link;
 pub mod node;
 pub mod observer;
+pub mod replay;
 mod report;
 mod run;
 pub mod scenario;

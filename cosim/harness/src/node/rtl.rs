@@ -52,6 +52,10 @@ impl RtlNode {
         })
     }
 
+    pub fn checker(&mut self) -> &mut Checker {
+        &mut self.checker
+    }
+
     /// Everything before the clock edge, in the order that `Observer` promises.
     fn exchange(&mut self) -> Verdict {
         let Self { pins, driver, checker, registers, reads, writes, rx, tx, cycle } = self;

@@ -1,0 +1,77 @@
+//! A replay's NIC, which reports progress and starts its waveform as it is clocked.
+
+use super::ReplayError;
+use super::host::Host;
+use crate::fail::failure;
+use crate::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
+use crate::observer::Verdict;
+use crate::{Block, Failure, Report, Scenario, Waves};
+use roce_verilator::Library;
+
+const CYCLES_PER_PROGRESS: u64 = 4096;
+
+pub(super) struct Watched<'a> {
+    pub node: RtlNode,
+    pub config: NodeConfig,
+    waves: Option<&'a Waves>,
+    progress: &'a mut dyn FnMut(u64),
+}
+
+impl<'a> Watched<'a> {
+    pub fn new(
+        library: &Library,
+        host: &Host,
+        seed: u64,
+        waves: Option<&'a Waves>,
+        progress: &'a mut dyn FnMut(u64),
+    ) -> Result<Self, ReplayError> {
+        let mut config =
+            NodeConfig { faultless: false, ..NodeConfig::new(Hardware::of(library)?, &Scenario::default()) };
+        (config.settings.mac, config.settings.ip) = (host.mac, host.ip);
+        config.settings.region_table_log = 24;
+        // Captured pause frames are parsed, but their times mean nothing here.
+        config.settings.pfc_enable = 0;
+        Ok(Self { node: RtlNode::new(library, &config, seed)?, config, waves, progress })
+    }
+
+    pub fn report_progress(&mut self) {
+        (self.progress)(self.node.cycle());
+    }
+
+    pub fn report(&self, failure: Option<Failure>) -> Report {
+        Report { cycles: self.cycle(), checked: self.node.checked(), failure }
+    }
+}
+
+impl Clocked for Watched<'_> {
+    fn cycle(&self) -> u64 {
+        self.node.cycle()
+    }
+
+    fn step(&mut self) -> Verdict {
+        let cycle = self.cycle();
+        if cycle.is_multiple_of(CYCLES_PER_PROGRESS) {
+            self.report_progress();
+        }
+        if let Some(waves) = self.waves.take_if(|waves| cycle >= waves.from_cycle) {
+            self.node.start_waves(&waves.path).map_err(|error| failure(cycle, Block::Simulator, error))?;
+        }
+        self.node.step()
+    }
+
+    fn start_read(&mut self, address: u16) {
+        self.node.start_read(address);
+    }
+
+    fn take_value_read(&mut self) -> Option<u32> {
+        self.node.take_value_read()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.node.is_idle()
+    }
+
+    fn awaited(&self) -> String {
+        self.node.awaited()
+    }
+}
