@@ -96,6 +96,8 @@ impl<'a> Bench<'a> {
             self.focus = side;
             counters.push(self.read_counters()?);
         }
+        // A timer may have come due meanwhile.
+        self.run_until_idle(patience)?;
         (0..2).try_for_each(|side| on_side(side, self.nodes[side].finish()))?;
         let judged = self.workload.finish(&mut hosts(&mut self.nodes));
         judged.map_err(|message| failure(self.cycle(), Block::Scoreboard, message))?;

@@ -26,7 +26,9 @@ pub trait Observer {
     fn begin_cycle(&mut self, cycle: u64, tx_ready: bool) -> Verdict;
     /// Both the address and the data of a register write have been accepted.
     fn register_written(&mut self, address: u16, data: u32) -> Verdict;
-    /// A register read has returned.
+    /// A register read's address has been accepted.
+    fn register_requested(&mut self, _address: u16) {}
+    /// That read has returned.
     fn register_read(&mut self, address: u16, data: u32) -> Verdict;
     /// The first beat of this frame is on the receive pins. The rest follow with no gap.
     fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict;

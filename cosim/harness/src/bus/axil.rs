@@ -117,6 +117,9 @@ impl RegisterMaster {
         let writes_done = self.write.is_none() && self.responses_due == 0;
         if let Some((address, ar)) = &mut self.read {
             inputs.ar = ar.advance(writes_done && moves(&mut self.rng, self.stall), nic.arready).then_some(*address);
+            if inputs.ar.is_some() && nic.arready {
+                observer.register_requested(*address);
+            }
         }
         self.read_answer.watch(cycle, self.read.is_some_and(|(_, ar)| ar != Phase::Held))?;
         Ok(inputs)

@@ -193,6 +193,10 @@ impl Observer for Checker {
         self.progress(Ok(()))
     }
 
+    fn register_requested(&mut self, address: u16) {
+        self.registers.value_when_asked = self.register(address).map_or(0, |(_, value)| value);
+    }
+
     fn register_read(&mut self, address: u16, data: u32) -> Verdict {
         self.verdict(self.check_register(address, data))
     }

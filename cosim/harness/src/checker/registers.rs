@@ -3,6 +3,7 @@
 use super::queue::Queue;
 use super::{Check, Checker, mismatch};
 use crate::Block;
+use roce_layout::{PortEvent, reg};
 use roce_nic::commands::write_register;
 use roce_nic::commit::Op;
 use roce_transport::Clock;
@@ -13,6 +14,7 @@ const WRITE_LATENCY: u64 = 2;
 #[derive(Default)]
 pub(super) struct Registers {
     pub commands: Queue<(u16, Op)>,
+    pub value_when_asked: u32,
     enabled_at: Option<u64>,
 }
 
@@ -31,15 +33,21 @@ impl Checker {
         Clock::after(self.registers.enabled_at.map_or(0, |start| self.cycle.saturating_sub(start)), &self.settings)
     }
 
-    /// A value is sampled some time before it returns, so it is judged only if the NIC was at rest meanwhile.
+    /// The name and value of a register that the model predicts.
+    pub(super) fn register(&self, address: u16) -> Option<(&'static str, u32)> {
+        let setting = || self.settings.words().into_iter().find(|&(at, _)| at == address);
+        self.counters.read(address).or_else(|| setting().map(|(_, word)| ("its setting", word)))
+    }
+
+    /// A counter may show any value that it had during the read.
     pub(super) fn check_register(&self, address: u16, data: u32) -> Check {
-        let setting =
-            || self.settings.words().into_iter().find(|&(at, _)| at == address).map(|(_, word)| ("a setting", word));
-        match self.counters.read(address).or_else(setting) {
-            Some((name, expected)) if expected != data && self.is_at_rest() => {
-                Err(mismatch(Block::Registers, format_args!("register {address:#05x}"), name, expected, data))
-            }
-            _ => Ok(()),
+        let Some((name, now)) = self.register(address) else { return Ok(()) };
+        // The RTL counts a pause frame as it leaves, which is before the MAC has taken it.
+        let leaving = address == reg::PORT_COUNTERS + 4 * PortEvent::TxPause as u16 && self.pause.is_active();
+        let first = self.registers.value_when_asked;
+        if data.wrapping_sub(first) > now.wrapping_sub(first) + u32::from(leaving) {
+            return Err(mismatch(Block::Registers, format_args!("register {address:#05x}"), name, now, data));
         }
+        Ok(())
     }
 }

@@ -127,11 +127,6 @@ impl Checker {
         idle
     }
 
-    /// Idle, and for long enough that a register read saw the present state.
-    pub(super) fn is_at_rest(&self) -> bool {
-        self.is_idle() && self.cycle - self.watchdog.last_activity > self.config.host_round_trip
-    }
-
     /// A line for each queue whose head is due.
     pub fn awaited(&self) -> String {
         let mut text = String::new();
