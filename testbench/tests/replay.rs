@@ -103,6 +103,7 @@ fn capture_may_begin_inside_a_message_and_hold_one_direction() {
     frames.retain(|frame| frame[42] != opcode::ACKNOWLEDGE);
     let result = replay_frames(&frames);
     assert_eq!((&result["executed"], each(&result, "requester_qpn")), (&json!(2), json!([null])));
+    assert_eq!(each(&result, "duplicates"), json!([3]));
 }
 
 #[test]

@@ -66,6 +66,7 @@ pub struct ConnectionFindings {
     pub starting_psn: u32,
     pub requests: u64,
     pub executed: u64,
+    pub duplicates: u64,
     pub difference_count: u64,
     pub differences: Vec<Difference>,
 }
@@ -81,6 +82,7 @@ impl ConnectionFindings {
             starting_psn: connection.starting_psn().get(),
             requests: 0,
             executed: 0,
+            duplicates: 0,
             difference_count: 0,
             differences: Vec::new(),
         }
@@ -212,7 +214,8 @@ impl Display for ConnectionFindings {
             (_, 0) => "our replies match the captured ones".to_owned(),
             (_, count) => format!("replies that differ: {count}"),
         };
-        writeln!(f, "  executed {executed} of {requests} request packets; {replies}")?;
+        let again = if self.duplicates > 0 { format!(" (duplicates: {})", self.duplicates) } else { String::new() };
+        writeln!(f, "  executed {executed} of {requests} request packets{again}; {replies}")?;
         for Difference { frame, psn, captured, ours } in self.differences.iter().take(MOST_SHOWN) {
             let frame = frame.map(|number| format!(", frame {number}")).unwrap_or_default();
             writeln!(f, "  PSN {psn:#08x}{frame}: captured {captured}; ours {ours}")?;

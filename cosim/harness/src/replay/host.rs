@@ -1,9 +1,10 @@
 //! Groups the connections by their responder, and sets a NIC up as one.
 
 use super::Findings;
-use super::survey::{Connection, MOST_REGION_BYTES, Span, Survey};
+use super::survey::{Connection, KeyUse, MOST_REGION_BYTES, Survey};
 use roce_nic::driver::{Access, Cq, Driver, DriverError, MemoryRegion, QpAttributes, RegionAttributes};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
@@ -76,21 +77,19 @@ impl Host {
             findings.note(format!("{} refuses requests with key {key:#010x}{cause}", Ipv4Addr::from(self.ip)));
         };
         let too_wide = format!(" that would stretch its regions past {} GiB", MOST_REGION_BYTES >> 30);
-        let mut spans = BTreeMap::<u32, Span>::new();
-        for connection in connections() {
-            connection.scattered_key.into_iter().for_each(|key| refuse(key, &too_wide));
-            for (&key, &span) in &connection.spans {
-                if !spans.entry(key).or_insert(span).cover(span) {
-                    refuse(key, &too_wide);
-                }
-            }
+        let mut keys = BTreeMap::<u32, KeyUse>::new();
+        for (&key, &usage) in connections().flat_map(|connection| &connection.keys) {
+            keys.entry(key).and_modify(|known| known.merge(usage)).or_insert(usage);
         }
 
-        // The smallest first, so that one absurd request cannot crowd the others out.
-        let mut spans = Vec::from_iter(spans);
-        spans.sort_by_key(|(_, span)| span.bytes());
+        // The most used first, and then the smallest, so that a stray request cannot crowd the others out.
+        let mut keys = Vec::from_iter(keys);
+        keys.sort_by_key(|(_, usage)| (Reverse(usage.requests), usage.span.bytes()));
         let (mut regions, mut room) = (FxHashMap::default(), MOST_REGION_BYTES);
-        for (key, span) in spans {
+        for (key, KeyUse { span, has_outliers, .. }) in keys {
+            if has_outliers {
+                refuse(key, &too_wide);
+            }
             let Some(left) = room.checked_sub(span.bytes().next_multiple_of(roce_layout::PAGE_BYTES)) else {
                 refuse(key, &too_wide);
                 continue;

@@ -10,7 +10,7 @@ use crate::Block;
 use crate::fail::failure;
 use crate::node::{Clocked, Node};
 use crate::observer::Verdict;
-use roce_layout::{ParsedFrame, WorkRequest};
+use roce_layout::{Outcome, ParsedFrame, WorkRequest};
 use roce_nic::driver::Work;
 use roce_wire::capture::CapturedFrame;
 use roce_wire::{Packet, Psn, opcode};
@@ -61,6 +61,7 @@ pub(super) struct Player<'a, 'n> {
     /// By QPN.
     responders: BTreeMap<u32, Responder>,
     batch: Batch,
+    frames_given: usize,
 }
 
 impl<'a, 'n> Player<'a, 'n> {
@@ -84,7 +85,16 @@ impl<'a, 'n> Player<'a, 'n> {
             };
             (connection.responder_qpn, responder)
         });
-        Ok(Self { nic, survey, host, findings, installed, responders: responders.collect(), batch: Batch::default() })
+        Ok(Self {
+            nic,
+            survey,
+            host,
+            findings,
+            installed,
+            responders: responders.collect(),
+            batch: Batch::default(),
+            frames_given: 0,
+        })
     }
 
     /// Takes the capture's next frame, whoever it is for.
@@ -181,18 +191,25 @@ impl<'a, 'n> Player<'a, 'n> {
     /// Runs the batch until the NIC is idle again.
     fn flush(&mut self) -> Result<(), Stop> {
         let batch = std::mem::take(&mut self.batch);
-        let (Some((first, _)), Some((last, _))) = (batch.frames.first(), batch.frames.last()) else { return Ok(()) };
+        if batch.frames.is_empty() {
+            return Ok(());
+        }
         for qpn in batch.frames.iter().filter_map(|&(_, qpn)| qpn) {
             self.post_receives(qpn)?;
         }
+        let first = self.frames_given + 1;
+        self.frames_given += batch.frames.len();
         self.run(&batch).map_err(|mut failure| {
             let nic = match self.host.connections.len() {
                 0 => "no QPs".to_owned(),
                 _ => format!("the address {}", Ipv4Addr::from(self.host.ip)),
             };
-            let (first, last) = (first.number, last.number);
-            failure.message =
-                format!("{}\nin frames {first} to {last}, on the NIC with {nic}", failure.message.trim_end());
+            let numbers: Vec<_> = batch.frames.iter().map(|(frame, _)| frame.number.to_string()).collect();
+            failure.message = format!(
+                "{}\non the NIC with {nic}, whose received frames from {first} on are the capture's {}",
+                failure.message.trim_end(),
+                numbers.join(", ")
+            );
             Stop::Failed(failure)
         })
     }
@@ -225,6 +242,7 @@ impl<'a, 'n> Player<'a, 'n> {
                 let findings = &mut self.responder(qpn).findings;
                 findings.requests += 1;
                 findings.executed += u64::from(record.executed);
+                findings.duplicates += u64::from(record.outcome == Some(Outcome::DuplicateRequest));
             }
         }
         while let Some(sent) = self.nic.node.take_sent() {

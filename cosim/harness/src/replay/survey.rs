@@ -52,15 +52,26 @@ impl Span {
     pub fn bytes(self) -> u64 {
         self.last - self.first + 1
     }
+}
 
-    /// Grows to cover `other`, unless that would be too much. Says whether it did.
-    pub fn cover(&mut self, other: Self) -> bool {
-        let both = Self { first: self.first.min(other.first), last: self.last.max(other.last) };
-        let fits = both.last - both.first < MOST_REGION_BYTES;
-        if fits {
-            *self = both;
+/// What the requests ask of one key.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KeyUse {
+    pub span: Span,
+    pub requests: u64,
+    /// Some requests lie too far from the others for one region.
+    pub has_outliers: bool,
+}
+
+impl KeyUse {
+    pub fn merge(&mut self, other: Self) {
+        let both = Span { first: self.span.first.min(other.span.first), last: self.span.last.max(other.span.last) };
+        if both.last - both.first < MOST_REGION_BYTES {
+            (self.span, self.requests) = (both, self.requests + other.requests);
+            self.has_outliers |= other.has_outliers;
+        } else {
+            self.has_outliers = true;
         }
-        fits
     }
 }
 
@@ -76,9 +87,7 @@ pub(super) struct Connection {
     pub mtu: MtuEvidence,
     /// Of all its SEND packets, so no message is longer.
     pub send_bytes: u64,
-    pub spans: BTreeMap<u32, Span>,
-    /// A key whose addresses lie too far apart for one region.
-    pub scattered_key: Option<u32>,
+    pub keys: BTreeMap<u32, KeyUse>,
     first_psn: Psn,
     first_message_psn: Option<Psn>,
     /// How many PSNs from `first_psn` on its requests may have taken.
@@ -102,10 +111,9 @@ impl Connection {
         if opcode <= SEND_ONLY_IMMEDIATE {
             self.send_bytes += u64::from(packet.payload_length);
         }
-        if let Some(span) = Span::of(packet)
-            && !self.spans.entry(rkey).or_insert(span).cover(span)
-        {
-            self.scattered_key = Some(rkey);
+        if let Some(span) = Span::of(packet) {
+            let request = KeyUse { span, requests: 1, has_outliers: false };
+            self.keys.entry(rkey).and_modify(|known| known.merge(request)).or_insert(request);
         }
 
         self.mtu.add_packet(packet);
