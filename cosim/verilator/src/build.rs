@@ -2,7 +2,7 @@
 
 use crate::error::{At, Error};
 use crate::interface::{self, Parameters};
-use crate::{Design, Toolchain, WaveFormat, cache};
+use crate::{Design, Toolchain, WaveFormat, cache, lone_top};
 use sha2::{Digest, Sha256};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -47,6 +47,7 @@ impl Toolchain {
             announce();
             let build = Build { toolchain: self, design, folder };
             build.write("design.sv", &source)?;
+            build.ask_the_top_module()?;
             build.verilate()?;
             build.compile()
         })
@@ -60,8 +61,22 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
+    /// Verilator reports the top module's own parameter checks only after elaborating all that lies below it, which
+    /// an impossible value can crash or make endless. So the top module is first elaborated alone.
+    fn ask_the_top_module(&self) -> Result<(), Error> {
+        if self.design.params.is_empty() {
+            return Ok(());
+        }
+        self.write("top.sv", lone_top::extract(&self.read("design.sv")?, &self.design.top).as_bytes())?;
+        let mut lint = self.elaboration(self.design, "top.sv");
+        match run_verilator(lint.arg("--lint-only"), self.design) {
+            Err(refusal @ Error::Elaboration { .. }) => Err(refusal),
+            _ => Ok(()),
+        }
+    }
+
     fn verilate(&self) -> Result<(), Error> {
-        let mut generate = self.elaboration(self.design);
+        let mut generate = self.elaboration(self.design, "design.sv");
         generate.args(GENERATE.split_whitespace());
         if let Some(format) = self.design.waves {
             generate.arg(if format == WaveFormat::Vcd { "--trace" } else { "--trace-fst" });
@@ -86,7 +101,7 @@ impl Build<'_> {
         let Design { top, params, .. } = self.design;
         let elaborated = self.parameters(self.design);
         if elaborated.is_err() && !params.is_empty() {
-            // The defaults tell a fault in the RTL from a fault in the parameters.
+            // Verilator names an unknown parameter, but not the known ones.
             let known = self.parameters(&Design { params: Default::default(), ..self.design.clone() });
             if let Ok(known) = known
                 && let Some(name) = params.keys().find(|name| !known.contains_key(*name))
@@ -103,7 +118,7 @@ impl Build<'_> {
     }
 
     fn parameters(&self, design: &Design) -> Result<Parameters, Error> {
-        let mut command = self.elaboration(design);
+        let mut command = self.elaboration(design, "design.sv");
         command.args(["--Mdir", "tree"]);
         if self.toolchain.version >= FIRST_WITH_JSON {
             run_verilator(command.arg("--json-only"), design)?;
@@ -114,10 +129,10 @@ impl Build<'_> {
         }
     }
 
-    fn elaboration(&self, design: &Design) -> Command {
+    fn elaboration(&self, design: &Design, source: &str) -> Command {
         let mut command = self.toolchain.verilator();
         command.current_dir(self.folder).args(ELABORATE.split_whitespace());
-        command.args(["design.sv", "--top-module", &design.top]);
+        command.args([source, "--top-module", &design.top]);
         for (name, &value) in &design.params {
             let size = if i32::try_from(value).is_ok() { "" } else { "64'd" };
             command.arg(format!("-G{name}={size}{value}"));
@@ -170,7 +185,9 @@ fn run_verilator(command: &mut Command, design: &Design) -> Result<Vec<u8>, Erro
         return Err(Error::Elaboration { params, message });
     }
     let errors = log.find("%Error").map_or(&*log, |start| &log[start..]);
-    Err(Error::Compile { root: design.root.clone(), params, message: excerpt(errors.lines()) })
+    // Verilator 5.006 takes each earlier file of a preprocessed source for an includer.
+    let message = excerpt(errors.lines().filter(|line| !line.contains("note: In file included from")));
+    Err(Error::Compile { root: design.root.clone(), params, message })
 }
 
 fn excerpt<'a>(lines: impl Iterator<Item = &'a str>) -> String {

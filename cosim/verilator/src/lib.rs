@@ -19,6 +19,7 @@ mod design;
 mod error;
 mod interface;
 mod library;
+mod lone_top;
 mod sim;
 mod toolchain;
 

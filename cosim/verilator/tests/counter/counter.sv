@@ -33,4 +33,13 @@ module counter #(
     if (misbehave_i == 3) $finish;
     if (misbehave_i == 4) $display("only chatter");
   end
+
+  divider #(.Divisor(WIDTH)) u_divider (.clk_i);
+endmodule
+
+// Breaks elaboration at a zero width, before Verilator has reported the counter's own check.
+module divider #(parameter int Divisor = 1) (input logic clk_i);
+  typedef logic [64 / Divisor:0] quotient_t;
+  localparam quotient_t Ones = '1;
+  if (Ones[0]) begin : g_never_empty end
 endmodule
