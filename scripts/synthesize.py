@@ -1,6 +1,6 @@
 """Synthesizes the NIC for UltraScale+ with Yosys, without UltraRAM, and reports what it uses.
 
-Exit status: 0 on success, 1 if there is a latch, 2 for bad usage or RTL that does not synthesize.
+Exit status: 0 on success, 1 for a latch or a combinational loop, 2 for bad usage or RTL that does not synthesize.
 """
 
 import argparse
@@ -120,6 +120,12 @@ def memories(log: str) -> dict[str, list[str]]:
     }
 
 
+def looped_signals(log: str) -> list[str]:
+    """read_slang turns an `always_comb` that leaves a signal unassigned into a loop, not into a latch cell."""
+    loops = re.findall(r"^Warning: found logic loop .*\n((?:    .*\n)+)", log, re.MULTILINE)
+    return sorted({(re.findall(r"wire \\(.*)", loop) or [loop.strip().splitlines()[0]])[0] for loop in loops})
+
+
 def synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Report:
     if not (rtl / "files.f").is_file():
         raise SynthesisError(f"--rtl {rtl}: expected a folder that holds files.f, like rtl/")
@@ -139,6 +145,8 @@ def synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Repo
         longest_paths = re.findall(r"length=(\d+)", (folder / "path.txt").read_text())
         latched = [line.removeprefix(f"{TOP}/") for line in (folder / "latches.txt").read_text().split()]
 
+    looped = looped_signals(log)
+
     def count(*prefixes: str) -> int:
         return sum(number for cell, number in cells.items() if cell.startswith(prefixes))
 
@@ -148,10 +156,10 @@ def synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Repo
         ffs=count("FD"),
         brams=count("RAMB36") + count("RAMB18") / 2,
         dsps=count("DSP"),
-        latches=count("LD"),
+        latches=count("LD") + len(looped),
         logic_levels=max(map(int, longest_paths), default=0),
         memories=memories(log),
-        latched_signals=latched,
+        latched_signals=latched + looped,
     )
 
 
