@@ -10,15 +10,16 @@ use crate::summary::FailedTest;
 use anyhow::{Context, Result};
 use roce_harness::Failure;
 use roce_verilator::WaveFormat;
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
-use std::{env, fs};
 
 /// A waveform costs a rerun, and a build for each set of parameters. So only the first few failures get one, and
 /// only with the parameters of the very first.
 const MOST_WAVEFORMS: usize = 3;
 
 pub struct Bundler<'a> {
+    program: PathBuf,
     options: &'a Simulation,
     rtl: &'a mut Rtl,
     pool: &'a Pool,
@@ -26,8 +27,8 @@ pub struct Bundler<'a> {
 }
 
 impl<'a> Bundler<'a> {
-    pub fn new(options: &'a Simulation, rtl: &'a mut Rtl, pool: &'a Pool) -> Self {
-        Self { options, rtl, pool, traced: Vec::new() }
+    pub fn new(program: PathBuf, options: &'a Simulation, rtl: &'a mut Rtl, pool: &'a Pool) -> Self {
+        Self { program, options, rtl, pool, traced: Vec::new() }
     }
 
     /// Trouble with the folder is noted, and does not hide the verdict.
@@ -92,7 +93,7 @@ impl<'a> Bundler<'a> {
     fn rerun_command(&self, test: &Test, seed: u64) -> Result<String> {
         let Simulation { rtl, params, out, stall_limit, .. } = self.options;
         let absolute = |path: &Path| path::absolute(path).map(|path| path.to_string_lossy().into_owned());
-        let mut words = vec![absolute(&env::current_exe()?)?];
+        let mut words = vec![absolute(&self.program)?];
         words.extend(test.command.iter().cloned());
         words.extend(["--seed".to_owned(), seed.to_string()]);
         if let Some(rtl) = rtl {

@@ -40,6 +40,8 @@ impl<'a> Session<'a> {
         let nearest = out.ancestors().find(|path| path.exists());
         ensure!(nearest.is_none_or(|path| path.is_dir()), "--out {}: not a folder", out.display());
 
+        // Asked early, because the answer changes if a rebuild replaces the file during a long run.
+        let program = std::env::current_exe()?;
         let mut rtl = Rtl::open(self.options.rtl.as_deref())?;
         let prepared = tests.iter().map(|test| self.prepare(test, &mut rtl)).collect::<Result<Vec<_>>>()?;
         let pool = Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) };
@@ -68,7 +70,7 @@ impl<'a> Session<'a> {
             note(format!("[{}/{count}] {verdict}", summary.passed + summary.failed));
         })?;
 
-        let mut bundler = Bundler::new(self.options, &mut rtl, &pool);
+        let mut bundler = Bundler::new(program, self.options, &mut rtl, &pool);
         for (index, failure) in failures {
             let (test, params, job) = numbered(index);
             summary.failures.push(bundler.bundle(test, params, &job, failure)?);
