@@ -48,6 +48,14 @@ package nic_pkg;
     logic [3:0]  log;
   } ring_t;
 
+  // A part of a packet's payload that fits one page and one burst.
+  typedef struct packed {
+    logic [11:0] in_page;
+    logic [11:0] in_payload;
+    logic [12:0] bytes;
+    logic        last;
+  } piece_t;
+
   typedef enum logic [1:0] {ACCESS_LOCAL_READ, ACCESS_LOCAL_WRITE, ACCESS_REMOTE_WRITE, ACCESS_REMOTE_READ} access_e;
 
   typedef struct packed {

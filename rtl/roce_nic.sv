@@ -145,14 +145,15 @@ module roce_nic
 
   parsed_frame_t frame;
   packet_t packet;
-  frame_id_t finished_id;
+  frame_id_t [1:0] finished_ids;
+  logic [1:0] finished;
   rx_byte_t buffer_byte;
   logic [DATA_WIDTH-1:0] parsed_data;
   logic [7:0][15:0] pause_quanta;
   logic [20:0] held_bytes[8];
   logic [7:0] pause_enable;
   logic parsed_valid, parsed_last, frame_done, accepted, stored, released;
-  logic packet_valid, packet_ready, buffer_read, finished;
+  logic packet_valid, packet_ready, buffer_read;
 
   header_parser #(.DataWidth(DATA_WIDTH)) u_parser (
     .clk_i, .rst_ni, .mac_i(settings.mac), .ip_i(settings.ip), .in_valid_i(rx_tvalid_i), .in_data_i(rx_tdata_i),
@@ -173,7 +174,7 @@ module roce_nic
     .clk_i, .rst_ni, .valid_i(parsed_valid), .data_i(parsed_data), .last_i(parsed_last), .accept_i(accepted),
     .frame_i(frame), .stored_o(stored), .released_o(released), .held_bytes_o(held_bytes),
     .packet_valid_o(packet_valid), .packet_ready_i(packet_ready), .packet_o(packet), .read_i(buffer_read),
-    .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]), .finish_i(finished), .finish_id_i(finished_id)
+    .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]), .finish_i(finished), .finish_ids_i(finished_ids)
   );
 
   // ---- The QP cache and the commit stage ----
@@ -277,7 +278,7 @@ module roce_nic
   placement #(.DataWidth(DATA_WIDTH)) u_placement (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(places), .job_i(placement_job),
     .jobs_o(placement_jobs), .judged_o(judged), .verdict_o(placement_verdict), .buffer_read_o(buffer_read),
-    .buffer_byte_o(buffer_byte), .release_o(finished), .release_id_o(finished_id),
+    .buffer_byte_o(buffer_byte), .release_o(finished), .release_ids_o(finished_ids),
     .completion_valid_o(completion_valid[0]), .completion_ready_i(completion_ready[0]), .cq_o(cqs[0]),
     .completion_o(completions[0]),
     .op_valid_o(op_valid[FromPlacement]), .op_ready_i(op_ready[FromPlacement]), .op_o(ops[FromPlacement]),

@@ -3,7 +3,8 @@
 module page_walk
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512
+  parameter int  DataWidth   = 512,
+  parameter type passenger_t = logic
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
@@ -14,15 +15,14 @@ module page_walk
   output logic                 in_ready_o,
   input  position_t            in_position_i,
   input  logic [12:0]          in_bytes_i,   // at least one
-  input  rx_byte_t             in_source_i,  // advances with the pieces
+  input  passenger_t           in_passenger_i,
   output logic [1:0]           in_pieces_o,  // how many it makes
   output logic                 in_starts_o,  // it takes the first
   output logic                 out_valid_o,
   input  logic                 out_ready_i,
   output burst_t               out_burst_o,
-  output address_t             out_address_o,
-  output logic [12:0]          out_bytes_o,
-  output rx_byte_t             out_source_o,
+  output piece_t               out_piece_o,
+  output passenger_t           out_passenger_o,
 
   output logic                 read_valid_o,
   input  logic                 read_ready_i,
@@ -35,13 +35,12 @@ module page_walk
   localparam int PieceBits = LaneBits + 8 < 12 ? LaneBits + 8 : 12;
 
   typedef struct packed {
-    logic [11:0] offset;
-    logic [12:0] bytes;
-    rx_byte_t    source;
-  } piece_t;
+    piece_t     piece;
+    passenger_t passenger;
+  } lookup_t;
 
   position_t position;
-  piece_t cutting, piece;
+  piece_t cutting;
   page_t page;
   logic [12:0] done_q, left, to_boundary;
   logic [1:0] pieces_q;
@@ -51,24 +50,21 @@ module page_walk
   assign left        = in_bytes_i - done_q;
   assign to_boundary = 13'(2 ** PieceBits) - 13'(position[PieceBits-1:0]);
   assign last        = left <= to_boundary;
-  assign cutting     = '{offset: position[11:0], bytes: last ? left : to_boundary, source: in_source_i + rx_byte_t'(done_q)};
+  assign cutting     = '{in_page: position[11:0], in_payload: done_q[11:0], bytes: last ? left : to_boundary, last: last};
   assign in_ready_o  = cache_ready && last;
   assign in_starts_o = in_valid_i && cache_ready && pieces_q == '0;
   assign in_pieces_o = pieces_q + 2'd1;
 
-  table_cache #(.DataWidth(DataWidth), .record_t(page_t), .Bytes(PageBytes), .passenger_t(piece_t)) u_pages (
+  table_cache #(.DataWidth(DataWidth), .record_t(page_t), .Bytes(PageBytes), .passenger_t(lookup_t)) u_pages (
     .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o(cache_ready), .in_skip_i(1'b0),
-    .in_slot_i(position[43:12]), .in_passenger_i(cutting),
-    .out_valid_o, .out_ready_i, .out_record_o(page), .out_passenger_o(piece),
+    .in_slot_i(position[43:12]), .in_passenger_i({cutting, in_passenger_i}),
+    .out_valid_o, .out_ready_i, .out_record_o(page), .out_passenger_o({out_piece_o, out_passenger_o}),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
   );
 
-  assign out_address_o = {page.frame, piece.offset};
-  assign out_bytes_o   = piece.bytes;
-  assign out_source_o  = piece.source;
-  assign out_burst_o   = '{
-    address: {out_address_o[47:LaneBits], LaneBits'(0)},
-    len:     8'((13'(piece.offset[LaneBits-1:0]) + piece.bytes - 13'd1) >> LaneBits),
+  assign out_burst_o = '{
+    address: {page.frame, out_piece_o.in_page[11:LaneBits], LaneBits'(0)},
+    len:     8'((13'(out_piece_o.in_page[LaneBits-1:0]) + out_piece_o.bytes - 13'd1) >> LaneBits),
     size:    3'(LaneBits)
   };
 

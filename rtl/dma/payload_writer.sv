@@ -10,9 +10,8 @@ module payload_writer
   input  logic                   valid_i,
   output logic                   ready_o,
   input  burst_t                 burst_i,
-  input  address_t               address_i,
-  input  logic [12:0]            bytes_i,
-  input  rx_byte_t               source_i,
+  input  piece_t                 piece_i,
+  input  rx_byte_t               payload_i,
 
   output logic                   buffer_read_o,  // the data goes straight to the port
   output rx_byte_t               buffer_byte_o,
@@ -29,12 +28,12 @@ module payload_writer
   logic [7:0] beat_q;
   logic room, last;
 
-  assign first_lane    = address_i[LaneBits-1:0];
-  assign last_lane     = first_lane + bytes_i[LaneBits-1:0] - LaneBits'(1);
+  assign first_lane    = piece_i.in_page[LaneBits-1:0];
+  assign last_lane     = first_lane + piece_i.bytes[LaneBits-1:0] - LaneBits'(1);
   assign last          = beat_q == burst_i.len;
   assign strobes       = ({Lanes{1'b1}} << (beat_q == '0 ? first_lane : '0)) & ({Lanes{1'b1}} >> (last ? ~last_lane : '0));
   assign buffer_read_o = valid_i && room;
-  assign buffer_byte_o = source_i - rx_byte_t'(first_lane) + (rx_byte_t'(beat_q) << LaneBits);
+  assign buffer_byte_o = payload_i + rx_byte_t'(piece_i.in_payload) - rx_byte_t'(first_lane) + (rx_byte_t'(beat_q) << LaneBits);
   assign ready_o       = room && last;
 
   stream_reg #(.item_t(logic [$bits(burst_t)+Lanes-1:0])) u_beat (

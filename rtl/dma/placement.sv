@@ -18,8 +18,8 @@ module placement
 
   output logic                           buffer_read_o,
   output rx_byte_t                       buffer_byte_o,
-  output logic                           release_o,
-  output frame_id_t                      release_id_o,
+  output logic [1:0]                     release_o,  // a frame with nothing to store, and one just copied
+  output frame_id_t [1:0]                release_ids_o,
   output logic                           completion_valid_o,
   input  logic                           completion_ready_i,
   output logic [9:0]                     cq_o,
@@ -52,9 +52,9 @@ module placement
   notice_t notice;
   saved_read_t saving, saved;
   burst_t piece_burst;
-  address_t piece_address, saved_address;
-  rx_byte_t piece_source;
-  logic [12:0] piece_bytes;
+  piece_t piece;
+  address_t saved_address;
+  rx_byte_t payload;
   logic [1:0] pieces;
   logic valid, done, finish_room, stores, saves, walk_starts, walk_ready, save_ready, piece_valid, piece_ready, saved_written;
 
@@ -70,21 +70,24 @@ module placement
   assign done     = valid && finish_room && (!stores || walk_ready) && (!saves || save_ready);
   assign judged_o = stores ? walk_starts : done;
 
-  page_walk #(.DataWidth(DataWidth)) u_pages (
+  page_walk #(.DataWidth(DataWidth), .passenger_t(logic [$bits(frame_id_t)+$bits(rx_byte_t)-1:0])) u_pages (
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
     .in_valid_i(valid && finish_room && stores), .in_ready_o(walk_ready), .in_position_i(verdict_o.position),
-    .in_bytes_i(job.bytes), .in_source_i(job.payload), .in_pieces_o(pieces), .in_starts_o(walk_starts),
-    .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_address_o(piece_address),
-    .out_bytes_o(piece_bytes), .out_source_o(piece_source), .read_valid_o(read_valid_o[2]),
+    .in_bytes_i(job.bytes), .in_passenger_i({job.frame_id, job.payload}), .in_pieces_o(pieces), .in_starts_o(walk_starts),
+    .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_piece_o(piece),
+    .out_passenger_o({release_ids_o[1], payload}), .read_valid_o(read_valid_o[2]),
     .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i, .read_last_i
   );
 
   payload_writer #(.DataWidth(DataWidth)) u_payload (
-    .clk_i, .rst_ni, .valid_i(piece_valid), .ready_o(piece_ready), .burst_i(piece_burst), .address_i(piece_address),
-    .bytes_i(piece_bytes), .source_i(piece_source), .buffer_read_o, .buffer_byte_o,
+    .clk_i, .rst_ni, .valid_i(piece_valid), .ready_o(piece_ready), .burst_i(piece_burst), .piece_i(piece),
+    .payload_i(payload), .buffer_read_o, .buffer_byte_o,
     .write_valid_o(write_valid_o[0]), .write_ready_i(write_ready_i[0]), .write_burst_o(payload_burst_o),
     .write_strobes_o(payload_strobes_o)
   );
+
+  assign release_o        = {piece_valid && piece_ready && piece.last, done && job.has_frame && !stores};
+  assign release_ids_o[0] = job.frame_id;
 
   assign saving = '{
     length: job.delivery.span, va: job.delivery.va, rkey: job.delivery.rkey, psn: job.psn, msn: notice.msn, default: '0
@@ -104,7 +107,7 @@ module placement
   placement_finish u_finish (
     .clk_i, .rst_ni, .push_i(done), .room_o(finish_room), .job_i(job), .allowed_i(verdict_o.allowed),
     .notice_i(notice), .payload_bursts_i(stores ? pieces : '0), .saves_read_i(saves),
-    .payload_written_i(write_done_i[0]), .read_saved_i(write_done_i[1]), .release_o, .release_id_o,
+    .payload_written_i(write_done_i[0]), .read_saved_i(write_done_i[1]),
     .completion_valid_o, .completion_ready_i, .cq_o, .completion_o, .op_valid_o, .op_ready_i, .op_o
   );
 endmodule

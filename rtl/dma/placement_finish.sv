@@ -1,6 +1,6 @@
-// The last step of placement. Once a job's writes are in memory it frees the frame, completes the
-// receive and tells the QP, in order. Notices of one kind for one QP are cumulative, so a run of them
-// becomes one operation: this is what coalesces ACKs. Latency: 3 cycles. Throughput: 1 job per cycle.
+// The last step of placement. Once a job's writes are in memory it completes the receive and tells the
+// QP, in order. Notices of one kind for one QP are cumulative, so a run of them becomes one operation:
+// this is what coalesces ACKs. Latency: 3 cycles. Throughput: 1 job per cycle.
 module placement_finish
   import layout_pkg::*, nic_pkg::*;
 (
@@ -16,8 +16,6 @@ module placement_finish
   input  logic           payload_written_i,
   input  logic           read_saved_i,
 
-  output logic           release_o,
-  output frame_id_t      release_id_o,
   output logic           completion_valid_o,
   input  logic           completion_ready_i,
   output logic [9:0]     cq_o,
@@ -34,8 +32,6 @@ module placement_finish
     slot_t       slot;
     logic [1:0]  payload_bursts;
     logic        saves_read;
-    logic        has_frame;
-    frame_id_t   frame_id;
     notice_t     notice;
     logic        completes;
     logic [9:0]  cq;
@@ -57,8 +53,8 @@ module placement_finish
   logic head_valid, written, tells, joins, may_tell, done;
 
   assign pushed = '{
-    slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, has_frame: job_i.has_frame,
-    frame_id: job_i.frame_id, notice: notice_i, completes: allowed_i && job_i.delivery.takes_receive, cq: job_i.cq,
+    slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i,
+    completes: allowed_i && job_i.delivery.takes_receive, cq: job_i.cq,
     qpn: job_i.qpn, index: job_i.rq_head, is_write: job_i.delivery.action == ACTION_WRITE,
     has_immediate: job_i.delivery.has_immediate, immediate: job_i.delivery.has_immediate ? job_i.immediate : '0,
     length: job_i.delivery.offset + 32'(job_i.bytes)
@@ -79,8 +75,6 @@ module placement_finish
 
   assign completion_valid_o = written && may_tell && head.completes;
   assign done               = written && may_tell && (!head.completes || completion_ready_i);
-  assign release_o          = done && head.has_frame;
-  assign release_id_o       = head.frame_id;
   assign cq_o               = head.cq;
   assign completion_o = '{
     qpn: head.qpn, kind: head.is_write ? COMPLETION_KIND_RECEIVE_WRITE : COMPLETION_KIND_RECEIVE, index: head.index,

@@ -1,5 +1,6 @@
 // A direct-mapped cache of a read-only table in host memory. Look-ups leave in order, each with its
 // passenger. The tag changes as a miss is sent and the data as it leaves, so any number may overlap.
+// Forgetting sweeps the tags, one a cycle, and meanwhile every look-up misses.
 // Latency: 4 cycles on a hit. Throughput: 1 look-up per cycle.
 module table_cache
   import nic_pkg::*;
@@ -32,7 +33,7 @@ module table_cache
   input  logic [DataWidth-1:0] read_data_i,
   input  logic                 read_last_i
 );
-  localparam int LineBits = 6;
+  localparam int LineBits = 9;
   localparam int Lines    = 2 ** LineBits;
   localparam int InFlight = 64;
 
@@ -48,12 +49,17 @@ module table_cache
     passenger_t          passenger;
   } waiting_t;
 
+  typedef struct packed {
+    logic                         valid;
+    logic [SlotBits-LineBits-1:0] high;
+  } tag_t;
+
   lookup_t lookup;
   waiting_t head;
   record_t record, fetched;
-  logic [Lines-1:0] valid_q;
-  logic [SlotBits-LineBits-1:0] tag;
-  logic [LineBits-1:0] line;
+  tag_t tag;
+  logic [LineBits-1:0] line, sweep_q;
+  logic sweeping_q, trusted_q;  // the tag was read since the last sweep
   logic [$clog2(InFlight):0] in_flight, unused_records;
   logic looking, miss, room, decided, arriving, arrived_q, head_valid, fetched_valid, offered, out_room, leave;
 
@@ -62,13 +68,14 @@ module table_cache
     .out_valid_o(looking), .out_ready_i(decided), .out_item_o(lookup)
   );
 
-  ram #(.word_t(logic [SlotBits-LineBits-1:0]), .Depth(Lines), .Forward(1'b1)) u_tags (
-    .clk_i, .write_i(read_ready_i), .write_address_i(line), .write_word_i(lookup.slot[SlotBits-1:LineBits]),
+  ram #(.word_t(tag_t), .Depth(Lines), .Forward(1'b1)) u_tags (
+    .clk_i, .write_i(sweeping_q || read_ready_i), .write_address_i(sweeping_q ? sweep_q : line),
+    .write_word_i({!sweeping_q, lookup.slot[SlotBits-1:LineBits]}),
     .read_i(in_valid_i && in_ready_o), .read_address_i(in_slot_i[LineBits-1:0]), .read_word_o(tag)
   );
 
   assign line         = lookup.slot[LineBits-1:0];
-  assign miss         = !lookup.skip && !(valid_q[line] && tag == lookup.slot[SlotBits-1:LineBits]);
+  assign miss         = !lookup.skip && !(trusted_q && tag.valid && tag.high == lookup.slot[SlotBits-1:LineBits]);
   assign room         = !in_flight[$clog2(InFlight)];
   assign read_valid_o = looking && room && miss;
   assign decided      = looking && room && (!miss || read_ready_i);
@@ -104,7 +111,8 @@ module table_cache
 
   always_ff @(posedge clk_i) begin
     arrived_q <= rst_ni && arriving;
-    if (!rst_ni || forget_i) valid_q <= '0;
-    else if (read_ready_i) valid_q[line] <= 1'b1;
+    if (in_ready_o) trusted_q <= !sweeping_q;
+    if (sweeping_q) {sweeping_q, sweep_q} <= {sweep_q != '1, sweep_q + LineBits'(1)};
+    if (!rst_ni || forget_i) {sweeping_q, trusted_q, sweep_q} <= {2'b10, LineBits'(0)};
   end
 endmodule

@@ -411,7 +411,7 @@ package layout_pkg;
 
   typedef struct packed {
     logic [5:0] packet;
-    logic [6:0] segment;
+    logic [7:0] segment;
     logic [2:0] traffic_priority;
   } fetch_trace_t;
   localparam int FetchTraceBytes = 4;
@@ -462,8 +462,8 @@ package layout_pkg;
     tick_cycles: 16'd256,
     link_bits: 11'd400,
     pfc_enable: 8'd8,
-    xoff_bytes: 24'd24576,
-    xon_bytes: 24'd16384,
+    xoff_bytes: 24'd32768,
+    xon_bytes: 24'd24576,
     pause_quanta: 16'd65535,
     cnp_class: 8'd194,
     cnp_interval: 16'd4,

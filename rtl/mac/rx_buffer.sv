@@ -24,8 +24,8 @@ module rx_buffer
   input  logic                 read_i,
   input  rx_byte_t             read_byte_i,
   output logic [DataWidth-1:0] read_data_o,
-  input  logic                 finish_i,
-  input  frame_id_t            finish_id_i
+  input  logic [1:0]           finish_i,
+  input  frame_id_t [1:0]      finish_ids_i
 );
   localparam int LaneBits = $clog2(DataWidth / 8);
   localparam int WordBits = $clog2(Bytes) - LaneBits;
@@ -91,7 +91,7 @@ module rx_buffer
       started_q    <= started_q + frame_id_t'(1);
       next_start_q <= next_start_q + WordBits'(head.words);
     end
-    if (finish_i) finished_q[finish_id_i] <= 1'b1;
+    for (int i = 0; i < 2; i++) if (finish_i[i]) finished_q[finish_ids_i[i]] <= 1'b1;
     if (released_o) begin
       finished_q[released_q] <= 1'b0;
       released_q             <= released_q + frame_id_t'(1);

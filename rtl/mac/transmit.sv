@@ -82,17 +82,16 @@ module transmit
   assign fetched     = cut_valid && room && (walk_ready || !has_payload);
   assign fetch_o     = has_payload ? walk_starts : fetched;
 
-  address_t unused_address;
-  rx_byte_t unused_source;
-  logic [12:0] unused_bytes;
+  piece_t unused_piece;
+  logic unused_passenger;
   logic [1:0] unused_pieces;
 
   page_walk #(.DataWidth(DataWidth)) u_pages (
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
     .in_valid_i(cut_valid && room && has_payload), .in_ready_o(walk_ready), .in_position_i(position),
-    .in_bytes_i(headers.bytes), .in_source_i('0), .in_pieces_o(unused_pieces), .in_starts_o(walk_starts),
+    .in_bytes_i(headers.bytes), .in_passenger_i('0), .in_pieces_o(unused_pieces), .in_starts_o(walk_starts),
     .out_valid_o(read_valid_o[1]), .out_ready_i(read_ready_i[1]), .out_burst_o(payload_burst_o),
-    .out_address_o(unused_address), .out_bytes_o(unused_bytes), .out_source_o(unused_source),
+    .out_piece_o(unused_piece), .out_passenger_o(unused_passenger),
     .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]), .read_burst_o(page_burst_o),
     .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
   );

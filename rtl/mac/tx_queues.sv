@@ -30,7 +30,8 @@ module tx_queues
   input  logic [12:0]  gate_bytes_i,
   output logic         gate_passes_o
 );
-  localparam int Depth = 64;
+  // Enough for a packet every two cycles while their payload is being read.
+  localparam int Depth = 128;
 
   typedef logic [$clog2(Depth):0] count_t;
 
@@ -71,8 +72,8 @@ module tx_queues
   round_robin #(.Count(8)) u_turns (.clk_i, .rst_ni, .requests_i(waiting), .choice_o(choice), .served_i(take));
 
   ram #(.word_t(segment_t), .Depth(8 * Depth)) u_segments (
-    .clk_i, .write_i(push_i), .write_address_i({push_prio, pushed_q[push_prio][5:0]}), .write_word_i(segment_i),
-    .read_i(take), .read_address_i({choice, taken_q[choice][5:0]}), .read_word_o(segment)
+    .clk_i, .write_i(push_i), .write_address_i({push_prio, pushed_q[push_prio][6:0]}), .write_word_i(segment_i),
+    .read_i(take), .read_address_i({choice, taken_q[choice][6:0]}), .read_word_o(segment)
   );
 
   assign mtu    = 15'd1 << segment.mtu_log;

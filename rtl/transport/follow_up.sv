@@ -21,7 +21,7 @@ module follow_up
   output logic                 sleep_o,
   output logic [3:0]           level_o
 );
-  localparam index_t RetireBatch = 16'd128;
+  localparam index_t RetireBatch = 16'd240;
 
   requester_state_t requester;
   responder_state_t responder;

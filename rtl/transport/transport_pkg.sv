@@ -57,10 +57,10 @@ package transport_pkg;
     return count[15] ? '0 : count;
   endfunction
 
-  // A QP keeps up to four batches in flight.
+  // A QP keeps up to eight batches in flight.
   function automatic logic [4:0] next_batch(index_t waiting, index_t in_flight, logic [2:0] shift);
     logic [4:0] batch = 5'd16 >> shift;
-    if (in_flight > (16'd48 >> shift)) return '0;
+    if (in_flight > (16'd112 >> shift)) return '0;
     return waiting < index_t'(batch) ? 5'(waiting) : batch;
   endfunction
 

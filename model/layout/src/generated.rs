@@ -536,10 +536,10 @@ record! {
 record! {
     FetchTrace[4]:
     traffic_priority: u8 = 0 + 3,
-    /// Segments queued on that priority before this one, modulo 128.
-    segment: u8 = 3 + 7,
+    /// Segments queued on that priority before this one, modulo 256.
+    segment: u8 = 3 + 8,
     /// The packet's number within it.
-    packet: u8 = 10 + 6,
+    packet: u8 = 11 + 6,
 }
 
 /// Where each part lies within a QP's context.
@@ -639,9 +639,9 @@ settings! {
     /// A bit for each lossless priority: it sends and obeys pause.
     pfc_enable: u8 = 0x40 + 8 reset 8,
     /// Pause a priority once it holds this much of the receive buffer.
-    xoff_bytes: u32 = 0x44 + 24 reset 24576,
+    xoff_bytes: u32 = 0x44 + 24 reset 32768,
     /// Resume it once it holds no more than this.
-    xon_bytes: u32 = 0x48 + 24 reset 16384,
+    xon_bytes: u32 = 0x48 + 24 reset 24576,
     /// The pause time to ask for. It is renewed when half has passed.
     pause_quanta: u16 = 0x4c + 16 reset 65535,
     /// DSCP and ECN of CNPs.

@@ -6,7 +6,7 @@ use crate::transmit::Outgoing;
 use roce_layout::{DrainState, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Settings, Status, Turn, WorkRequest};
 use roce_transport::{Clock, Delivery, Notice, Qp, Segment};
 
-const RETIRE_BATCH: u32 = 128;
+const RETIRE_BATCH: u32 = 240;
 
 #[derive(Clone, Debug)]
 pub enum Op {

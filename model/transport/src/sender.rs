@@ -5,7 +5,7 @@ use roce_layout::{ReadRun, Status, TimerMode, WorkOpcode, WorkRequest};
 use roce_wire::Psn;
 
 const LARGEST_BATCH: u16 = 16;
-const BATCHES_IN_FLIGHT: u16 = 4;
+const BATCHES_IN_FLIGHT: u16 = 8;
 
 /// Sizes batches so that one holds about 16 KiB of messages like this one.
 pub(crate) fn fetch_shift(length: u32) -> u8 {

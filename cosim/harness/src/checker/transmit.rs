@@ -15,7 +15,7 @@ use std::fmt;
 
 /// Ready cycles from the pause gate to a frame's first beat. It bounds the reaction to a pause.
 const GATE_TO_WIRE: u64 = 48;
-const SEGMENT_NUMBERS: u64 = 128;
+const SEGMENT_NUMBERS: u64 = 256;
 
 #[derive(Default)]
 pub(super) struct PriorityQueue {

@@ -187,7 +187,8 @@ impl Checker {
         if let Some((block, message)) = starved {
             return Err(fault(block, format_args!("{message}\nall that is awaited:{}", self.awaited())));
         }
-        let Some(block) = first else {
+        // A frame may take long to arrive, and has a deadline of its own.
+        let Some(block) = first.filter(|_| self.receive.arriving.is_empty()) else {
             self.watchdog.last_idle = self.cycle;
             return Ok(());
         };

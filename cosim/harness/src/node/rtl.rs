@@ -1,8 +1,8 @@
 //! One copy of the RTL, with its buses, its host and its checker.
 
-use crate::checker::{Checker, CheckerConfig};
 use super::{Clocked, Node, NodeConfig};
 use crate::bus::{BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, WriteSlave};
+use crate::checker::{Checker, CheckerConfig};
 use crate::fail::failure;
 use crate::observer::{Observer, Verdict};
 use crate::{Block, Checked, Random, SetupError};
