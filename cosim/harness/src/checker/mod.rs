@@ -10,6 +10,8 @@ mod placement;
 mod queue;
 mod receive;
 mod registers;
+#[cfg(test)]
+mod tests;
 mod transmit;
 mod watchdog;
 mod work;

@@ -1,0 +1,156 @@
+//! A peer whose frames carry a good ICRC but often the wrong opcode, PSN, length or key. The RTL must
+//! follow the model through every refusal, and every work request must complete once, in order.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Random;
+use roce_harness::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
+use roce_harness::{Failure, Scenario};
+use roce_layout::{CompletionKind, Status, WorkOpcode, WorkRequest};
+use roce_nic::driver::{Access, MemoryRegion, QpAttributes, RegionAttributes, Work};
+use roce_verilator::{Design, Library, Toolchain};
+use roce_wire::{Headers, Psn, Route, build_frame, opcode::*};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::Path;
+
+const QPS: u32 = 48;
+const POSTED: u64 = 6;
+const MTU: u32 = 256;
+const START: Psn = Psn::wrapping(0xff_fffc);
+
+fn length(rng: &mut Random) -> u32 {
+    *[0, 1, MTU - 1, MTU, MTU + 1, 2 * MTU, 700].choose(rng).unwrap()
+}
+
+/// A message's packets, given its First, Middle, Last and Only opcodes.
+fn cut(opcodes: [u8; 4], headers: Headers, length: u32) -> impl Iterator<Item = (Headers, u32)> {
+    let packets = length.div_ceil(MTU).max(1);
+    (0..packets).map(move |at| {
+        let opcode = opcodes[[[1, 2], [0, 3]][usize::from(at == 0)][usize::from(at + 1 == packets)]];
+        (Headers { opcode, psn: headers.psn.advance(at), ..headers }, MTU.min(length - at * MTU))
+    })
+}
+
+/// Posts work on one QP, and returns the right responses to it and some requests, as two streams.
+fn plan(node: &mut RtlNode, qpn: u32, region: &MemoryRegion, rng: &mut Random) -> [VecDeque<(Headers, u32)>; 2] {
+    let common = Headers { dest_qp: qpn, pkey: 0xffff, ack_request: true, syndrome: 0x1f, ..Headers::default() };
+    let [mut responses, mut requests] = [VecDeque::new(), VecDeque::new()];
+    let (mut sent, mut asked) = (START, START);
+    for id in 0..POSTED {
+        let (opcode, bytes) = (*WorkOpcode::ALL.choose(rng).unwrap(), length(rng));
+        let buffer = WorkRequest { local_va: region.va, lkey: region.key, signalled: true, ..WorkRequest::default() };
+        let request = WorkRequest { opcode: opcode as u8, length: bytes, ..buffer };
+        node.driver().post_send(qpn, &[Work { id, request }]).unwrap();
+        node.driver().post_receive(qpn, &[Work { id, request: WorkRequest { length: 600, ..buffer } }]).unwrap();
+        let next = sent.advance(bytes.div_ceil(MTU).max(1));
+        if opcode == WorkOpcode::Read {
+            let opcodes = [READ_RESPONSE_FIRST, READ_RESPONSE_MIDDLE, READ_RESPONSE_LAST, READ_RESPONSE_ONLY];
+            responses.extend(cut(opcodes, Headers { psn: sent, ..common }, bytes));
+        } else {
+            responses.push_back((Headers { opcode: ACKNOWLEDGE, psn: next.previous(), ..common }, 0));
+        }
+        sent = next;
+
+        let bytes = length(rng);
+        let headers = Headers { psn: asked, va: region.va, rkey: region.key, dma_length: bytes, ..common };
+        match rng.random_range(0..4) {
+            0 => requests.extend(cut([SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY_IMMEDIATE], headers, bytes)),
+            1 => requests.extend(cut([WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY_IMMEDIATE], headers, bytes)),
+            _ => requests.push_back((Headers { opcode: READ_REQUEST, ..headers }, 0)),
+        }
+        asked = asked.advance(bytes.div_ceil(MTU).max(1));
+    }
+    [responses, requests]
+}
+
+fn spoil((mut headers, mut bytes): (Headers, u32), rng: &mut Random) -> (Headers, u32) {
+    let edge = *[1, u32::MAX, Psn::WINDOW, Psn::WINDOW - 1, 1 << 31].choose(rng).unwrap();
+    match rng.random_range(0..8) {
+        0 | 1 => headers.opcode = rng.random_range(0..=SEND_ONLY_INVALIDATE),
+        2 => headers.psn = headers.psn.advance(edge),
+        3 => bytes = length(rng),
+        4 => headers.dma_length = headers.dma_length.wrapping_add(edge),
+        5 => headers.va = headers.va.wrapping_sub(u64::from(edge) << rng.random_range(0..100)),
+        6 => headers.rkey ^= 1 << rng.random_range(0..32),
+        _ => {
+            (headers.opcode, headers.syndrome, bytes) =
+                (ACKNOWLEDGE, *[0, 0x21, 0x22, 0x40, 0x60, 0x61, 0x62, 0x63, 0x64].choose(rng).unwrap(), 0)
+        }
+    }
+    (headers, bytes)
+}
+
+/// Returns the statuses seen.
+fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
+    let mut rng = Random::seed_from_u64(seed);
+    let mut config =
+        NodeConfig { faultless: false, ..NodeConfig::new(Hardware::of(library).unwrap(), &Scenario::default()) };
+    config.settings.tick_cycles = 32;
+    let mut node = RtlNode::new(library, &config, seed).unwrap();
+    node.driver().create_cq(32 * QPS.next_power_of_two()).unwrap();
+    let region = RegionAttributes { va: 0x7f00, length: 1024, pd: 0, access: Access::ALL, key: None };
+    let region = node.driver().register_region(region).unwrap();
+    for qpn in 0..QPS {
+        let reads = rng.random_range(1..8);
+        let limits = QpAttributes {
+            timeout: 6,
+            retry_count: 2,
+            rnr_retry: qpn as u8 % 8,
+            max_dest_rd_atomic: reads,
+            ..Default::default()
+        };
+        node.driver()
+            .create_qp(&QpAttributes { qpn, mtu: MTU, send_psn: START, expected_psn: START, ..limits })
+            .unwrap();
+    }
+    node.run_commands(config.patience())?;
+    let mut streams: Vec<_> = (0..QPS).flat_map(|qpn| plan(&mut node, qpn, &region, &mut rng)).collect();
+
+    let route = Route { dest_mac: config.settings.mac, dest_ip: config.settings.ip, ..Route::default() };
+    let (mut completed, mut statuses) = (BTreeMap::new(), BTreeSet::new());
+    let start = node.cycle() + 4000;
+    for _ in 0..50_000 {
+        node.step()?;
+        node.take_sent();
+        let chosen = rng.random_range(0..streams.len());
+        // A burst from one stream puts packets of one QP back to back.
+        for _ in 0..if node.cycle() > start && rng.random_bool(0.05) { rng.random_range(1..4) } else { 0 } {
+            let Some(right) = streams[chosen].pop_front() else { break };
+            let (headers, bytes) = if rng.random_bool(0.08) { spoil(right, &mut rng) } else { right };
+            node.inject(build_frame(&route, &headers, &vec![seed as u8; bytes as usize]), false);
+            if (headers, bytes) != right || rng.random_bool(0.1) {
+                streams[chosen].push_front(right);
+            } else if rng.random_bool(0.01) {
+                streams[chosen].clear();
+            }
+        }
+        while let Some(done) = node.driver().poll(Default::default()).unwrap() {
+            let count = completed.entry((done.qpn, done.kind == CompletionKind::SendQueue)).or_insert(0);
+            assert_eq!(done.id, *count, "seed {seed}: {done:?}");
+            *count += 1;
+            statuses.insert(done.status as u8);
+        }
+    }
+    assert!((0..QPS).all(|qpn| completed.get(&(qpn, true)) == Some(&POSTED)), "seed {seed}: {completed:?}");
+    node.read_counters()?;
+    node.run_until_idle(config.patience())?;
+    node.finish()?;
+    Ok(statuses)
+}
+
+#[test]
+fn the_rtl_follows_the_model_whatever_the_peer_sends() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rtl");
+    let design = Design { root, top: "roce_nic".into(), params: BTreeMap::new(), waves: None };
+    let library = Library::load(&Toolchain::find().unwrap().build(&design).unwrap()).unwrap();
+    let mut seen = BTreeSet::new();
+    for seed in 0..100 {
+        seen.extend(
+            play(&library, seed)
+                .unwrap_or_else(|failure| panic!("seed {seed}, {}: {}", failure.block, failure.message)),
+        );
+    }
+    // The two local errors need a bad work request, not a bad peer.
+    let reachable = Status::ALL.iter().filter(|status| !matches!(status, Status::LocQpOpErr | Status::LocProtErr));
+    assert_eq!(seen, reachable.map(|&status| status as u8).collect());
+}

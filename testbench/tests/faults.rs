@@ -1,0 +1,84 @@
+//! Each test puts a one-line fault into a copy of the RTL. The run must fail, and name the faulty block.
+
+mod common;
+
+use common::Desk;
+use serde_json::Value;
+
+/// Runs the command on a copy in which `right` has become `wrong`, and returns its first failure.
+fn failure_with(desk: &Desk, file: &str, right: &str, wrong: &str, arguments: &str) -> Value {
+    desk.nic_with("");
+    let (file, text) = (format!("rtl/{file}"), desk.read(&format!("rtl/{file}")));
+    assert_eq!(text.matches(right).count(), 1, "{file} must hold `{right}` once");
+    desk.write(&file, text.replace(right, wrong));
+    desk.json(&format!("{arguments} --rtl rtl"), 1)["failures"][0].take()
+}
+
+#[track_caller]
+fn assert_names(failure: &Value, block: &str, text: &str) {
+    let message = failure["message"].as_str().unwrap();
+    assert!(failure["block"] == block && message.contains(text), "{}: {message}", failure["block"]);
+}
+
+macro_rules! faults {
+    ($($name:ident: $file:literal, $right:literal => $wrong:literal, $scenario:literal, $block:literal, $text:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let arguments = concat!("run ", $scenario, " --wave-cycles 0");
+            assert_names(&failure_with(&Desk::new(), $file, $right, $wrong, arguments), $block, $text);
+        }
+    )*};
+}
+
+faults! {
+    the_icrc_covers_the_ttl:
+        "icrc/icrc_core.sv", "ones[8*(ip+8)+:8]   = '1;" => "",
+        "write_single", "icrc", "differs in icrc";
+    the_cache_writes_nothing_back:
+        "qp_cache/write_back.sv", "qp_i.shared.state != QP_STATE_RESET" => "qp_i.shared.state == QP_STATE_ERROR",
+        "cache_thrash", "qp_cache", "write-back";
+    the_cache_ignores_a_tag_bit:
+        "qp_cache/qp_tags.sv", "set.ways[i].tag == slot_i[15:SetBits]" => "set.ways[i].tag[15-SetBits:1] == slot_i[15:SetBits+1]",
+        "cache_thrash", "qp_cache", "differs in hit";
+    the_dma_engine_writes_a_byte_too_many:
+        "dma/payload_writer.sv", "piece_i.bytes[LaneBits-1:0] - LaneBits'(1)" => "piece_i.bytes[LaneBits-1:0]",
+        "write_both_ways", "dma", "a PAYLOAD write differs in its length";
+    the_bounds_check_allows_a_byte_too_many:
+        "dma/key_check.sv", "<= 45'(located.length)" => "<= 45'(located.length) + 45'd1",
+        "errors_as_responder", "dma", "its protection result";
+    a_receive_is_reported_before_its_payload_is_in_memory:
+        "dma/placement_finish.sv", "payloads_q >= 9'(head.payload_bursts)" => "1'b1",
+        "write_both_ways", "dma", "before its writes were in memory";
+    the_gate_ignores_pause:
+        "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",
+        "pause_and_cnp", "flow_control", "paused";
+    a_cnp_does_not_slow_its_qp:
+        "flow_control/rate_step.sv", "state_i.rate_shift + 3'd1" => "state_i.rate_shift",
+        "pause_and_cnp", "flow_control", "shared.rate_shift";
+    a_header_has_the_wrong_ttl:
+        "mac/frame_builder.sv", "32'h4011_0000" => "32'h3f11_0000",
+        "write_single", "wire", "ttl";
+    a_completion_has_the_wrong_length:
+        "dma/placement_finish.sv", "job_i.delivery.offset + 32'(job_i.bytes)" => "32'(job_i.bytes)",
+        "send_receive", "completion", "differs in length";
+    a_timer_fires_early:
+        "scheduler/timers.sv", "(24'd1 << {sleeper_i.level, 1'b0})" => "(24'd1 << sleeper_i.level)",
+        "lost_ack", "qp_cache", "ticks early";
+    the_scheduler_hangs:
+        "scheduler/scheduler.sv", "fetch_open_i ? ~paused_i : 8'b0" => "8'b0",
+        "write_single", "qp_cache", "its DATA turn";
+}
+
+#[test]
+fn a_parser_fault_is_reported_with_its_qp_psn_field_and_values() {
+    let (right, wrong) = ("be24(transport_q[9+:3])", "be24(transport_q[9+:3]) ^ 24'd4");
+    let desk = Desk::new();
+    let capture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/captures/rc_write.pcap");
+    std::fs::copy(capture, desk.path("real.pcap")).unwrap();
+    let in_replay = failure_with(&desk, "parser/header_decode.sv", right, wrong, "replay real.pcap --wave-cycles 0");
+    let in_run = &desk.json("run write_single --rtl rtl --wave-cycles 0", 1)["failures"][0];
+    for text in ["QP 0x", ", PSN 0x", "differs in psn\n  model  0x", "\n  RTL    0x"] {
+        assert_names(&in_replay, "parser", text);
+        assert_names(in_run, "parser", text);
+    }
+}
