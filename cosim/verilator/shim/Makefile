@@ -8,6 +8,13 @@ OPT_GLOBAL := -O1
 CXXFLAGS += -fPIC -fvisibility=hidden -w
 export CCACHE_MAXSIZE := 1G
 
+# A precompiled header differs in every build, and ccache would miss on each file that uses it.
+ifneq ($(OBJCACHE),)
+  VK_PCH_I_FAST :=
+  VK_PCH_I_SLOW :=
+  Vtop__pch.h.fast.gch Vtop__pch.h.slow.gch: ;
+endif
+
 # FST needs compression libraries, which conda's compiler does not look for in its own environment.
 ifeq ($(VM_TRACE_FST),1)
   CPPFLAGS += -idirafter $(VERILATOR_ROOT)/../../include
