@@ -7,6 +7,7 @@ package nic_pkg;
   typedef logic [23:0] psn_t;
   typedef logic [15:0] slot_t;      // of the QP table
   typedef logic [15:0] index_t;     // into a ring, before wrapping
+  typedef logic [10:0] batch_t;     // a count of descriptors to read
   typedef logic [7:0]  frame_id_t;
   typedef logic [19:0] rx_byte_t;   // within the receive buffer
 

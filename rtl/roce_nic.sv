@@ -196,7 +196,7 @@ module roce_nic
   logic [$clog2(FetchJobs):0] fetch_jobs;
   logic [$clog2(RetireJobs):0] retire_jobs;
   logic [20:0] tx_bytes[8];
-  logic [7:0] tx_room, tx_open;
+  logic [7:0] tx_room, tx_open, segments_queued[8], segments_passed[8];
   logic [2:0] work_prio;
   logic work_valid, work_ready, admitted_valid, admitted_ready, looked_up, committing, scheduler_hold, timers_hold;
   logic placement_room, places, fetches, retires, sends, wakes, sleeps;
@@ -229,6 +229,7 @@ module roce_nic
 
   commit u_commit (
     .clk_i, .rst_ni, .settings_i(settings), .clock_i(clock), .paused_i(paused), .room_i(room), .valid_i(committing),
+    .segments_queued_i(segments_queued), .segments_passed_i(segments_passed),
     .op_i(op), .qp_i(qp), .qp_o(updated_qp), .trace_o(commit_trace), .outcome_o(outcome),
     .place_o(places), .placement_job_o(placement_job), .fetch_o(fetches), .fetch_job_o(fetch_job),
     .retire_o(retires), .retire_job_o(retire_job), .send_o(sends), .segment_o(segment),
@@ -324,7 +325,8 @@ module roce_nic
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(sends), .segment_i(segment), .paused_i(paused),
-    .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .valid_o(framed_valid), .ready_i(framed_ready),
+    .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .segments_queued_o(segments_queued),
+    .segments_passed_o(segments_passed), .valid_o(framed_valid), .ready_i(framed_ready),
     .data_o(framed_data), .keep_o(framed_keep), .last_o(framed_last), .fetch_o(tx_fetch), .fetch_trace_o(fetch_trace),
     .passed_o(tx_passed), .held_o(tx_held), .icrc_valid_o(icrc_valid), .icrc_o(icrc),
     .read_valid_o({rd_valid[READ_ID_PAYLOAD], rd_valid[READ_ID_TX_PAGE]}),

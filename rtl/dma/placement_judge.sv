@@ -48,12 +48,12 @@ module placement_judge
   key_request_t request;
   checked_t checking, checked;
   logic [32:0] filled;
-  logic [7:0] unused_step;
+  batch_t unused_step;
   logic found_valid, found_ready, bad_length, checking_valid, checking_ready, has_failed, squashed, fails, unused_last;
 
   ring_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(PlacementJobs)) u_ring (
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.delivery.index),
-    .count_i(8'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
+    .count_i(batch_t'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
     .valid_o(found_valid), .ready_i(found_ready), .tag_o(job), .step_o(unused_step), .last_o(unused_last),
     .descriptor_o(buffer), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
     .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i

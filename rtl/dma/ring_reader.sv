@@ -13,14 +13,14 @@ module ring_reader
   input  logic                  push_i,
   input  ring_t                 ring_i,
   input  index_t                index_i,
-  input  logic [7:0]            count_i,
+  input  batch_t                count_i,
   input  tag_t                  tag_i,
   output logic [$clog2(Jobs):0] jobs_o,
 
   output logic                  valid_o,
   input  logic                  ready_i,
   output tag_t                  tag_o,
-  output logic [7:0]            step_o,  // within the job
+  output batch_t                step_o,  // within the job
   output logic                  last_o,
   output work_request_t         descriptor_o,
 
@@ -37,33 +37,34 @@ module ring_reader
   typedef struct packed {
     ring_t      ring;
     index_t     index;
-    logic [7:0] count;
+    batch_t     count;
   } request_t;
 
   typedef struct packed {
     tag_t       tag;
-    logic [7:0] count;
+    batch_t     count;
   } job_t;
 
   request_t request;
   job_t job;
   index_t next;
   work_request_t record;
-  logic [7:0] asked_q, left, reserved_q, unused_descriptors;
+  batch_t asked_q, left;
+  logic [7:0] reserved_q, unused_descriptors;
   logic [4:0] burst, to_boundary;
   logic [$clog2(Jobs):0] unused_requests;
   logic requested, waiting, arriving, arrived_q, fetched, consumed;
 
   fifo #(.item_t(request_t), .Depth(Jobs)) u_requests (
     .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, index_i, count_i}), .count_o(unused_requests),
-    .valid_o(requested), .pop_i(read_ready_i && left == 8'(burst)), .item_o(request)
+    .valid_o(requested), .pop_i(read_ready_i && left == batch_t'(burst)), .item_o(request)
   );
 
   // Rings come in multiples of 16 slots, so a burst within one of those neither wraps nor crosses 4 KiB.
   assign next         = request.index + index_t'(asked_q);
   assign left         = request.count - asked_q;
   assign to_boundary  = 5'd16 - 5'(next[3:0]);
-  assign burst        = left < 8'(to_boundary) ? 5'(left) : to_boundary;
+  assign burst        = left < batch_t'(to_boundary) ? 5'(left) : to_boundary;
   assign read_valid_o = requested && reserved_q <= 8'(Descriptors - 16);
 
   record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits($bits(work_request_t)), .Bursts(Descriptors))
@@ -85,14 +86,14 @@ module ring_reader
 
   assign valid_o  = waiting && (fetched || job.count == '0);
   assign tag_o    = job.tag;
-  assign last_o   = step_o + 8'd1 >= job.count;
+  assign last_o   = step_o + batch_t'(1) >= job.count;
   assign consumed = valid_o && ready_i && job.count != '0;
 
   always_ff @(posedge clk_i) begin
     arrived_q  <= arriving;
     reserved_q <= reserved_q + (read_ready_i ? 8'(burst) : '0) - 8'(consumed);
-    if (read_ready_i) asked_q <= left == 8'(burst) ? '0 : asked_q + 8'(burst);
-    if (consumed) step_o <= last_o ? '0 : step_o + 8'd1;
+    if (read_ready_i) asked_q <= left == batch_t'(burst) ? '0 : asked_q + batch_t'(burst);
+    if (consumed) step_o <= last_o ? '0 : step_o + batch_t'(1);
     if (!rst_ni) {arrived_q, reserved_q, asked_q, step_o} <= '0;
   end
 endmodule

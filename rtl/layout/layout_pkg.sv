@@ -298,6 +298,8 @@ package layout_pkg;
   typedef struct packed {
     status_e status;
     logic [2:0] fetch_shift;
+    logic [7:0] guard_ticket;
+    logic guarded;
     logic retire_busy;
     logic retire_due;
     logic blocked;

@@ -17,6 +17,8 @@ module transmit
   output logic [7:0]             room_o,
   output logic [7:0]             open_o,
   output logic [20:0]            bytes_o[8],
+  output logic [7:0]             segments_queued_o[8],
+  output logic [7:0]             segments_passed_o[8],
 
   output logic                   valid_o,
   input  logic                   ready_i,
@@ -68,6 +70,7 @@ module transmit
 
   tx_queues u_queues (
     .clk_i, .rst_ni, .push_i, .segment_i, .paused_i, .room_o, .open_o, .bytes_o,
+    .queued_o(segments_queued_o), .passed_o(segments_passed_o),
     .valid_o(cut_valid), .ready_i(fetched), .headers_o(headers), .position_o(position), .epoch_o(epoch),
     .ends_segment_o(ends_segment), .trace_o(fetch_trace_o),
     .gate_i(gate), .gate_prio_i(head.headers.route.traffic_class[7:5]), .gate_epoch_i(head.epoch),

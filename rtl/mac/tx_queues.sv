@@ -13,6 +13,8 @@ module tx_queues
   output logic [7:0]   room_o,
   output logic [7:0]   open_o,  // to data, which leaves room for ACKs and CNPs
   output logic [20:0]  bytes_o[8],
+  output logic [7:0]   queued_o[8],  // segments ever, modulo 256
+  output logic [7:0]   passed_o[8],
 
   output logic         valid_o,
   input  logic         ready_i,
@@ -64,6 +66,8 @@ module tx_queues
     end
   end
 
+  assign queued_o      = pushed_q;
+  assign passed_o      = passed_q;
   assign push_prio     = segment_i.route.traffic_class[7:5];
   assign take          = waiting != '0 && (!cutting_q || (out_room && cutting.ends_segment));
   assign gate_passes_o = gate_epoch_i == epoch_q[gate_prio_i] && !paused_i[gate_prio_i];

@@ -50,6 +50,7 @@ module qp_cache
   } parked_t;
 
   typedef struct packed {
+    logic   refresh;  // of an entry that holds this QP already
     entry_t entry;
     slot_t  slot;
   } fill_t;
@@ -64,7 +65,7 @@ module qp_cache
   logic [8*ContextBytes-1:0] fetched;
   logic [$clog2(Parked):0] parked, filled_q, unused_fills;
   logic looking, hit, in_use, has_victim, evicts, fetches, parks, may_evict, write_pending;
-  logic head_valid, filling, resume, stage_free, may_park, unused_fill_valid;
+  logic head_valid, filling, refresh_q, resume, stage_free, may_park, unused_fill_valid;
 
   stream_reg #(.item_t(op_t)) u_lookup (
     .clk_i, .rst_ni, .in_valid_i, .in_ready_o, .in_item_i(in_op_i),
@@ -96,7 +97,7 @@ module qp_cache
   );
 
   fifo #(.item_t(fill_t), .Depth(Parked)) u_fills (
-    .clk_i, .rst_ni, .push_i(read_ready_i), .item_i({entry, op.slot}), .count_o(unused_fills),
+    .clk_i, .rst_ni, .push_i(read_ready_i), .item_i({hit, entry, op.slot}), .count_o(unused_fills),
     .valid_o(unused_fill_valid), .pop_i(filling), .item_o(fill)
   );
 
@@ -115,8 +116,9 @@ module qp_cache
     .read_i(start), .read_address_i(next_entry), .read_word_o(stored)
   );
 
+  // A packet may have brought a new QP in ahead of its reload, which must not then undo that packet.
   always_comb begin
-    if (op_o.kind == OP_KIND_FILL) qp_o = unpack_context(fetched);
+    if (op_o.kind == OP_KIND_FILL && (!refresh_q || stored.shared.state == QP_STATE_RESET)) qp_o = unpack_context(fetched);
     else qp_o = stored;
   end
 
@@ -129,8 +131,9 @@ module qp_cache
   always_ff @(posedge clk_i) begin
     commit_o <= start;
     if (start) begin
-      entry_q <= next_entry;
-      op_o    <= resume ? head.op : op;
+      entry_q   <= next_entry;
+      refresh_q <= fill.refresh;
+      op_o      <= resume ? head.op : op;
       if (filling) {op_o.kind, op_o.slot} <= {OP_KIND_FILL, fill.slot};
       else if (!resume && evicts) {op_o.kind, op_o.slot} <= {OP_KIND_EVICT, victim};
     end

@@ -10,6 +10,8 @@ module commit
   input  clock_t         clock_i,
   input  logic [7:0]     paused_i,
   input  room_t          room_i,
+  input  logic [7:0]     segments_queued_i[8],
+  input  logic [7:0]     segments_passed_i[8],
   input  logic           valid_i,
   input  op_t            op_i,
   input  qp_t            qp_i,
@@ -32,12 +34,14 @@ module commit
 );
   qp_config_t cfg;
   packet_t packet;
+  work_t work;
   outcome_e refusal, request_outcome, response_outcome, outcome;
   logic [2:0] prio;
   logic live, is_packet, is_work, admitted, is_cnp, is_response, is_request, paused, tx_room, cnp_room;
 
   assign cfg       = qp_i.cfg;
   assign packet    = packet_t'(op_i.body);
+  assign work      = work_t'(op_i.body);
   assign prio      = cfg.traffic_class[7:5];
   assign paused    = paused_i[prio];
   assign tx_room   = room_i.tx[prio];
@@ -84,7 +88,7 @@ module commit
   );
 
   work_step u_work (
-    .enable_i(is_work), .work_i(work_t'(op_i.body)), .may_send_i(tx_room && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
+    .enable_i(is_work), .work_i(work), .may_send_i(tx_room && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .runs_i(qp_i.runs),
     .requester_o(work_requester), .responder_o(work_responder), .runs_o(work_runs), .fails_o(work_fails),
     .sends_o(sends), .message_o(message), .packets_o(packets)
@@ -103,7 +107,15 @@ module commit
     .state_o(rate_shared)
   );
 
+  // Nothing completes while a segment that may read its buffer is still queued: a resend, which a late ACK
+  // may cover, or anything from before an error.
   qp_t stepped;
+  logic [7:0] segments_queued;
+  logic still_queued;
+
+  assign segments_queued = segments_queued_i[prio] + 8'(send_o && segment_o.route.traffic_class[7:5] == prio);
+  assign still_queued    = 8'(qp_i.requester.guard_ticket - segments_passed_i[prio] - 8'd1) <
+                           8'(segments_queued - segments_passed_i[prio]);
 
   always_comb begin
     stepped.cfg       = cfg;
@@ -112,6 +124,11 @@ module commit
     stepped.responder = is_packet ? request_responder : is_work ? work_responder : upkeep_responder;
     stepped.runs      = is_packet ? response_runs : work_runs;
     if (is_packet && live) stepped.shared.placement_used = 1'b1;
+    if (live && !still_queued) stepped.requester.guarded = 1'b0;
+    if (sends) stepped.shared.replies_first = !work.is_reply;
+    if (sends && !work.is_reply && qp_i.requester.send_psn != qp_i.requester.high_psn) begin
+      {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued + 8'd1};
+    end
     if (work_fails || upkeep_fails || request_outcome == OUTCOME_INVALID_REQUEST ||
         (is_response && response_requester.status != STATUS_SUCCESS)) begin
       stepped.shared.state = QP_STATE_ERROR;
@@ -130,10 +147,10 @@ module commit
   logic cnp, ack, retires, drains, sleeps;
 
   follow_up u_follow_up (
-    .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .may_cnp_i(cnp_room && !sends),
-    .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire), .may_drain_i(room_i.placement && !is_packet),
-    .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires), .retire_job_o(retire_job), .drain_o(drains),
-    .turns_o(turns), .sleep_o(sleeps), .level_o(level)
+    .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .segments_queued_i(segments_queued),
+    .may_cnp_i(cnp_room && !sends), .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire),
+    .may_drain_i(room_i.placement && !is_packet), .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires),
+    .retire_job_o(retire_job), .drain_o(drains), .turns_o(turns), .sleep_o(sleeps), .level_o(level)
   );
 
   assign trace_o = '{

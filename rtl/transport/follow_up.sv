@@ -6,6 +6,7 @@ module follow_up
   input  logic                 enable_i,  // if low, the context passes through
   input  slot_t                slot_i,
   input  logic [35:0]          tick_i,
+  input  logic [7:0]           segments_queued_i,
   input  logic                 may_cnp_i,
   input  logic                 may_ack_i,
   input  logic                 may_retire_i,
@@ -21,7 +22,7 @@ module follow_up
   output logic                 sleep_o,
   output logic [3:0]           level_o
 );
-  localparam index_t RetireBatch = 16'd240;
+  localparam index_t RetireBatch = 16'd1024;
 
   requester_state_t requester;
   responder_state_t responder;
@@ -30,7 +31,7 @@ module follow_up
   logic [35:0] left;
   index_t sends, receives;
   psn_t span;
-  logic caught_up, ack_due, needs_drain, walk, flush_sends, flush_receives;
+  logic caught_up, ack_due, needs_drain, walk, flush_sends, flush_receives, must_retire, polls;
 
   assign qp_o = '{runs: qp_i.runs, shared: shared, responder: responder, requester: requester, cfg: qp_i.cfg};
 
@@ -40,7 +41,7 @@ module follow_up
     shared       = qp_i.shared;
     retire_job_o = '0;
     {cnp_o, ack_o, retire_o, drain_o, turns_o, sleep_o, level_o, wants, left, sends, receives, span} = '0;
-    {caught_up, ack_due, needs_drain, walk, flush_sends, flush_receives} = '0;
+    {caught_up, ack_due, needs_drain, walk, flush_sends, flush_receives, must_retire, polls} = '0;
 
     if (enable_i) begin
       if (shared.state == QP_STATE_ERROR) requester.timer = TIMER_MODE_OFF;
@@ -56,8 +57,9 @@ module follow_up
         requester.blocked     = 1'b0;
       end
 
-      // An ACK never overtakes an earlier READ's response.
-      ack_due = responder.ack_pending && replies_from(responder.reply_head, responder.reply_ready) == '0;
+      // An ACK never overtakes an earlier READ's response. After an error a duplicate may never become ready.
+      ack_due = responder.ack_pending && replies_from(responder.reply_head, responder.reply_ready) == '0 &&
+                (responder.duplicates == '0 || shared.state == QP_STATE_ERROR);
       cnp_o   = shared.cnp_pending && may_cnp_i;
       ack_o   = ack_due && may_ack_i && !cnp_o;
       if (cnp_o) shared.cnp_pending = 1'b0;
@@ -69,7 +71,7 @@ module follow_up
       walk           = requester.retire_due && !requester.retire_busy;
       flush_sends    = shared.drain == DRAIN_STATE_DONE && caught_up && sends != '0;
       flush_receives = shared.drain == DRAIN_STATE_DONE && caught_up && receives != '0;
-      retire_o       = may_retire_i && (walk || flush_sends || flush_receives);
+      retire_o       = may_retire_i && !requester.guarded && (walk || flush_sends || flush_receives);
       if (retire_o) begin
         retire_job_o = '{
           slot: slot_i, qpn: qp_i.cfg.qpn, cq: qp_i.cfg.send_cq, ring: {qp_i.cfg.sq_ring, qp_i.cfg.sq_log},
@@ -92,20 +94,25 @@ module follow_up
 
       needs_drain = shared.state == QP_STATE_ERROR && shared.drain == DRAIN_STATE_NOT_STARTED;
       drain_o     = needs_drain && may_drain_i;
-      if (drain_o) {shared.drain, shared.placement_used} = {DRAIN_STATE_WAITING, 1'b1};
+      if (drain_o) begin
+        {shared.drain, shared.placement_used}       = {DRAIN_STATE_WAITING, 1'b1};
+        {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
+      end
+      must_retire = walk || flush_sends || flush_receives;
+      polls       = shared.paced || (must_retire && requester.guarded);
 
       wants[TURN_DATA]   = requests_to_fetch(requester, shared) != '0 || replies_to_fetch(responder, shared) != '0;
       wants[TURN_ACK]    = ack_due && !ack_o;
       wants[TURN_CNP]    = shared.cnp_pending;
-      wants[TURN_CHORES] = (needs_drain && !drain_o) || walk || flush_sends || flush_receives;
+      wants[TURN_CHORES] = (needs_drain && !drain_o) || (must_retire && !requester.guarded);
       turns_o            = wants & ~shared.queued;
       shared.queued      = wants | shared.queued;
 
       // Level n holds a QP for 4^n ticks. It takes the longest that does not overshoot, unless a shorter
       // one holds it already.
-      if (shared.paced || requester.timer != TIMER_MODE_OFF) begin
+      if (polls || requester.timer != TIMER_MODE_OFF) begin
         left = requester.deadline - tick_i;
-        if (!shared.paced && !left[35]) begin
+        if (!polls && !left[35]) begin
           for (int i = 1; i < TimerLevels; i++) if (left >> (2 * i) != '0) level_o = 4'(i);
         end
         sleep_o = (shared.armed & ~(12'hffe << level_o)) == '0;

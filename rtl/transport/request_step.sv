@@ -53,10 +53,10 @@ module request_step
       delivery_o.notice.psn      = state_i.expected_psn;
 
       if (is_before(packet_i.psn, state_i.expected_psn)) begin
-        outcome_o = OUTCOME_DUPLICATE_REQUEST;
+        outcome_o             = OUTCOME_DUPLICATE_REQUEST;
+        delivery_o.notice.psn = state_i.expected_psn - 24'd1;
         if (is_send || is_write) begin
           delivery_o.notice.kind = NOTICE_ACK_AGAIN;
-          delivery_o.notice.psn  = state_i.expected_psn - 24'd1;
         end else if (read_allowed && was_read) begin
           // The requester has gone back, and will ask again for whatever follows.
           if (is_before(packet_i.psn, state_i.queued_end_psn)) state_o = abandon_replies(state_i);

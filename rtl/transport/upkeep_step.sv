@@ -76,9 +76,11 @@ module upkeep_step
 
         OP_KIND_NOTICE: begin
           fails_o = notice.kind inside {NOTICE_REFUSED, NOTICE_MISPLACED};
-          // A duplicate's ACK must not displace a NAK.
+          // A duplicate's ACK must not displace a NAK. After a replayed READ it shows the requester any reply
+          // that was abandoned.
           if (notice.kind inside {NOTICE_ACK, NOTICE_REFUSED} ||
-              (notice.kind == NOTICE_ACK_AGAIN && (!responder_i.ack_pending || responder_i.ack_syndrome == SyndromeAck))) begin
+              (notice.kind inside {NOTICE_ACK_AGAIN, NOTICE_DUPLICATE_SAVED} &&
+               (!responder_i.ack_pending || responder_i.ack_syndrome == SyndromeAck))) begin
             responder_o = owe(responder_i, notice.syndrome, notice.psn, notice.msn);
           end
           if (notice.kind inside {NOTICE_READ_SAVED, NOTICE_DUPLICATE_SAVED}) responder_o.reply_ready = notice.index;
@@ -89,7 +91,11 @@ module upkeep_step
             requester_o.retire_due = requester_i.retire_due || notice.psn != requester_i.placed_psn;
           end
           if (fails_o) responder_o.rq_head = notice.index;
-          if (notice.kind == NOTICE_REFUSED) responder_o.status = notice.status;
+          if (notice.kind == NOTICE_REFUSED) begin
+            responder_o.status = notice.status;
+            // Responses that came later were squashed, and with them the place of any error that they showed.
+            if (requester_i.placed_psn != requester_i.unacked_psn) requester_o.status = STATUS_SUCCESS;
+          end
           if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
           if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;
         end

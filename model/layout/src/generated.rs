@@ -407,10 +407,13 @@ record! {
     blocked: bool = 262 + 1,
     retire_due: bool = 263 + 1,
     retire_busy: bool = 264 + 1,
+    /// Nothing may complete until the transmit queue has passed `guard_ticket` segments, since they may read its buffer.
+    guarded: bool = 265 + 1,
+    guard_ticket: u8 = 266 + 8,
     /// Fetch 16 >> `fetch_shift` work requests at a time.
-    fetch_shift: u8 = 265 + 3,
+    fetch_shift: u8 = 274 + 3,
     /// For the first work request flushed.
-    status: Status = 268 + 4,
+    status: Status = 277 + 4,
 }
 
 record! {
@@ -471,7 +474,7 @@ record! {
     queued: u8 = 5 + 4,
     /// A bit for each timer level that holds the QP.
     armed: u16 = 9 + 12,
-    /// READ replies go before requests on the next data turn.
+    /// READ replies go before requests on the next data turn. Each kind yields once it has fetched or sent.
     replies_first: bool = 21 + 1,
     cnp_pending: bool = 22 + 1,
     cnp_sent: bool = 23 + 1,

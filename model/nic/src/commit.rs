@@ -6,7 +6,7 @@ use crate::transmit::Outgoing;
 use roce_layout::{DrainState, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Settings, Status, Turn, WorkRequest};
 use roce_transport::{Clock, Delivery, Notice, Qp, Segment};
 
-const RETIRE_BATCH: u32 = 240;
+const RETIRE_BATCH: u32 = 1024;
 
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -50,6 +50,9 @@ impl Op {
 pub struct Conditions {
     pub clock: Clock,
     pub paused: bool,
+    /// Segments ever queued on the QP's priority, and those that have left, both modulo 256.
+    pub segments_queued: u8,
+    pub segments_passed: u8,
     pub tx_room: bool,
     pub cnp_room: bool,
     pub fetch_room: bool,
@@ -71,6 +74,9 @@ pub struct Effects {
 pub fn commit(qp: &mut Qp, slot: u16, op: &Op, conditions: Conditions, settings: &Settings) -> Effects {
     let mut step = Step { qp, slot, conditions, settings, effects: Effects::default() };
     let exists = step.qp.shared.state != QpState::Reset;
+    if exists {
+        step.lift_guard();
+    }
     if exists || matches!(op, Op::Packet(_)) {
         step.apply(op);
     }
@@ -143,12 +149,31 @@ impl Step<'_> {
     fn send(&mut self, work: &Work) {
         let Conditions { clock, tx_room, paused, .. } = self.conditions;
         let (allowed, may_send) = (work.position.is_some(), tx_room && !paused);
+        let is_resend = self.qp.requester.send_psn != self.qp.requester.high_psn;
         let segment = if work.is_reply {
             self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), allowed, may_send, clock)
         } else {
             self.qp.send(work.index, &WorkRequest::unpack(&work.descriptor), allowed, may_send, clock)
         };
+        if segment.is_some() {
+            self.qp.shared.replies_first = !work.is_reply;
+            // A late ACK may cover a resend that is still queued.
+            if !work.is_reply && is_resend {
+                self.guard(self.conditions.segments_queued.wrapping_add(1));
+            }
+        }
         self.transmit(segment, work.position.unwrap_or(0));
+    }
+
+    /// Holds completions back until the transmit queue has passed `ticket` segments.
+    fn guard(&mut self, ticket: u8) {
+        (self.qp.requester.guarded, self.qp.requester.guard_ticket) = (true, ticket);
+    }
+
+    fn lift_guard(&mut self) {
+        let Conditions { segments_queued, segments_passed, .. } = self.conditions;
+        let ahead = self.qp.requester.guard_ticket.wrapping_sub(segments_passed);
+        self.qp.requester.guarded &= (1..=segments_queued.wrapping_sub(segments_passed)).contains(&ahead);
     }
 
     fn transmit(&mut self, segment: Option<Segment>, position: u64) {
@@ -166,11 +191,12 @@ impl Step<'_> {
             let segment = cnp.or_else(|| if tx_room { self.qp.take_ack() } else { None });
             self.transmit(segment, 0);
         }
-        if retire_room {
+        if retire_room && !self.qp.requester.guarded {
             self.effects.retire = self.start_retiring();
         }
         if self.needs_barrier() && placement_room && self.effects.placement.is_none() {
             self.qp.shared.drain = DrainState::Waiting;
+            self.guard(self.conditions.segments_queued);
             self.place(Delivery { notice: Some(Notice::Drained), ..Delivery::default() }, 0);
         }
         self.queue_turns();
@@ -218,7 +244,7 @@ impl Step<'_> {
             (Turn::Data, self.qp.requests_to_fetch() > 0 || self.qp.replies_to_fetch() > 0),
             (Turn::Ack, self.qp.ack_is_due()),
             (Turn::Cnp, self.qp.shared.cnp_pending),
-            (Turn::Chores, self.needs_barrier() || self.next_retire_job().is_some()),
+            (Turn::Chores, self.needs_barrier() || (!self.qp.requester.guarded && self.next_retire_job().is_some())),
         ];
         for (turn, wanted) in wants {
             let bit = 1 << turn as u8;
@@ -231,7 +257,8 @@ impl Step<'_> {
 
     /// A QP waits on the longest level that does not overshoot, unless a shorter one holds it already.
     fn arm_timer(&mut self) {
-        let ticks = if self.qp.shared.paced { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
+        let polls = self.qp.shared.paced || (self.qp.requester.guarded && self.next_retire_job().is_some());
+        let ticks = if polls { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
         if let Some(level) = ticks.map(timer_level)
             && self.qp.shared.armed.trailing_zeros() > level.into()
         {

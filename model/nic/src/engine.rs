@@ -8,7 +8,7 @@ use crate::commit::{Conditions, Effects, Op, commit};
 use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::{Counters, HostMemory, flow_control, parser, priority};
-use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, Settings, Turn, reg};
+use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, QpState, Settings, Turn, reg};
 use roce_transport::{Clock, Qp};
 use roce_wire::build_frame;
 use rustc_hash::FxHashMap;
@@ -206,7 +206,7 @@ impl Nic {
     }
 
     fn execute(&mut self, (slot, op): (u16, Op), payload: Vec<u8>, clock: Clock, memory: &HostMemory) {
-        if matches!(op, Op::Reload) {
+        if matches!(op, Op::Reload) && self.contexts.get(&slot).is_none_or(|qp| qp.shared.state == QpState::Reset) {
             let context = memory.read_array::<CONTEXT_BYTES>(context_address(slot, &self.settings));
             self.contexts.insert(slot, Qp::unpack(&context));
         }
@@ -214,6 +214,9 @@ impl Nic {
         let conditions = Conditions {
             clock,
             paused: self.is_paused(own),
+            // It reads a segment's payload at once, so no buffer needs guarding.
+            segments_queued: 0,
+            segments_passed: 0,
             tx_room: self.has_room(own),
             cnp_room: self.has_room(priority(self.settings.cnp_class)),
             fetch_room: true,

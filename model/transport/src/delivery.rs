@@ -53,28 +53,15 @@ pub enum Notice {
     /// The same for a duplicate, which must not displace a NAK.
     AcknowledgeAgain(Acknowledge),
     /// The reply ring holds everything before `tail`.
-    ReadSaved {
-        tail: u16,
-    },
-    DuplicateSaved {
-        tail: u16,
-    },
+    ReadSaved { tail: u16 },
+    /// The ACK that follows the replay shows the requester any reply that was abandoned for it.
+    DuplicateSaved { tail: u16, ack: Acknowledge },
     /// The requester may complete work that ends before `psn`.
-    Placed {
-        psn: Psn,
-    },
+    Placed { psn: Psn },
     /// A request failed, and no later packet was executed. `status` is for the receive that it held.
-    Refused {
-        nak: Acknowledge,
-        rq_head: u16,
-        status: Status,
-    },
+    Refused { nak: Acknowledge, rq_head: u16, status: Status },
     /// A READ response failed, likewise.
-    Misplaced {
-        psn: Psn,
-        rq_head: u16,
-        status: Status,
-    },
+    Misplaced { psn: Psn, rq_head: u16, status: Status },
     /// Every packet before the QP's error has been dealt with.
     Drained,
 }

@@ -3,7 +3,7 @@
 use crate::{Clock, Delivery, Notice};
 use roce_layout::{
     CONTEXT_BYTES, Difference, DrainState, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun, RequesterState,
-    ResponderState, Settings, SharedState, TimerMode, context_offset as offset,
+    ResponderState, Settings, SharedState, Status, TimerMode, context_offset as offset,
 };
 use roce_wire::opcode;
 
@@ -126,12 +126,19 @@ impl Qp {
                 self.responder.reply_ready = tail;
                 self.forget_ack();
             }
-            Notice::DuplicateSaved { tail } => self.responder.reply_ready = tail,
+            Notice::DuplicateSaved { tail, ack } => {
+                self.responder.reply_ready = tail;
+                self.owe_again(ack);
+            }
             Notice::Placed { psn } => self.placed(psn),
             Notice::Refused { nak, rq_head, status } => {
                 self.owe(nak);
                 self.responder.rq_head = rq_head;
                 self.responder.status = status;
+                // Responses that came later were squashed, and with them the place of any error that they showed.
+                if self.requester.placed_psn != self.requester.unacked_psn {
+                    self.requester.status = Status::Success;
+                }
                 self.enter_error();
             }
             Notice::Misplaced { psn, rq_head, status } => {

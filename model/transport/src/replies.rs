@@ -39,9 +39,10 @@ impl Qp {
         self.responder.reply_ready.wrapping_sub(index).cast_signed().max(0).cast_unsigned()
     }
 
-    /// An ACK never overtakes an earlier READ's response.
+    /// An ACK never overtakes an earlier READ's response. After an error a duplicate may never become ready.
     pub fn ack_is_due(&self) -> bool {
-        self.responder.ack_pending && self.ready_from(self.responder.reply_head) == 0
+        let replays = self.is_ready() && self.responder.duplicates > 0;
+        self.responder.ack_pending && !replays && self.ready_from(self.responder.reply_head) == 0
     }
 
     pub fn take_ack(&mut self) -> Option<Segment> {

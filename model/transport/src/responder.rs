@@ -155,10 +155,9 @@ impl Qp {
     }
 
     fn receive_duplicate(&mut self, packet: &ParsedFrame, delivery: &mut Delivery) {
+        let responder = &self.responder;
+        let ack = Acknowledge { syndrome: syndrome::ACK, psn: responder.expected_psn.previous(), msn: responder.msn };
         if Part::of(packet.opcode).is_some() {
-            let responder = &self.responder;
-            let ack =
-                Acknowledge { syndrome: syndrome::ACK, psn: responder.expected_psn.previous(), msn: responder.msn };
             delivery.notice = Some(Notice::AcknowledgeAgain(ack));
             return;
         }
@@ -175,7 +174,7 @@ impl Qp {
         if self.responder.duplicates < self.config.max_dest_rd_atomic {
             self.responder.duplicates += 1;
             let tail = self.queue_read(packet, delivery);
-            delivery.notice = Some(Notice::DuplicateSaved { tail });
+            delivery.notice = Some(Notice::DuplicateSaved { tail, ack });
         }
     }
 

@@ -13,6 +13,8 @@ use roce_nic::scheduler::{READY_QUEUES, ReadyQueue, Scheduler, TIMER_LEVELS};
 use roce_transport::Qp;
 use rustc_hash::FxHashMap;
 
+/// The fewest entries of a queue that may be called full.
+const CROWDED: usize = 56;
 const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "pace_", "paced"];
 
 /// An operation between its look-up and its commit.
@@ -32,7 +34,7 @@ pub(super) struct Cache {
     /// Each entry's QP, and how many fills it takes to bring that in.
     entries: Vec<Option<(u16, u64)>>,
     pub pending: Queue<Pending>,
-    /// The QP, and whether the driver asked for it to be read afresh.
+    /// The QP, and whether the cache holds it already.
     pub fills: Queue<(u16, bool)>,
     pub evictions: Queue<u16>,
     pub scheduler: Scheduler,
@@ -127,11 +129,10 @@ impl Checker {
             name()
         );
 
-        let is_reload = matches!(op, Op::Reload);
-        if !lookup.hit || is_reload {
+        if !lookup.hit || matches!(op, Op::Reload) {
             let subject = self.cache.subject(slot);
             let cache = &mut self.cache;
-            cache.fills.push((slot, is_reload));
+            cache.fills.push((slot, lookup.hit));
             let fills = cache.fills.served + cache.fills.len() as u64;
             if let Some((victim, _)) = cache.entries[entry].replace((slot, fills)).filter(|_| !lookup.hit) {
                 cache.evictions.push(victim);
@@ -157,14 +158,15 @@ impl Checker {
     fn filled(&mut self, slot: u16, context: &[u8]) -> Check {
         let subject = self.cache.subject(slot);
         let next = self.cache.fills.pop().filter(|&(next, _)| next == slot);
-        let (_, is_reload) = demand!(next, Block::QpCache, "{subject}: filled out of turn");
+        let (_, was_held) = demand!(next, Block::QpCache, "{subject}: filled out of turn");
         let fetched = self.bus.take_read::<CONTEXT_BYTES>(ReadId::Context, subject)?;
         let qp = self.cache.contexts.entry(slot).or_default();
         // Only then is the context in memory an input. Otherwise it is what the NIC wrote back.
-        if is_reload || qp.shared.state == QpState::Reset {
+        if qp.shared.state == QpState::Reset {
             *qp = Qp::unpack(&fetched);
+        } else if !was_held {
+            compare_contexts(|| format!("{subject}: the context in host memory"), qp, &fetched)?;
         }
-        compare_contexts(|| format!("{subject}: the context in host memory"), qp, &fetched)?;
         compare_contexts(|| format!("{subject}: the context filled"), qp, context)
     }
 
@@ -187,6 +189,7 @@ impl Checker {
     }
 
     fn applied(&mut self, trace: &CommitTrace, context: &[u8]) -> Check {
+        self.check_room(trace)?;
         let (slot, clock, cache) = (trace.qp, self.clock(), &mut self.cache);
         let oldest =
             cache.pending.iter().position(|pending| pending.slot == slot).and_then(|at| cache.pending.remove(at));
@@ -229,7 +232,20 @@ impl Checker {
         }
 
         let &CommitTrace { paused, tx_room, cnp_room, fetch_room, retire_room, placement_room, .. } = trace;
-        let conditions = Conditions { clock, paused, tx_room, cnp_room, fetch_room, retire_room, placement_room };
+        let segments = &self.transmit.queues[class].segments;
+        let segments_passed = segments.served as u8;
+        let segments_queued = segments_passed.wrapping_add(segments.len() as u8);
+        let conditions = Conditions {
+            clock,
+            paused,
+            segments_queued,
+            segments_passed,
+            tx_room,
+            cnp_room,
+            fetch_room,
+            retire_room,
+            placement_room,
+        };
         let (rate_shift, awaited_resend) = (qp.shared.rate_shift, qp.responder.nak_sent);
         let effects = commit(qp, slot, &pending.op, conditions, &self.settings);
         self.history.record(self.cycle, summary, effects.outcome);
@@ -255,6 +271,28 @@ impl Checker {
             effects.outcome
         );
         self.hand_out(slot, pending.frame, effects, clock.tick);
+        Ok(())
+    }
+
+    /// The RTL may put work off only when the model, too, has a long queue for it.
+    fn check_room(&self, trace: &CommitTrace) -> Check {
+        let class = self.cache.contexts.get(&trace.qp).map_or(0, |qp| qp.config.traffic_class);
+        let segments = |class| self.transmit.queues[priority(class)].segments.len();
+        let queues = [
+            ("its transmit queue", trace.tx_room, segments(class)),
+            ("the CNPs' transmit queue", trace.cnp_room, segments(self.settings.cnp_class)),
+            ("work fetch", trace.fetch_room, self.work.fetching.len()),
+            ("retire", trace.retire_room, self.completions.backlog()),
+            ("placement", trace.placement_room, self.placement.jobs.len() + self.cache.pending.len()),
+        ];
+        for (name, room, waiting) in queues {
+            require!(
+                room || waiting >= CROWDED,
+                Block::QpCache,
+                "{}: found no room in {name}, where only {waiting} wait",
+                self.cache.subject(trace.qp)
+            );
+        }
         Ok(())
     }
 

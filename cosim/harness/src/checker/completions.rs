@@ -27,6 +27,11 @@ pub(super) struct Completions {
 }
 
 impl Completions {
+    /// No fewer than the jobs that retirement has in hand.
+    pub fn backlog(&self) -> usize {
+        self.retiring.len() + self.retired.len() + self.expected[1].len()
+    }
+
     pub fn expect_receive(&mut self, cq: u16, completion: Completion, fence: Fence) {
         self.expected[0].push(Expected { cq, completion, fence });
     }

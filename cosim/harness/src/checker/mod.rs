@@ -146,9 +146,12 @@ impl Checker {
         self.verdict(check)
     }
 
-    /// Events of one cycle go from the end of the pipeline to its start, since none causes another.
+    /// No event causes another in the same cycle. The commit is first, since it sees the queues as they were.
     fn follow(&mut self, trace: &Trace, memory: &HostMemory) -> Check {
         let has = |event: TraceEvent| trace.events >> event as u8 & 1 == 1;
+        if has(TraceEvent::Commit) {
+            self.op_committed(CommitTrace::unpack(trace.commit), trace.context)?;
+        }
         if has(TraceEvent::TxIcrc) {
             self.icrc_inserted(trace.tx_icrc)?;
         }
@@ -160,9 +163,6 @@ impl Checker {
         }
         if has(TraceEvent::RxKey) {
             self.job_judged(KeyTrace::unpack(trace.rx_key), memory)?;
-        }
-        if has(TraceEvent::Commit) {
-            self.op_committed(CommitTrace::unpack(trace.commit), trace.context)?;
         }
         if has(TraceEvent::Lookup) {
             self.op_looked_up(LookupTrace::unpack(trace.lookup))?;

@@ -7,7 +7,7 @@ use super::receive::PARSER_DEADLINE;
 use super::transmit::Named;
 use super::{Check, Checker, CheckerConfig, fault, require};
 use crate::Block;
-use roce_layout::{ReadId, WriteId};
+use roce_layout::{ReadId, Turn, WriteId};
 use roce_nic::scheduler::ReadyQueue;
 use std::fmt::{self, Write};
 
@@ -91,11 +91,15 @@ impl Checker {
         for expected in &completions.expected {
             queue!(Block::Completion, next in expected => "{}", describe(&next.completion));
         }
-        queue!(Block::Dma, (slot, _) in completions.retired => "{}: word of a batch completed", cache.subject(*slot));
+        // All of retirement waits behind a flush, which may be a whole ring long.
+        let flushed = |applies: bool| if applies { completions.expected[1].served } else { 0 };
+        let retired = &completions.retired;
+        queue!(Block::Dma, Step, retired.served + flushed(true), (slot, _) = retired.front() => "{}: word of a batch completed", cache.subject(*slot));
         queue!(Block::Dma, told in placement.notices => "{}: placement's notice", told.subject);
         queue!(Block::Dma, (job, _) in placement.jobs => "{}: placement's verdict", subject(job));
         for (&id, stream) in std::iter::zip(ReadId::ALL, &bus.reads) {
-            queue!(read_block(id), read in stream.expected => "{}: a {id} read of {} bytes at {:#x}", read.subject, read.bytes, read.address);
+            let served = stream.expected.served + flushed(id == ReadId::Retire);
+            queue!(read_block(id), Step, served, read = stream.expected.front() => "{}: a {id} read of {} bytes at {:#x}", read.subject, read.bytes, read.address);
         }
         queue!(Block::Wire, fetching in transmit.fetching => "{} at the pause gate", Named(&fetching.packet));
         for (priority, queue) in transmit.queues.iter().enumerate() {
@@ -111,7 +115,8 @@ impl Checker {
             let next = cache.scheduler.ready[ready.number()]
                 .front()
                 .filter(|_| ready.priority(self.settings.cnp_class).is_none_or(is_running));
-            queue!(Block::QpCache, Turn, cache.turns_given[ready.number()], slot = next => "{}: its {} turn", cache.subject(*slot), ready.turn());
+            let served = cache.turns_given[ready.number()] + flushed(ready.turn() == Turn::Chores);
+            queue!(Block::QpCache, Turn, served, slot = next => "{}: its {} turn", cache.subject(*slot), ready.turn());
         }
         let clock = self.clock();
         for (level, sleepers) in cache.scheduler.timers.iter().enumerate() {
