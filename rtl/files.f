@@ -17,6 +17,7 @@ parser/header_decode.sv
 parser/header_parser.sv
 dma/completion_writer.sv
 dma/key_check.sv
+dma/notice_merger.sv
 dma/page_walk.sv
 dma/payload_writer.sv
 dma/placement.sv

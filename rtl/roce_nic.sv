@@ -104,7 +104,7 @@ module roce_nic
   end
 
   localparam int Lanes = DATA_WIDTH / 8;
-  localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromPlacement = 3, FromRetire = 4, Sources = 5;
+  localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromPlacement = 4, Sources = 6;
 
   settings_t settings;
   clock_t clock;
@@ -282,7 +282,8 @@ module roce_nic
     .buffer_byte_o(buffer_byte), .release_o(finished), .release_ids_o(finished_ids),
     .completion_valid_o(completion_valid[0]), .completion_ready_i(completion_ready[0]), .cq_o(cqs[0]),
     .completion_o(completions[0]),
-    .op_valid_o(op_valid[FromPlacement]), .op_ready_i(op_ready[FromPlacement]), .op_o(ops[FromPlacement]),
+    .op_valid_o(op_valid[FromPlacement+:2]), .op_ready_i(op_ready[FromPlacement+:2]),
+    .ops_o({ops[FromPlacement+1], ops[FromPlacement]}),
     .read_valid_o({rd_valid[READ_ID_RX_PAGE], rd_valid[READ_ID_RX_REGION], rd_valid[READ_ID_PLACEMENT]}),
     .read_ready_i({rd_ready[READ_ID_RX_PAGE], rd_ready[READ_ID_RX_REGION], rd_ready[READ_ID_PLACEMENT]}),
     .read_beat_i({rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION], rd_beat[READ_ID_PLACEMENT]}),

@@ -110,7 +110,8 @@ def systemverilog(layout: Layout) -> Iterator[str]:
     yield "  } settings_t;\n\n  localparam settings_t SettingsAtReset = '{"
     yield ",\n".join(f"    {r.inst_name}: {value(r).width}'d{value(r).get_property('reset')}" for r in settings)
     parts = [(at, f"{r.inst_name}[{low}+:{width}]", width) for r in settings for at, low, width in words(r)]
-    yield "  };\n\n  function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);"
+    yield "  };\n"
+    yield "  function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);"
     yield "    settings_t settings = old;\n    case (address)"
     yield from (f"      12'h{at:03x}: settings.{part} = data[{width - 1}:0];" for at, part, width in parts)
     yield "      default: ;\n    endcase\n    return settings;\n  endfunction"

@@ -24,9 +24,9 @@ module placement
   input  logic                           completion_ready_i,
   output logic [9:0]                     cq_o,
   output completion_t                    completion_o,
-  output logic                           op_valid_o,
-  input  logic                           op_ready_i,
-  output op_t                            op_o,
+  output logic [1:0]                     op_valid_o,
+  input  logic [1:0]                     op_ready_i,
+  output op_t [1:0]                      ops_o,
 
   // Descriptors, regions, then pages.
   output logic [2:0]                     read_valid_o,
@@ -108,6 +108,6 @@ module placement
     .clk_i, .rst_ni, .push_i(done), .room_o(finish_room), .job_i(job), .allowed_i(verdict_o.allowed),
     .notice_i(notice), .payload_bursts_i(stores ? pieces : '0), .saves_read_i(saves),
     .payload_written_i(write_done_i[0]), .read_saved_i(write_done_i[1]),
-    .completion_valid_o, .completion_ready_i, .cq_o, .completion_o, .op_valid_o, .op_ready_i, .op_o
+    .completion_valid_o, .completion_ready_i, .cq_o, .completion_o, .op_valid_o, .op_ready_i, .ops_o
   );
 endmodule

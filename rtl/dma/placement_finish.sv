@@ -1,6 +1,5 @@
 // The last step of placement. Once a job's writes are in memory it completes the receive and tells the
-// QP, in order. Notices of one kind for one QP are cumulative, so a run of them becomes one operation:
-// this is what coalesces ACKs. Latency: 3 cycles. Throughput: 1 job per cycle.
+// QP, in order. Latency: 2 cycles, and the mergers'. Throughput: 1 job per cycle.
 module placement_finish
   import layout_pkg::*, nic_pkg::*;
 (
@@ -20,13 +19,11 @@ module placement_finish
   input  logic           completion_ready_i,
   output logic [9:0]     cq_o,
   output completion_t    completion_o,
-  output logic           op_valid_o,
-  input  logic           op_ready_i,
-  output op_t            op_o
+  output logic [1:0]     op_valid_o,
+  input  logic [1:0]     op_ready_i,
+  output op_t [1:0]      ops_o
 );
   localparam int Depth = 128;
-  // The longest that a notice waits for others to join it.
-  localparam logic [3:0] Patience = 4'd15;
 
   typedef struct packed {
     slot_t       slot;
@@ -44,13 +41,10 @@ module placement_finish
   } pending_t;
 
   pending_t pushed, head;
-  notice_t notice_q;
-  slot_t slot_q;
   logic [8:0] payloads_q, reads_q;  // writes in memory that no job has yet claimed
   logic [$clog2(Depth):0] pending;
-  logic [7:0] merged_q;
-  logic [3:0] age_q;
-  logic head_valid, written, tells, joins, may_tell, done;
+  logic [1:0] lanes, lane_ready, lane_empty;
+  logic head_valid, written, tells, is_final, may_tell, done;
 
   assign pushed = '{
     slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i,
@@ -67,11 +61,19 @@ module placement_finish
   assign room_o  = !pending[$clog2(Depth)];
   assign written = head_valid && payloads_q >= 9'(head.payload_bursts) && reads_q >= 9'(head.saves_read);
   assign tells   = head.notice.kind != NOTICE_NONE;
-  assign joins   = merged_q != '0 && age_q != Patience && head.slot == slot_q && head.notice.kind == notice_q.kind;
+  assign lanes   = {head.notice.kind == NOTICE_PLACED, tells && head.notice.kind != NOTICE_PLACED};
+  // A failure or a barrier must come after all of its QP's earlier notices, whichever lane they took.
+  assign is_final = head.notice.kind inside {NOTICE_REFUSED, NOTICE_MISPLACED, NOTICE_DRAINED};
+  assign may_tell = (lanes & ~lane_ready) == '0 && (!is_final || lane_empty[1]);
 
-  assign op_valid_o = merged_q != '0 && (age_q == Patience || !head_valid || (tells && !joins));
-  assign op_o       = '{kind: OP_KIND_NOTICE, slot: slot_q, detail: merged_q, body: body_t'(notice_q)};
-  assign may_tell   = !tells || merged_q == '0 || joins || op_ready_i;
+  // The requester's notices have their own lane, or traffic both ways would break up every run.
+  for (genvar i = 0; i < 2; i++) begin : g_lane
+    notice_merger #(.Lane(1'(i))) u_merger (
+      .clk_i, .rst_ni, .next_i(head_valid && lanes[i]), .slot_i(head.slot), .notice_i(head.notice),
+      .push_i(done && lanes[i]), .ready_o(lane_ready[i]), .empty_o(lane_empty[i]),
+      .op_valid_o(op_valid_o[i]), .op_ready_i(op_ready_i[i]), .op_o(ops_o[i])
+    );
+  end
 
   assign completion_valid_o = written && may_tell && head.completes;
   assign done               = written && may_tell && (!head.completes || completion_ready_i);
@@ -85,13 +87,6 @@ module placement_finish
   always_ff @(posedge clk_i) begin
     payloads_q <= payloads_q + 9'(payload_written_i) - (done ? 9'(head.payload_bursts) : '0);
     reads_q    <= reads_q + 9'(read_saved_i) - 9'(done && head.saves_read);
-    if (age_q != Patience) age_q <= age_q + 4'd1;
-    if (op_ready_i) merged_q <= '0;
-    if (done && tells) begin
-      {slot_q, notice_q} <= {head.slot, head.notice};
-      merged_q <= joins ? merged_q + 8'd1 : 8'd1;
-      if (!joins) age_q <= '0;
-    end
-    if (!rst_ni) {payloads_q, reads_q, merged_q} <= '0;
+    if (!rst_ni) {payloads_q, reads_q} <= '0;
   end
 endmodule

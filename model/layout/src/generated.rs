@@ -504,7 +504,7 @@ record! {
     kind: OpKind = 0 + 4,
     /// The QP's slot in the QP table.
     qp: u16 = 4 + 16,
-    /// The scheduler queue, the timer level, or how many notices were merged.
+    /// The scheduler queue, the timer level, or how many notices were merged, plus 128 if they are the requester's progress.
     detail: u8 = 20 + 8,
     hit: bool = 28 + 1,
     /// The cache entry: set * ways + way.

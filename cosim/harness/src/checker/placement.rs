@@ -31,7 +31,8 @@ pub(super) struct Placement {
     model: dma::Placement,
     /// Each with its frame's ordinal, unless it is a barrier.
     pub jobs: Queue<(PlacementJob, Option<u64>)>,
-    pub notices: Queue<Told>,
+    /// The requester's progress is in the second lane, and all else in the first.
+    pub notices: [Queue<Told>; 2],
 }
 
 pub(super) fn subject(job: &PlacementJob) -> Subject {
@@ -88,30 +89,31 @@ impl Checker {
             self.completions.expect_receive(cq, completion, fence);
         }
         if let Some(notice) = placed.notice {
-            self.placement.notices.push(Told { slot: job.slot, subject, notice, fence });
+            let lane = usize::from(matches!(notice, Notice::Placed { .. }));
+            self.placement.notices[lane].push(Told { slot: job.slot, subject, notice, fence });
         }
         Ok(())
     }
 
-    /// The next `count` notices, which must be for one QP.
-    pub(super) fn take_notices(&mut self, count: usize) -> Check<(u16, Op)> {
-        let slot = demand!(self.placement.notices.front(), Block::Dma, "a NOTICE entered, but placement has none").slot;
+    /// The next notices of one lane, which must be for one QP. `detail` is the look-up's.
+    pub(super) fn take_notices(&mut self, detail: usize) -> Check<(u16, Op)> {
+        let (lane, count) = (detail / 128, detail % 128);
+        let slot =
+            demand!(self.placement.notices[lane].front(), Block::Dma, "a NOTICE entered, but placement has none").slot;
+        let subject = self.cache.subject(slot);
         let mut notices = Vec::with_capacity(count);
         for _ in 0..count {
-            let told = self.placement.notices.pop().filter(|told| told.slot == slot);
-            let told = demand!(
-                told,
-                Block::Dma,
-                "{}: merged {count} notices, but has only {}",
-                self.cache.subject(slot),
-                notices.len()
-            );
+            let told = self.placement.notices[lane].pop().filter(|told| told.slot == slot);
+            let told = demand!(told, Block::Dma, "{subject}: merged {count} notices, but has only {}", notices.len());
             require!(
                 self.has_passed(told.fence),
                 Block::Dma,
                 "{}: reported as placed before its writes were in memory",
                 told.subject
             );
+            let is_final = matches!(told.notice, Notice::Refused { .. } | Notice::Misplaced { .. } | Notice::Drained);
+            let overtakes = is_final && self.placement.notices[1].iter().any(|earlier| earlier.slot == slot);
+            require!(!overtakes, Block::Dma, "{}: the notice of a failure overtook an earlier one", told.subject);
             notices.push(told.notice);
         }
         Ok((slot, Op::Notices(notices)))

@@ -95,7 +95,9 @@ impl Checker {
         let flushed = |applies: bool| if applies { completions.expected[1].served } else { 0 };
         let retired = &completions.retired;
         queue!(Block::Dma, Step, retired.served + flushed(true), (slot, _) = retired.front() => "{}: word of a batch completed", cache.subject(*slot));
-        queue!(Block::Dma, told in placement.notices => "{}: placement's notice", told.subject);
+        for lane in &placement.notices {
+            queue!(Block::Dma, told in lane => "{}: placement's notice", told.subject);
+        }
         queue!(Block::Dma, (job, _) in placement.jobs => "{}: placement's verdict", subject(job));
         for (&id, stream) in std::iter::zip(ReadId::ALL, &bus.reads) {
             let served = stream.expected.served + flushed(id == ReadId::Retire);

@@ -1,0 +1,47 @@
+// Notices of one kind for one QP are cumulative, so a run of them becomes one operation. This is what
+// coalesces ACKs. A notice waits 8 cycles for another, and 32 at most in all.
+// Throughput: 1 notice per cycle. ready_o and op_valid_o depend combinationally on the inputs.
+module notice_merger
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter logic Lane = 1'b0  // for the trace
+) (
+  input  logic    clk_i,
+  input  logic    rst_ni,
+  input  logic    next_i,  // the next notice is known, though it may not be due yet
+  input  slot_t   slot_i,
+  input  notice_t notice_i,
+  input  logic    push_i,
+  output logic    ready_o,
+  output logic    empty_o,
+  output logic    op_valid_o,
+  input  logic    op_ready_i,
+  output op_t     op_o
+);
+  localparam logic [3:0] Quiet = 4'd7;
+
+  notice_t notice_q;
+  slot_t slot_q;
+  logic [6:0] merged_q;
+  logic [4:0] age_q;
+  logic [3:0] quiet_q;
+  logic joins;
+
+  assign empty_o    = merged_q == '0;
+  assign joins      = !empty_o && age_q != '1 && slot_i == slot_q && notice_i.kind == notice_q.kind;
+  assign op_valid_o = !empty_o && (next_i ? !joins : age_q == '1 || quiet_q == Quiet);
+  assign op_o       = '{kind: OP_KIND_NOTICE, slot: slot_q, detail: {Lane, merged_q}, body: body_t'(notice_q)};
+  assign ready_o    = empty_o || joins || op_ready_i;
+
+  always_ff @(posedge clk_i) begin
+    if (age_q != '1) age_q <= age_q + 5'd1;
+    if (quiet_q != Quiet) quiet_q <= quiet_q + 4'd1;
+    if (op_ready_i) merged_q <= '0;
+    if (push_i) begin
+      {slot_q, notice_q, quiet_q} <= {slot_i, notice_i, 4'd0};
+      merged_q <= joins ? merged_q + 7'd1 : 7'd1;
+      if (!joins) age_q <= '0;
+    end
+    if (!rst_ni) merged_q <= '0;
+  end
+endmodule
