@@ -106,3 +106,11 @@ fn a_failure_leaves_a_waveform_and_a_command_that_repeats_it() {
     assert!(desk.read("all.vcd").contains("\n#0\n"));
     assert!(fs::read(desk.path("frames.pcapng")).unwrap().starts_with(b"\n\r\r\n"));
 }
+
+#[test]
+fn the_pipeline_keeps_up_nearly_a_packet_every_two_cycles_each_way() {
+    let result = Desk::new().json("run packet_rate", 0);
+    let packets_each_way = result["checked"]["wire"].as_f64().unwrap() / 2.0;
+    // Simulated cycles, set-up and the last completions included.
+    assert!(result["cycles"].as_f64().unwrap() / packets_each_way < 2.6, "{result}");
+}

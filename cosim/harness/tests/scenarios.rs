@@ -132,3 +132,11 @@ fn a_seed_repeats_its_capture_exactly_and_in_time_order() {
     assert!(frames.is_sorted_by_key(|&(time, _)| time));
     assert!([0xa, 0xb].iter().all(|side| frames.iter().any(|(_, source)| source == side)));
 }
+
+#[test]
+fn values_may_be_in_any_letter_case() {
+    let parse = |values: &str| Scenario::parse("", &format!("description = 'As Typed'\n{WRITE}{values}")).unwrap();
+    let shouted = parse("from = 'BOTH'\nops = ['Send', 'READ']\nsize = '1 KIB'");
+    assert_eq!(shouted, parse("from = 'both'\nops = ['send', 'read']\nsize = '1 KiB'"));
+    assert_eq!(shouted.description, "As Typed");
+}

@@ -7,18 +7,21 @@ use crate::commands::{context_address, qp_slot, write_register};
 use crate::commit::{Conditions, Effects, Op, commit};
 use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
 use crate::scheduler::{ReadyQueue, Scheduler};
+use crate::transmit::Outgoing;
 use crate::{Counters, HostMemory, flow_control, parser, priority};
 use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, QpState, Settings, Turn, reg};
-use roce_transport::{Clock, Qp};
+use roce_transport::{Clock, Notice, Qp};
 use roce_wire::build_frame;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
 /// Cycles through the stages on either side of a host access.
 const STAGE_CYCLES: u64 = 6;
+const MERGE_CYCLES: u64 = 32;
 const FETCHED_WORK: usize = 128;
 /// Work waits while its priority has this much queued for the wire.
 const TX_QUEUE_BYTES: usize = 16 * 1024;
+const TX_QUEUE_SEGMENTS: u8 = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
@@ -49,9 +52,18 @@ impl<T> Stage<T> {
 
 #[derive(Default)]
 struct TxQueue {
-    frames: Stage<Vec<u8>>,
+    /// Each with whether it ends its segment.
+    frames: Stage<(Vec<u8>, bool)>,
     bytes: usize,
+    segments_queued: u8,
+    segments_passed: u8,
     paused_until: u64,
+}
+
+impl TxQueue {
+    fn holds_less_than(&self, bytes: usize, segments: u8) -> bool {
+        self.bytes < bytes && self.segments_queued.wrapping_sub(self.segments_passed) < segments
+    }
 }
 
 #[derive(Default)]
@@ -70,8 +82,8 @@ pub struct Nic {
     received: Stage<(ParsedFrame, Vec<u8>)>,
     jobs: Stage<(PlacementJob, Vec<u8>)>,
     retiring: Stage<RetireJob>,
-    /// Notices and the results of retiring.
-    results: Stage<(u16, Op)>,
+    notices: Stage<(u16, Notice)>,
+    retired: Stage<(u16, Op)>,
     fetched: Stage<(u16, usize, Work)>,
     tx: [TxQueue; 8],
     last_turn: usize,
@@ -127,8 +139,10 @@ impl Nic {
             .map(|step| (self.last_sent + step) % 8)
             .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority))?;
         self.last_sent = priority;
-        let frame = self.tx[priority].frames.pop(now)?;
-        self.tx[priority].bytes -= frame.len();
+        let queue = &mut self.tx[priority];
+        let (frame, ends_segment) = queue.frames.pop(now)?;
+        queue.bytes -= frame.len();
+        queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
         self.counters.count_port(PortEvent::TxPacket);
         Some(frame)
     }
@@ -139,7 +153,8 @@ impl Nic {
             && self.received.0.is_empty()
             && self.jobs.0.is_empty()
             && self.retiring.0.is_empty()
-            && self.results.0.is_empty()
+            && self.notices.0.is_empty()
+            && self.retired.0.is_empty()
             && self.fetched.0.is_empty()
             && self.scheduler.ready.iter().all(VecDeque::is_empty)
             && self.tx.iter().all(|queue| queue.bytes == 0)
@@ -157,7 +172,8 @@ impl Nic {
             self.retire(job, memory);
         }
         let clock = Clock::after(self.now, &self.settings);
-        if let Some(op) = self.results.pop(self.now).or_else(|| self.due_timer(clock)) {
+        if let Some(op) = self.retired.pop(self.now).or_else(|| self.merged_notices()).or_else(|| self.due_timer(clock))
+        {
             self.execute(op, Vec::new(), clock, memory);
         } else if let Some(op) = self.commands.pop_front() {
             self.execute(op, Vec::new(), clock, memory);
@@ -174,7 +190,16 @@ impl Nic {
 
     /// ACKs and CNPs have room of their own, beyond what data may fill.
     fn has_room(&self, priority: usize) -> bool {
-        self.tx[priority].bytes < 4 * TX_QUEUE_BYTES
+        self.tx[priority].holds_less_than(usize::MAX, TX_QUEUE_SEGMENTS)
+    }
+
+    /// A notice waits for those of its QP that are close behind it, which coalesces their ACKs.
+    fn merged_notices(&mut self) -> Option<(u16, Op)> {
+        let &(first, (slot, _)) = self.notices.0.front().filter(|(time, _)| *time <= self.now)?;
+        let run = self.notices.0.iter().take_while(|(time, (other, _))| *other == slot && *time < first + MERGE_CYCLES);
+        let (before_last, &(last, _)) = run.enumerate().last()?;
+        (last <= self.now)
+            .then(|| (slot, Op::Notices(self.notices.0.drain(..=before_last).map(|(_, (_, notice))| notice).collect())))
     }
 
     fn due_timer(&mut self, clock: Clock) -> Option<(u16, Op)> {
@@ -186,7 +211,7 @@ impl Nic {
 
     fn next_work(&mut self) -> Option<(u16, Op)> {
         let &(_, priority, _) = self.fetched.peek(self.now)?;
-        if self.tx[priority].bytes >= TX_QUEUE_BYTES && !self.is_paused(priority) {
+        if !self.tx[priority].holds_less_than(TX_QUEUE_BYTES, TX_QUEUE_SEGMENTS - 8) && !self.is_paused(priority) {
             return None;
         }
         self.fetched.pop(self.now).map(|(slot, _, work)| (slot, Op::Work(work)))
@@ -214,9 +239,8 @@ impl Nic {
         let conditions = Conditions {
             clock,
             paused: self.is_paused(own),
-            // It reads a segment's payload at once, so no buffer needs guarding.
-            segments_queued: 0,
-            segments_passed: 0,
+            segments_queued: self.tx[own].segments_queued,
+            segments_passed: self.tx[own].segments_passed,
             tx_room: self.has_room(own),
             cnp_room: self.has_room(priority(self.settings.cnp_class)),
             fetch_room: true,
@@ -237,21 +261,26 @@ impl Nic {
             self.fetch(&fetch, own, memory);
         }
         self.retiring.0.extend(retire.map(|job| (answered, job)));
-        for (outgoing, number) in
-            outgoing.iter().flat_map(|outgoing| (0..outgoing.packets()).map(move |n| (outgoing, n)))
-        {
+        if let Some(outgoing) = outgoing {
+            self.queue_frames(&outgoing, memory);
+        }
+    }
+
+    fn queue_frames(&mut self, outgoing: &Outgoing, memory: &HostMemory) {
+        let queue = &mut self.tx[outgoing.priority()];
+        queue.segments_queued = queue.segments_queued.wrapping_add(1);
+        for number in 0..outgoing.packets() {
             let packet = outgoing.packet(number, &self.settings);
             let mut payload = vec![0; packet.bytes as usize];
             let mut rest = &mut payload[..];
             for piece in pieces(packet.position, packet.bytes, memory, &self.settings) {
                 memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
             }
+            let fetching =
+                if payload.is_empty() { 0 } else { self.host_cycles + (payload.len() / self.bus_bytes) as u64 };
             let frame = build_frame(&packet.route, &packet.headers, &payload);
-            let fetched =
-                if payload.is_empty() { self.now } else { answered + (payload.len() / self.bus_bytes) as u64 };
-            let queue = &mut self.tx[outgoing.priority()];
             queue.bytes += frame.len();
-            queue.frames.0.push_back((fetched + STAGE_CYCLES, frame));
+            queue.frames.0.push_back((self.now + fetching + STAGE_CYCLES, (frame, number + 1 == outgoing.packets())));
         }
     }
 
@@ -277,8 +306,7 @@ impl Nic {
         if let Some((cq, completion)) = placed.completion {
             self.complete(cq, completion, memory);
         }
-        let notice = placed.notice.map(|notice| (job.slot, Op::Notices(vec![notice])));
-        self.results.0.extend(notice.map(|op| (self.now + self.host_cycles, op)));
+        self.notices.0.extend(placed.notice.map(|notice| (self.now + self.host_cycles, (job.slot, notice))));
     }
 
     fn retire(&mut self, mut job: RetireJob, memory: &mut HostMemory) {
@@ -288,7 +316,7 @@ impl Nic {
                 self.complete(job.cq, completion, memory);
             }
         }
-        self.results.0.extend(job.result().map(|retired| (self.now, (job.slot, Op::Retired(retired)))));
+        self.retired.0.extend(job.result().map(|retired| (self.now, (job.slot, Op::Retired(retired)))));
     }
 
     fn complete(&mut self, cq: u16, completion: Completion, memory: &mut HostMemory) {

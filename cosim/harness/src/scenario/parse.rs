@@ -1,7 +1,8 @@
 //! Reads a scenario from TOML, and points at the line of whatever is wrong with it.
 
 use super::Scenario;
-use toml::de::{DeTable, DeValue};
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
@@ -26,9 +27,15 @@ impl Scenario {
         if text.len() > MAX_TEXT_BYTES {
             return Err(error(None, "a scenario is at most 1 MiB of text".into()));
         }
-        let scenario: Self = toml::from_str(text)
-            .map_err(|cause| error(cause.span().map(|span| span.start), cause.message().trim_end().to_owned()))?;
-        scenario.check().map_err(|invalid| error(offset_of(text, &invalid.key), invalid.to_string()))?;
+        let located =
+            |cause: toml::de::Error| error(cause.span().map(|span| span.start), cause.message().trim_end().to_owned());
+        let mut root = DeTable::parse(text).map_err(located)?;
+        root.get_mut()
+            .iter_mut()
+            .filter(|(key, _)| key.get_ref() != "description")
+            .for_each(|(_, value)| fold_case(value.get_mut()));
+        let scenario = Self::deserialize(Deserializer::from(root.clone())).map_err(located)?;
+        scenario.check().map_err(|invalid| error(offset_of(root.into_inner(), &invalid.key), invalid.to_string()))?;
         Ok(scenario)
     }
 
@@ -42,9 +49,19 @@ impl Scenario {
     }
 }
 
+/// People write `"WRITE"` as readily as `"write"`. Numbers are left as typed, for their errors to quote.
+fn fold_case(value: &mut DeValue) {
+    match value {
+        DeValue::String(text) if !text.starts_with(char::is_numeric) => text.to_mut().make_ascii_lowercase(),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| fold_case(item.get_mut())),
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, item)| fold_case(item.get_mut())),
+        _ => {}
+    }
+}
+
 /// Where a key such as `qps[0].mtu` stands, or its table if the file leaves it out.
-fn offset_of(text: &str, key: &str) -> Option<usize> {
-    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+fn offset_of(root: DeTable, key: &str) -> Option<usize> {
+    let root = DeValue::Table(root);
     let (mut value, mut offset) = (&root, None);
     for step in key.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
         let Some(next) = step.parse::<usize>().map_or_else(|_| value.get(step), |index| value.get(index)) else {
