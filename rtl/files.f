@@ -4,6 +4,7 @@ nic_pkg.sv
 transport/transport_pkg.sv
 parser/wire_pkg.sv
 icrc/icrc_pkg.sv
+mac/header_pkg.sv
 common/fifo.sv
 common/ram.sv
 common/round_robin.sv

@@ -167,12 +167,13 @@ package nic_pkg;
   } message_t;
 
   typedef struct packed {
-    logic [47:0] mac;
-    logic [31:0] ip;
-    logic [15:0] udp_source;
-    logic [7:0]  traffic_class;
-    logic [15:0] pkey;
-    logic [23:0] qpn;
+    logic [47:0]  mac;
+    logic [127:0] gid;
+    logic [2:0]   gid_index;  // our own
+    logic [15:0]  udp_source;
+    logic [7:0]   traffic_class;
+    logic [15:0]  pkey;
+    logic [23:0]  qpn;
   } route_t;
 
   typedef struct packed {

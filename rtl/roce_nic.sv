@@ -1,7 +1,7 @@
-// A RoCEv2 NIC: Reliable Connection over IPv4, as requester and responder at once.
+// A RoCEv2 NIC: Reliable Connection, as requester and responder at once.
 // No output depends combinationally on an input. The reset is synchronous.
 module roce_nic
-  import layout_pkg::*, nic_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 #(
   parameter int DATA_WIDTH       = 512,
   parameter int QP_CACHE_ENTRIES = 256,
@@ -107,6 +107,7 @@ module roce_nic
   localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromPlacement = 4, Sources = 6;
 
   settings_t settings;
+  gids_t gids;
   clock_t clock;
   room_t room;
   op_t ops[Sources];
@@ -156,7 +157,7 @@ module roce_nic
   logic packet_valid, packet_ready, buffer_read;
 
   header_parser #(.DataWidth(DATA_WIDTH)) u_parser (
-    .clk_i, .rst_ni, .mac_i(settings.mac), .ip_i(settings.ip), .in_valid_i(rx_tvalid_i), .in_data_i(rx_tdata_i),
+    .clk_i, .rst_ni, .mac_i(settings.mac), .gids_i(gids), .in_valid_i(rx_tvalid_i), .in_data_i(rx_tdata_i),
     .in_keep_i(rx_tkeep_i), .in_last_i(rx_tlast_i), .in_error_i(rx_tuser_i), .out_valid_o(parsed_valid),
     .out_data_o(parsed_data), .out_last_o(parsed_last), .out_frame_o(frame), .out_pause_enable_o(pause_enable),
     .out_pause_quanta_o(pause_quanta)
@@ -325,8 +326,8 @@ module roce_nic
   logic framed_valid, framed_ready, framed_last, tx_fetch, tx_passed, tx_held, icrc_valid, pause_sent;
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
-    .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(sends), .segment_i(segment), .paused_i(paused),
-    .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .segments_queued_o(segments_queued),
+    .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .forget_i(forget), .push_i(sends), .segment_i(segment),
+    .paused_i(paused), .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .segments_queued_o(segments_queued),
     .segments_passed_o(segments_passed), .valid_o(framed_valid), .ready_i(framed_ready),
     .data_o(framed_data), .keep_o(framed_keep), .last_o(framed_last), .fetch_o(tx_fetch), .fetch_trace_o(fetch_trace),
     .passed_o(tx_passed), .held_o(tx_held), .icrc_valid_o(icrc_valid), .icrc_o(icrc),
@@ -355,7 +356,7 @@ module roce_nic
     .wvalid_i(s_axil_wvalid_i), .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .bvalid_o(s_axil_bvalid_o),
     .bready_i(s_axil_bready_i), .arvalid_i(s_axil_arvalid_i), .arready_o(s_axil_arready_o), .araddr_i(s_axil_araddr_i),
     .rvalid_o(s_axil_rvalid_o), .rready_i(s_axil_rready_i), .rdata_o(s_axil_rdata_o),
-    .settings_o(settings), .forget_o(forget), .install_o(install), .install_cq_o(install_cq),
+    .settings_o(settings), .gids_o(gids), .forget_o(forget), .install_o(install), .install_cq_o(install_cq),
     .op_valid_o(op_valid[FromRegisters]), .op_ready_i(op_ready[FromRegisters]), .op_o(ops[FromRegisters]),
     .committed_i(committing), .committed_kind_i(op.kind),
     .frame_i(frame_done), .verdict_i(frame.verdict), .outcome_i(outcome), .port_events_i(port_events)

@@ -1,4 +1,4 @@
-// Writes the ICRC into an untagged IPv4 frame that holds zeros from in_icrc_offset_i to the end of its last beat.
+// Writes the ICRC into a frame that holds zeros from in_icrc_offset_i to the end of its last beat.
 // The core takes those zeros with the rest of the beat, and the pipeline then divides them out again.
 // Latency: 3 cycles up to 128 bits, 4 up to 512, 5 at 1024. Throughput: 1 beat per cycle; it adds no gap.
 // in_ready_o depends combinationally on out_ready_i.
@@ -15,6 +15,8 @@ module icrc_insert
   input  logic [DataWidth/8-1:0] in_keep_i,
   input  logic                   in_last_i,
   input  logic [12:0]            in_icrc_offset_i,
+  input  logic                   in_has_vlan_i,
+  input  encapsulation_e         in_encapsulation_i,
   output logic                   out_valid_o,
   input  logic                   out_ready_i,
   output logic [DataWidth-1:0]   out_data_o,
@@ -60,8 +62,8 @@ module icrc_insert
         .valid_i        (take),
         .beat_i         (beat_q),
         .data_i         (in_data_i),
-        .has_vlan_i     (1'b0),
-        .encapsulation_i(ENCAPSULATION_IPV4),
+        .has_vlan_i     (in_has_vlan_i),
+        .encapsulation_i(in_encapsulation_i),
         .remainder_o    (crc_q)
       );
 

@@ -12,10 +12,9 @@ package layout_pkg;
     FRAME_VERDICT_BAD_IP_HEADER = 6,
     FRAME_VERDICT_BAD_LENGTH = 7,
     FRAME_VERDICT_BAD_VERSION = 8,
-    FRAME_VERDICT_UNSUPPORTED_ENCAPSULATION = 9,
-    FRAME_VERDICT_FOREIGN_ADDRESS = 10
+    FRAME_VERDICT_FOREIGN_ADDRESS = 9
   } frame_verdict_e;
-  localparam int FrameVerdictCount = 11;
+  localparam int FrameVerdictCount = 10;
 
   typedef enum logic [1:0] {
     ENCAPSULATION_IPV4 = 0,
@@ -193,7 +192,9 @@ package layout_pkg;
     logic solicited;
     logic [7:0] opcode;
     logic [7:0] traffic_class;
-    logic [31:0] source_ip;
+    logic [63:0] source_high;
+    logic [63:0] source_low;
+    logic [2:0] gid_index;
     logic has_vlan;
     encapsulation_e encapsulation;
     logic icrc_ok;
@@ -259,6 +260,17 @@ package layout_pkg;
   localparam int RegionBytes = 32;
 
   typedef struct packed {
+    logic valid;
+    logic [5:0] reserved_146;
+    encapsulation_e encapsulation;
+    logic [3:0] reserved_140;
+    logic [11:0] vlan;
+    logic [63:0] high;
+    logic [63:0] low;
+  } gid_t;
+  localparam int GidBytes = 32;
+
+  typedef struct packed {
     logic [35:0] frame;
     logic [11:0] reserved_0;
   } page_t;
@@ -287,7 +299,9 @@ package layout_pkg;
     logic [15:0] pkey;
     logic [7:0] traffic_class;
     logic [15:0] udp_source;
-    logic [31:0] peer_ip;
+    logic [2:0] gid_index;
+    logic [63:0] peer_high;
+    logic [63:0] peer_low;
     logic [47:0] peer_mac;
     logic [23:0] peer_qpn;
     logic [23:0] qpn;
@@ -427,10 +441,10 @@ package layout_pkg;
   localparam logic [11:0] RegFrameCounters = 12'h100;
   localparam logic [11:0] RegOutcomeCounters = 12'h180;
   localparam logic [11:0] RegPortCounters = 12'h200;
+  localparam logic [11:0] RegGidTable = 12'h400;
 
   typedef struct packed {
     logic [0:0] enable;
-    logic [31:0] ip;
     logic [47:0] mac;
     logic [47:0] qp_table;
     logic [47:0] region_table;
@@ -453,7 +467,6 @@ package layout_pkg;
 
   localparam settings_t SettingsAtReset = '{
     enable: 1'd0,
-    ip: 32'd0,
     mac: 48'd0,
     qp_table: 48'd0,
     region_table: 48'd0,
@@ -478,7 +491,6 @@ package layout_pkg;
     settings_t settings = old;
     case (address)
       12'h000: settings.enable[0+:1] = data[0:0];
-      12'h004: settings.ip[0+:32] = data[31:0];
       12'h008: settings.mac[0+:32] = data[31:0];
       12'h00c: settings.mac[32+:16] = data[15:0];
       12'h010: settings.qp_table[0+:32] = data[31:0];
@@ -511,7 +523,6 @@ package layout_pkg;
   function automatic logic [31:0] read_setting(settings_t settings, logic [11:0] address);
     case (address)
       12'h000: return 32'(settings.enable[0+:1]);
-      12'h004: return 32'(settings.ip[0+:32]);
       12'h008: return 32'(settings.mac[0+:32]);
       12'h00c: return 32'(settings.mac[32+:16]);
       12'h010: return 32'(settings.qp_table[0+:32]);

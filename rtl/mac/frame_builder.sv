@@ -2,7 +2,7 @@
 // leaves zeros for the pad, the ICRC and any filler.
 // Latency: 2 cycles. Throughput: 1 beat per cycle, with no gap within a frame or between frames.
 module frame_builder
-  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*, header_pkg::*;
 #(
   parameter int DataWidth   = 512,
   parameter int AddressBits = 15
@@ -10,7 +10,7 @@ module frame_builder
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  logic [47:0]            mac_i,
-  input  logic [31:0]            ip_i,
+  input  gids_t                  gids_i,
   input  logic                   valid_i,
   output logic                   ready_o,  // also means that the frame before has left the buffer
   input  headers_t               headers_i,
@@ -25,12 +25,12 @@ module frame_builder
   output logic [DataWidth-1:0]   out_data_o,
   output logic [DataWidth/8-1:0] out_keep_o,
   output logic                   out_last_o,
-  output logic [12:0]            out_icrc_offset_o
+  output logic [12:0]            out_icrc_offset_o,
+  output logic                   out_has_vlan_o,
+  output encapsulation_e         out_encapsulation_o
 );
   localparam int Lanes         = DataWidth / 8;
   localparam int LaneBits      = $clog2(Lanes);
-  localparam int FixedBytes    = EthernetBytes + Ipv4Bytes + UdpBytes + BthBytes;
-  localparam int HeaderBytes   = FixedBytes + 20;
   localparam int HeaderBits    = 8 * HeaderBytes > DataWidth ? 8 * HeaderBytes : DataWidth;
   localparam int SmallestFrame = 60;
 
@@ -43,54 +43,32 @@ module frame_builder
     lanes_t               kept;
     logic                 last;
     logic [12:0]          icrc_offset;
+    logic                 has_vlan;
+    encapsulation_e       encapsulation;
   } beat_t;
-
-  function automatic logic [15:0] ip_checksum(logic [9:0][15:0] words);
-    logic [19:0] sum = '0;
-    logic [16:0] folded;
-    for (int i = 0; i < 10; i++) sum += 20'(words[i]);
-    folded = 17'(sum[15:0]) + 17'(sum[19:16]);
-    return ~(folded[15:0] + 16'(folded[16]));
-  endfunction
-
-  // The first byte on the wire comes back in the lowest bits.
-  function automatic logic [HeaderBits-1:0] compose(headers_t h, logic [12:0] icrc_offset);
-    logic [15:0] ip_length = 16'(icrc_offset) + 16'(IcrcBytes - EthernetBytes);
-    logic is_cnp = h.opcode == OpCnp;
-    logic [9:0][15:0] ip = {8'h45, h.route.traffic_class, ip_length, 32'h0000_4000, 32'h4011_0000, ip_i, h.route.ip};
-    logic [31:0] word = has_aeth(h.opcode) || has_immediate(h.opcode) ? h.word : '0;
-    logic [HeaderBytes-1:0][7:0] in_order;
-    logic [HeaderBits-1:0] swapped = '0;
-    ip[4] = ip_checksum(ip);
-    in_order = {
-      h.route.mac, mac_i, 16'h0800, ip,
-      h.route.udp_source, 16'd4791, ip_length - 16'(Ipv4Bytes), 16'h0000,
-      h.opcode, h.solicited, !is_cnp, 2'(-h.bytes[1:0]), 4'h0, h.route.pkey, 1'b0, is_cnp, 6'b0, h.route.qpn,
-      h.ack_request, 7'b0, h.psn,
-      has_reth(h.opcode) ? {h.va, h.rkey, h.length, word} : {word, 128'b0}
-    };
-    for (int i = 0; i < HeaderBytes; i++) swapped[8*i+:8] = in_order[HeaderBytes-1-i];
-    return swapped;
-  endfunction
 
   // Each counts bytes from the start of the present beat, and stops at zero.
   logic [12:0] to_payload_q, to_pad_q, to_end_q;
   logic [12:0] icrc_offset_q, payload_offset, icrc_offset;
   logic [HeaderBits-1:0] header_q;
-  logic busy_q, out_room;
+  gid_t own;
+  encapsulation_e encapsulation_q;
+  logic busy_q, has_vlan_q, out_room;
   beat_t beat, out;
 
   function automatic lanes_t in_beat(logic [12:0] bytes);
     return bytes < 13'(Lanes) ? lanes_t'(bytes) : lanes_t'(Lanes);
   endfunction
 
-  assign payload_offset = 13'(FixedBytes) + {8'b0, extension_words(headers_i.opcode), 2'b0};
+  assign own            = gids_i[headers_i.route.gid_index];
+  assign payload_offset = 13'(header_bytes(own, headers_i.opcode));
   assign icrc_offset    = payload_offset + ((headers_i.bytes + 13'd3) & ~13'd3);
   assign buffer_read_o  = busy_q && out_room;
   assign ready_o        = !busy_q || (out_room && beat.last);
   assign beat = '{
     header: header_q[DataWidth-1:0], payload_from: in_beat(to_payload_q), payload_to: in_beat(to_pad_q),
-    kept: in_beat(to_end_q), last: to_end_q <= 13'(Lanes), icrc_offset: icrc_offset_q
+    kept: in_beat(to_end_q), last: to_end_q <= 13'(Lanes), icrc_offset: icrc_offset_q, has_vlan: has_vlan_q,
+    encapsulation: encapsulation_q
   };
 
   stream_reg #(.item_t(beat_t)) u_beat (
@@ -104,16 +82,18 @@ module frame_builder
   assign out_keep_o        = ~({Lanes{1'b1}} << out.kept);
   assign out_last_o        = out.last;
   assign out_icrc_offset_o = out.icrc_offset;
+  assign {out_has_vlan_o, out_encapsulation_o} = {out.has_vlan, out.encapsulation};
 
   always_ff @(posedge clk_i) begin
     if (ready_o) busy_q <= valid_i;
     if (ready_o && valid_i) begin
-      header_q      <= compose(headers_i, icrc_offset);
+      header_q      <= HeaderBits'(compose(mac_i, own, headers_i));
       buffer_byte_o <= payload_i - AddressBits'(payload_offset);
       to_payload_q  <= payload_offset;
       to_pad_q      <= payload_offset + headers_i.bytes;
       to_end_q      <= icrc_offset < 13'(SmallestFrame - IcrcBytes) ? 13'(SmallestFrame) : icrc_offset + 13'(IcrcBytes);
       icrc_offset_q <= icrc_offset;
+      {has_vlan_q, encapsulation_q} <= {own.vlan != '0, own.encapsulation};
     end else if (buffer_read_o) begin
       header_q      <= header_q >> DataWidth;
       buffer_byte_o <= buffer_byte_o + AddressBits'(Lanes);

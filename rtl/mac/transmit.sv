@@ -2,7 +2,7 @@
 // and lets each through the pause gate only when all of it is in the buffer, since a MAC cannot wait.
 // Throughput: 1 packet and 1 beat per cycle.
 module transmit
-  import layout_pkg::*, nic_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 #(
   parameter int DataWidth   = 512,
   parameter int BufferBytes = 32768
@@ -10,6 +10,7 @@ module transmit
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  settings_t              settings_i,
+  input  gids_t                  gids_i,
   input  logic                   forget_i,
   input  logic                   push_i,
   input  segment_t               segment_i,
@@ -113,7 +114,8 @@ module transmit
   logic [DataWidth/8-1:0] built_keep;
   logic [AddressBits-1:0] buffer_byte;
   logic [12:0] icrc_offset;
-  logic buffer_read, built_valid, built_ready, built_last;
+  encapsulation_e encapsulation;
+  logic has_vlan, buffer_read, built_valid, built_ready, built_last;
 
   window_ram #(.DataWidth(DataWidth), .Bytes(BufferBytes)) u_buffer (
     .clk_i, .write_i(read_beat_i[1]), .write_word_i(WordBits'(arrived_q)), .write_data_i(read_data_i),
@@ -121,16 +123,18 @@ module transmit
   );
 
   frame_builder #(.DataWidth(DataWidth), .AddressBits(AddressBits)) u_builder (
-    .clk_i, .rst_ni, .mac_i(settings_i.mac), .ip_i(settings_i.ip), .valid_i(complete && passes), .ready_o(builder_ready),
+    .clk_i, .rst_ni, .mac_i(settings_i.mac), .gids_i, .valid_i(complete && passes), .ready_o(builder_ready),
     .headers_i(head.headers), .payload_i({WordBits'(gated_q), head.lane}),
     .buffer_read_o(buffer_read), .buffer_byte_o(buffer_byte), .buffer_data_i(buffer_data),
     .out_valid_o(built_valid), .out_ready_i(built_ready), .out_data_o(built_data), .out_keep_o(built_keep),
-    .out_last_o(built_last), .out_icrc_offset_o(icrc_offset)
+    .out_last_o(built_last), .out_icrc_offset_o(icrc_offset), .out_has_vlan_o(has_vlan),
+    .out_encapsulation_o(encapsulation)
   );
 
   icrc_insert #(.DataWidth(DataWidth)) u_icrc (
     .clk_i, .rst_ni, .in_valid_i(built_valid), .in_ready_o(built_ready), .in_data_i(built_data), .in_keep_i(built_keep),
-    .in_last_i(built_last), .in_icrc_offset_i(icrc_offset), .out_valid_o(valid_o), .out_ready_i(ready_i),
+    .in_last_i(built_last), .in_icrc_offset_i(icrc_offset), .in_has_vlan_i(has_vlan),
+    .in_encapsulation_i(encapsulation), .out_valid_o(valid_o), .out_ready_i(ready_i),
     .out_data_o(data_o), .out_keep_o(keep_o), .out_last_o(last_o), .icrc_valid_o, .icrc_o
   );
 

@@ -4,7 +4,7 @@ module header_decode
   import layout_pkg::*, wire_pkg::*;
 (
   input  logic                         clk_i,
-  input  logic [31:0]                  ip_i,
+  input  gids_t                        gids_i,
   input  logic [2:0]                   step_i,     // bit n: a frame was at the inputs n cycles ago
   input  link_t                        link_i,
   input  framing_t                     framing_i,
@@ -14,9 +14,6 @@ module header_decode
   output logic [7:0]                   pause_enable_o,
   output logic [7:0][15:0]             pause_quanta_o
 );
-  localparam logic [7:0]  ProtocolUdp   = 8'd17;
-  localparam logic [7:0]  NextHeaderBth = 8'h1b;
-  localparam logic [15:0] RocePort      = 16'd4791;
   localparam logic [15:0] ControlPause  = 16'h0001;
   localparam logic [15:0] ControlPfc    = 16'h0101;
   localparam int          PfcBytes      = 20;
@@ -30,7 +27,8 @@ module header_decode
     logic           for_us;
     logic           ip_header_ok;  // but for its checksum
     logic [7:0]     traffic_class;
-    logic [31:0]    source_ip;
+    logic [Gids-1:0] gids;  // that it is addressed to
+    logic [127:0]   source;
     logic [7:0]     bth_offset;
   } network_t;
 
@@ -69,23 +67,29 @@ module header_decode
   function automatic network_t network();
     network_t found;
     logic names_roce;
+    logic [127:0] destination = be128(packet_i[24+:16]);
     found.encapsulation = framing_i.encapsulation;
     found.has_vlan      = framing_i.has_vlan;
-    found.for_us        = link_i.for_us && be32(packet_i[16+:4]) == ip_i;
+    found.for_us        = link_i.for_us;
     found.bth_offset    = bth_offset();
     if (framing_i.encapsulation == ENCAPSULATION_IPV4) begin
       names_roce          = packet_i[9] == ProtocolUdp && be16(packet_i[Ipv4Bytes+2+:2]) == RocePort;
       // Version 4, five words, and neither more fragments nor a fragment offset.
       found.ip_header_ok  = packet_i[0] == 8'h45 && {packet_i[6][5:0], packet_i[7]} == '0;
       found.traffic_class = packet_i[1];
-      found.source_ip     = be32(packet_i[12+:4]);
+      found.source        = {96'hffff, be32(packet_i[12+:4])};
     end else begin
       names_roce          = framing_i.encapsulation == ENCAPSULATION_ROCE_V1 ||
                             packet_i[6] == ProtocolUdp && be16(packet_i[GrhBytes+2+:2]) == RocePort;
       found.ip_header_ok  = packet_i[0][7:4] == 4'd6 &&
                             (framing_i.encapsulation == ENCAPSULATION_IPV6 || packet_i[6] == NextHeaderBth);
       found.traffic_class = {packet_i[0][3:0], packet_i[1][7:4]};
-      found.source_ip     = be32(packet_i[20+:4]);
+      found.source        = be128(packet_i[8+:16]);
+    end
+    for (int i = 0; i < Gids; i++) begin
+      found.gids[i] = gids_i[i].valid && gids_i[i].encapsulation == framing_i.encapsulation && gids_i[i].vlan == link_i.vlan &&
+                      (framing_i.encapsulation == ENCAPSULATION_IPV4 ? gids_i[i].low[31:0] == be32(packet_i[16+:4])
+                                                                     : {gids_i[i].high, gids_i[i].low} == destination);
     end
     found.verdict = early_verdict(names_roce);
     return found;
@@ -191,10 +195,12 @@ module header_decode
     frame.icrc_ok        = icrc_ok_i;
     frame.encapsulation  = network2_q.encapsulation;
     frame.has_vlan       = network2_q.has_vlan;
-    frame.source_ip      = network2_q.source_ip;
+    frame.source_low     = network2_q.source[63:0];
+    frame.source_high    = network2_q.source[127:64];
     frame.traffic_class  = network2_q.traffic_class;
     frame.payload_offset = network2_q.bth_offset + 8'(BthBytes) + 8'(extension_bytes_q);
     frame.payload_length = payload_bytes_q[12:0];
+    for (int i = Gids - 1; i >= 0; i--) if (network2_q.gids[i]) frame.gid_index = 3'(i);
     if (!length_ok) begin
       {frame.va, frame.rkey, frame.dma_length, frame.syndrome, frame.msn, frame.immediate} = '0;
       {frame.payload_offset, frame.payload_length} = '0;
@@ -204,8 +210,7 @@ module header_decode
     else if (!network2_q.ip_header_ok || is_ipv4 && !checksum_ok) frame.verdict = FRAME_VERDICT_BAD_IP_HEADER;
     else if (!length_ok) frame.verdict = FRAME_VERDICT_BAD_LENGTH;
     else if (!version_ok_q) frame.verdict = FRAME_VERDICT_BAD_VERSION;
-    else if (!is_ipv4 || network2_q.has_vlan) frame.verdict = FRAME_VERDICT_UNSUPPORTED_ENCAPSULATION;
-    else if (!network2_q.for_us) frame.verdict = FRAME_VERDICT_FOREIGN_ADDRESS;
+    else if (!network2_q.for_us || network2_q.gids == '0) frame.verdict = FRAME_VERDICT_FOREIGN_ADDRESS;
     else frame.verdict = FRAME_VERDICT_ACCEPTED;
 
     if (network2_q.verdict != FRAME_VERDICT_ACCEPTED) begin

@@ -9,7 +9,7 @@ module header_parser
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  logic [47:0]            mac_i,
-  input  logic [31:0]            ip_i,
+  input  gids_t                  gids_i,
   input  logic                   in_valid_i,
   input  logic [DataWidth-1:0]   in_data_i,
   input  logic [DataWidth/8-1:0] in_keep_i,
@@ -28,11 +28,6 @@ module header_parser
   localparam int BeatBits  = FrameOffsetBits - LaneBits;
   localparam int HeadBytes = EthernetBytes + VlanBytes + DecodedBytes;
   localparam int HeadBeats = (HeadBytes + Lanes - 1) / Lanes;
-
-  localparam logic [15:0] TypeVlan   = 16'h8100;
-  localparam logic [15:0] TypeIpv4   = 16'h0800;
-  localparam logic [15:0] TypeIpv6   = 16'h86dd;
-  localparam logic [15:0] TypeRoceV1 = 16'h8915;
 
   // The beats, with the number of cycles since they arrived.
   logic [Latency:1] valid_q, last_q;
@@ -120,6 +115,7 @@ module header_parser
           mac_error:   error_q,
           last_byte:   {beat1_q, last_lane_q},
           for_us:      {be16(head_q[0+:2]), be32(head_q[2+:4])} == mac_i,
+          vlan:        has_vlan() ? 12'(be16(head_q[14+:2])) : '0,
           may_be_roce: has_type(TypeIpv4) || has_type(TypeIpv6) || has_type(TypeRoceV1),
           mac_control: {be16(head_q[0+:2]), be32(head_q[2+:4])} == PauseAddress && be16(head_q[12+:2]) == TypeMacControl
       };
@@ -140,7 +136,7 @@ module header_parser
 
   header_decode decode (
     .clk_i,
-    .ip_i,
+    .gids_i,
     .step_i        (last_q[4:2]),
     .link_i        (link_q),
     .framing_i     (framing_q),

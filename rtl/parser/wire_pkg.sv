@@ -45,6 +45,17 @@ package wire_pkg;
   localparam int TransportBytes = BthBytes + 20;
   localparam int DecodedBytes   = GrhBytes + UdpBytes + TransportBytes;
 
+  localparam logic [15:0] TypeVlan      = 16'h8100;
+  localparam logic [15:0] TypeIpv4      = 16'h0800;
+  localparam logic [15:0] TypeIpv6      = 16'h86dd;
+  localparam logic [15:0] TypeRoceV1    = 16'h8915;
+  localparam logic [7:0]  ProtocolUdp   = 8'd17;
+  localparam logic [7:0]  NextHeaderBth = 8'h1b;
+  localparam logic [15:0] RocePort      = 16'd4791;
+
+  localparam int Gids = 8;
+  typedef gid_t [Gids-1:0] gids_t;
+
   localparam logic [47:0] PauseAddress   = 48'h0180_c200_0001;
   localparam logic [15:0] TypeMacControl = 16'h8808;
 
@@ -63,7 +74,8 @@ package wire_pkg;
   typedef struct packed {
     logic          mac_error;
     frame_offset_t last_byte;    // saturates beyond any packet's end
-    logic          for_us;
+    logic          for_us;       // by its MAC address
+    logic [11:0]   vlan;         // 0 if untagged
     logic          may_be_roce;  // by its EtherType
     logic          mac_control;  // and sent to the pause address
   } link_t;
@@ -88,6 +100,10 @@ package wire_pkg;
 
   function automatic logic [31:0] be32(logic [3:0][7:0] bytes);
     return {bytes[0], bytes[1], bytes[2], bytes[3]};
+  endfunction
+
+  function automatic logic [127:0] be128(logic [3:0][31:0] words);
+    return {be32(words[0]), be32(words[1]), be32(words[2]), be32(words[3])};
   endfunction
 
   function automatic logic has_reth(logic [7:0] opcode);

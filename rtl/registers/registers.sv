@@ -1,7 +1,7 @@
 // The AXI4-Lite port: settings, doorbells and counters. An address with no register reads as zero and
 // ignores writes. Latency: a write takes effect 2 cycles after its handshakes. Throughput: 1 write every 2.
 module registers
-  import layout_pkg::*, nic_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 (
   input  logic                      clk_i,
   input  logic                      rst_ni,
@@ -21,6 +21,7 @@ module registers
   output logic [31:0]               rdata_o,
 
   output settings_t                 settings_o,
+  output gids_t                     gids_o,
   output logic                      forget_o,
   output logic                      install_o,
   output logic [9:0]                install_cq_o,
@@ -69,6 +70,17 @@ module registers
     .clk_i, .rst_ni, .push_i(is_command), .item_i(command), .count_o(commands),
     .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o(head)
   );
+
+  for (genvar i = 0; i < Gids; i++) begin : g_gid
+    localparam int Words = ($bits(gid_t) + 31) / 32;
+    logic [Words-1:0][31:0] words_q;
+    assign gids_o[i] = gid_t'(words_q);
+
+    always_ff @(posedge clk_i) begin
+      if (write) for (int w = 0; w < Words; w++) if (address_q == RegGidTable + 12'(GidBytes * i + 4 * w)) words_q[w] <= data_q;
+      if (!rst_ni) words_q[Words-1] <= '0;
+    end
+  end
 
   assign op_o = '{kind: head.kind, slot: head.slot, detail: '0, body: body_t'(head.tail)};
 

@@ -54,7 +54,8 @@ module commit
     if (qp_i.shared.state == QP_STATE_RESET || packet.frame.dest_qp != cfg.qpn) refusal = OUTCOME_UNKNOWN_QP;
     else if (qp_i.shared.state != QP_STATE_READY) refusal = OUTCOME_QP_NOT_READY;
     else if (packet.frame.opcode[7:5] != '0 && packet.frame.opcode != OpCnp) refusal = OUTCOME_WRONG_SERVICE;
-    else if (packet.frame.source_ip != cfg.peer_ip) refusal = OUTCOME_WRONG_SOURCE;
+    else if ({packet.frame.source_high, packet.frame.source_low} != {cfg.peer_high, cfg.peer_low} ||
+             packet.frame.gid_index != cfg.gid_index) refusal = OUTCOME_WRONG_SOURCE;
     else if (packet.frame.pkey[14:0] != cfg.pkey[14:0] || cfg.pkey[14:0] == '0 || !(packet.frame.pkey[15] || cfg.pkey[15]))
       refusal = OUTCOME_BAD_PKEY;
     else refusal = OUTCOME_NONE;
@@ -189,7 +190,8 @@ module commit
 
     if (sends || cnp || ack) begin
       segment_o <= '{
-        route: '{mac: cfg.peer_mac, ip: cfg.peer_ip, udp_source: cfg.udp_source, pkey: cfg.pkey, qpn: cfg.peer_qpn,
+        route: '{mac: cfg.peer_mac, gid: {cfg.peer_high, cfg.peer_low}, gid_index: cfg.gid_index,
+                 udp_source: cfg.udp_source, pkey: cfg.pkey, qpn: cfg.peer_qpn,
                  traffic_class: cnp ? settings_i.cnp_class : cfg.traffic_class},
         mtu_log: cfg.mtu_log, message: message
       };

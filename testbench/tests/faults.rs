@@ -56,7 +56,7 @@ faults! {
         "flow_control/rate_step.sv", "state_i.rate_shift + 3'd1" => "state_i.rate_shift",
         "pause_and_cnp", "flow_control", "shared.rate_shift";
     a_header_has_the_wrong_ttl:
-        "mac/frame_builder.sv", "32'h4011_0000" => "32'h3f11_0000",
+        "mac/header_pkg.sv", "HopLimit = 8'd64" => "HopLimit = 8'd63",
         "write_single", "wire", "ttl";
     a_completion_has_the_wrong_length:
         "dma/placement_finish.sv", "job_i.delivery.offset + 32'(job_i.bytes)" => "32'(job_i.bytes)",

@@ -74,7 +74,7 @@ fn soft_roce_captures_replay_as_their_manifest_says() {
             assert!(differences.as_array().unwrap().iter().all(|count| *count == u64::from(peer_refused)), "{name}");
         }
     }
-    assert_eq!(executed_in_full, 25);
+    assert_eq!(executed_in_full, 28);
 }
 
 #[test]
@@ -114,8 +114,16 @@ fn path_mtu_shows_in_the_psns_of_unanswered_reads() {
     assert_eq!((&result["executed"], each(&result, "mtu")), (&json!(2), json!([2048])));
 }
 
-const TO_RESPONDER: Route =
-    Route { source_mac: 1, dest_mac: 2, source_ip: 1, dest_ip: 2, traffic_class: 0x6a, udp_source: 0xc000 };
+const TO_RESPONDER: Route = Route {
+    encapsulation: roce_wire::Encapsulation::Ipv4,
+    vlan: 0,
+    source_mac: 1,
+    dest_mac: 2,
+    source_ip: roce_wire::ipv4(1),
+    dest_ip: roce_wire::ipv4(2),
+    traffic_class: 0x6a,
+    udp_source: 0xc000,
+};
 
 fn headers(opcode: u8, dest_qp: u32, psn: u32) -> Headers {
     Headers { opcode, dest_qp, psn: Psn::wrapping(psn), pkey: 0xffff, ack_request: true, ..Headers::default() }
@@ -123,7 +131,13 @@ fn headers(opcode: u8, dest_qp: u32, psn: u32) -> Headers {
 
 #[test]
 fn qps_that_share_table_slots_and_psns_all_execute() {
-    let back = Route { source_mac: 2, dest_mac: 1, source_ip: 2, dest_ip: 1, ..TO_RESPONDER };
+    let back = Route {
+        source_mac: 2,
+        dest_mac: 1,
+        source_ip: roce_wire::ipv4(2),
+        dest_ip: roce_wire::ipv4(1),
+        ..TO_RESPONDER
+    };
     let qpns = || (2..202).map(|number| number / 2 + ((number % 2) << 16));
     let mut frames = vec![build_pfc(1, [Some(u16::MAX); 8]), vec![0xff; 20_000], vec![1]];
     for psn in 0..3 {

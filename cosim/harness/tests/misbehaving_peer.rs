@@ -106,7 +106,7 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
     node.run_commands(config.patience())?;
     let mut streams: Vec<_> = (0..QPS).flat_map(|qpn| plan(&mut node, qpn, &region, &mut rng)).collect();
 
-    let route = Route { dest_mac: config.settings.mac, dest_ip: config.settings.ip, ..Route::default() };
+    let route = Route::default();
     let (mut completed, mut statuses) = (BTreeMap::new(), BTreeSet::new());
     let start = node.cycle() + 4000;
     for _ in 0..50_000 {

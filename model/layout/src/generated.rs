@@ -21,10 +21,8 @@ codes! {
     BadLength = 7 "BAD_LENGTH",
     /// The BTH version is not zero.
     BadVersion = 8 "BAD_VERSION",
-    /// Good RoCE over IPv6, RoCEv1 or 802.1Q.
-    UnsupportedEncapsulation = 9 "UNSUPPORTED_ENCAPSULATION",
-    /// Good RoCE for another MAC or IP address.
-    ForeignAddress = 10 "FOREIGN_ADDRESS",
+    /// Good RoCE for another MAC address, or for no entry of the GID table.
+    ForeignAddress = 9 "FOREIGN_ADDRESS",
 }
 
 codes! {
@@ -112,7 +110,7 @@ codes! {
     QpNotReady = 4 "QP_NOT_READY",
     /// Dropped: not an RC opcode.
     WrongService = 5 "WRONG_SERVICE",
-    /// Dropped: not from the QP's peer.
+    /// Dropped: not from the QP's peer to the QP's own GID.
     WrongSource = 6 "WRONG_SOURCE",
     /// Dropped: the P_Key does not match.
     BadPkey = 7 "BAD_PKEY",
@@ -235,29 +233,32 @@ record! {
     icrc_ok: bool = 5 + 1,
     encapsulation: Encapsulation = 6 + 2,
     has_vlan: bool = 8 + 1,
-    /// The IPv4 source, or the low 32 bits of the source GID.
-    source_ip: u32 = 9 + 32,
+    /// The first entry of the GID table that it is addressed to.
+    gid_index: u8 = 9 + 3,
+    /// The source GID. IPv4's is ::ffff:a.b.c.d.
+    source_low: u64 = 12 + 64,
+    source_high: u64 = 76 + 64,
     /// DSCP and ECN.
-    traffic_class: u8 = 41 + 8,
-    opcode: u8 = 49 + 8,
-    solicited: bool = 57 + 1,
-    pkey: u16 = 58 + 16,
-    dest_qp: u32 = 74 + 24,
-    ack_request: bool = 98 + 1,
-    psn: Psn = 99 + 24,
+    traffic_class: u8 = 140 + 8,
+    opcode: u8 = 148 + 8,
+    solicited: bool = 156 + 1,
+    pkey: u16 = 157 + 16,
+    dest_qp: u32 = 173 + 24,
+    ack_request: bool = 197 + 1,
+    psn: Psn = 198 + 24,
     /// From the RETH or AtomicETH.
-    va: u64 = 123 + 64,
+    va: u64 = 222 + 64,
     /// From the RETH or AtomicETH.
-    rkey: u32 = 187 + 32,
-    dma_length: u32 = 219 + 32,
-    syndrome: u8 = 251 + 8,
-    msn: u32 = 259 + 24,
+    rkey: u32 = 286 + 32,
+    dma_length: u32 = 318 + 32,
+    syndrome: u8 = 350 + 8,
+    msn: u32 = 358 + 24,
     /// ImmDt or IETH.
-    immediate: u32 = 283 + 32,
+    immediate: u32 = 382 + 32,
     /// From the start of the frame.
-    payload_offset: u8 = 315 + 8,
+    payload_offset: u8 = 414 + 8,
     /// Without the pad.
-    payload_length: u16 = 323 + 13,
+    payload_length: u16 = 422 + 13,
 }
 
 record! {
@@ -322,6 +323,18 @@ record! {
 }
 
 record! {
+    /// One of the eight entries of the GID table, which lies in the registers: an address of this NIC, and how packets to and from it are carried.
+    Gid[32]:
+    /// The address. IPv4 uses only the low 32 bits.
+    low: u64 = 0 + 64,
+    high: u64 = 64 + 64,
+    /// The 802.1Q VLAN; 0 is untagged.
+    vlan: u16 = 128 + 12,
+    encapsulation: Encapsulation = 144 + 2,
+    valid: bool = 152 + 1,
+}
+
+record! {
     /// One slot of the page table.
     Page[8]:
     /// Bits 47:12 of the page's bus address.
@@ -334,40 +347,44 @@ record! {
     qpn: u32 = 0 + 24,
     peer_qpn: u32 = 24 + 24,
     peer_mac: u64 = 48 + 48,
-    peer_ip: u32 = 96 + 32,
-    udp_source: u16 = 128 + 16,
+    /// The peer's GID. IPv4's is ::ffff:a.b.c.d.
+    peer_low: u64 = 96 + 64,
+    peer_high: u64 = 160 + 64,
+    /// Our own address: an entry of the GID table.
+    gid_index: u8 = 224 + 3,
+    udp_source: u16 = 227 + 16,
     /// DSCP and ECN. The top three bits are the priority.
-    traffic_class: u8 = 144 + 8,
-    pkey: u16 = 152 + 16,
+    traffic_class: u8 = 243 + 8,
+    pkey: u16 = 251 + 16,
     /// Protection domain.
-    pd: u16 = 168 + 16,
+    pd: u16 = 267 + 16,
     /// Path MTU as a power of two, 8 to 12.
-    mtu_log: u8 = 184 + 4,
-    remote_write: bool = 188 + 1,
-    remote_read: bool = 189 + 1,
+    mtu_log: u8 = 283 + 4,
+    remote_write: bool = 287 + 1,
+    remote_read: bool = 288 + 1,
     /// Bits 47:10 of the send ring's address.
-    sq_ring: u64 = 190 + 38,
+    sq_ring: u64 = 289 + 38,
     /// Its slots as a power of two, 4 to 15. The other rings are described alike.
-    sq_log: u8 = 228 + 4,
-    rq_ring: u64 = 232 + 38,
-    rq_log: u8 = 270 + 4,
-    reply_ring: u64 = 274 + 38,
+    sq_log: u8 = 327 + 4,
+    rq_ring: u64 = 331 + 38,
+    rq_log: u8 = 369 + 4,
+    reply_ring: u64 = 373 + 38,
     /// The ring needs twice `max_dest_rd_atomic` slots.
-    reply_log: u8 = 312 + 4,
-    send_cq: u16 = 316 + 10,
-    receive_cq: u16 = 326 + 10,
+    reply_log: u8 = 411 + 4,
+    send_cq: u16 = 415 + 10,
+    receive_cq: u16 = 425 + 10,
     /// The ACK timeout is 4 << `timeout` ticks; 0 disables it.
-    timeout: u8 = 336 + 5,
-    retry_count: u8 = 341 + 3,
+    timeout: u8 = 435 + 5,
+    retry_count: u8 = 440 + 3,
     /// 7 is unlimited.
-    rnr_retry: u8 = 344 + 3,
-    min_rnr_timer: u8 = 347 + 5,
+    rnr_retry: u8 = 443 + 3,
+    min_rnr_timer: u8 = 446 + 5,
     /// 1 to 128.
-    max_rd_atomic: u8 = 352 + 8,
+    max_rd_atomic: u8 = 451 + 8,
     /// 1 to 128.
-    max_dest_rd_atomic: u8 = 360 + 8,
+    max_dest_rd_atomic: u8 = 459 + 8,
     /// Acknowledge after this many packets even if none asks; 0 waits to be asked.
-    ack_interval: u8 = 368 + 8,
+    ack_interval: u8 = 467 + 8,
 }
 
 record! {
@@ -558,9 +575,7 @@ pub mod context_offset {
 pub mod reg {
     /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
     pub const ENABLE: u16 = 0x0;
-    /// The NIC's IPv4 address.
-    pub const IP: u16 = 0x4;
-    /// Its MAC address, the first byte on the wire in bits 47:40.
+    /// The MAC address, the first byte on the wire in bits 47:40.
     pub const MAC: u16 = 0x8;
     /// Address of the QP table. Tables are aligned to 4 KiB.
     pub const QP_TABLE: u16 = 0x10;
@@ -614,14 +629,14 @@ pub mod reg {
     pub const OUTCOME_COUNTERS: u16 = 0x180;
     /// A word for each `port_event`.
     pub const PORT_COUNTERS: u16 = 0x200;
+    /// Eight `gid` records, one after another. Change only an entry that no QP uses.
+    pub const GID_TABLE: u16 = 0x400;
 }
 
 settings! {
     /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
     enable: bool = 0x0 + 1 reset 0,
-    /// The NIC's IPv4 address.
-    ip: u32 = 0x4 + 32 reset 0,
-    /// Its MAC address, the first byte on the wire in bits 47:40.
+    /// The MAC address, the first byte on the wire in bits 47:40.
     mac: u64 = 0x8 + 48 reset 0,
     /// Address of the QP table. Tables are aligned to 4 KiB.
     qp_table: u64 = 0x10 + 48 reset 0,

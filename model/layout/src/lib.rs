@@ -6,9 +6,11 @@
 mod macros;
 mod bits;
 mod generated;
+mod gid;
 
 pub use bits::{Difference, Field};
 pub use generated::*;
+pub use gid::GidTable;
 
 /// Regions map memory in pages of this size.
 pub const PAGE_BYTES: u64 = 4096;

@@ -95,15 +95,16 @@ macro_rules! record {
 
 macro_rules! settings {
     ($($(#[$doc:meta])* $field:ident: $type:ty = $address:literal + $width:literal reset $reset:literal,)*) => {
-        /// The registers that software can both write and read. The default is their state after reset.
+        /// The registers that hold a value. The default is their state after reset.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct Settings {
             $($(#[$doc])* pub $field: $type,)*
+            pub gids: crate::GidTable,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: crate::bits::Bits::from_bits($reset),)* }
+                Self { $($field: crate::bits::Bits::from_bits($reset),)* gids: crate::GidTable::default() }
             }
         }
 
@@ -111,13 +112,14 @@ macro_rules! settings {
             /// Applies a bus write. Any other address leaves the settings alone.
             pub fn write(&mut self, address: u16, data: u32) {
                 use crate::bits::{Bits, mask};
+                self.gids.write(address, data);
                 $(if let Some(offset @ (0 | 4)) = address.checked_sub($address) {
                     let kept = self.$field.to_bits() & !(mask(32) << (8 * offset));
                     self.$field = Bits::from_bits((kept | u64::from(data) << (8 * offset)) & mask($width));
                 })*
             }
 
-            /// Every word with its address, in address order.
+            /// Every word that can be read back, with its address, in address order.
             pub fn words(&self) -> Vec<(u16, u32)> {
                 let mut words = Vec::new();
                 $(for word in 0..u16::div_ceil($width, 32) {

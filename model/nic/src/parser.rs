@@ -1,6 +1,6 @@
 //! The header parser and the ICRC check: what the NIC makes of a received frame.
 
-use roce_layout::{Encapsulation, FrameVerdict, ParsedFrame, Settings};
+use roce_layout::{FrameVerdict, ParsedFrame, Settings};
 use roce_wire::{FrameError, Packet, parse_pause};
 
 /// Judges a frame of any length, given without its FCS. Of several faults, the first in `FrameVerdict` counts.
@@ -19,11 +19,7 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
     let route = packet.route();
     let contents = packet.contents();
     let icrc_ok = packet.icrc() == packet.correct_icrc();
-    let encapsulation = match packet.encapsulation() {
-        roce_wire::Encapsulation::Ipv4 => Encapsulation::Ipv4,
-        roce_wire::Encapsulation::Ipv6 => Encapsulation::Ipv6,
-        roce_wire::Encapsulation::RoceV1 => Encapsulation::RoceV1,
-    };
+    let gid_index = settings.gids.0.iter().position(|gid| gid.receives(&route));
     let verdict = if !icrc_ok {
         FrameVerdict::BadIcrc
     } else if packet.check_ip_header().is_err() {
@@ -32,9 +28,7 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
         FrameVerdict::BadLength
     } else if packet.bth_version() != 0 {
         FrameVerdict::BadVersion
-    } else if encapsulation != Encapsulation::Ipv4 || packet.has_vlan() {
-        FrameVerdict::UnsupportedEncapsulation
-    } else if (route.dest_mac, route.dest_ip) != (settings.mac, settings.ip) {
+    } else if route.dest_mac != settings.mac || gid_index.is_none() {
         FrameVerdict::ForeignAddress
     } else {
         FrameVerdict::Accepted
@@ -44,9 +38,11 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
         verdict,
         is_roce: true,
         icrc_ok,
-        encapsulation,
+        encapsulation: packet.encapsulation().into(),
         has_vlan: packet.has_vlan(),
-        source_ip: route.source_ip,
+        gid_index: gid_index.unwrap_or(0) as u8,
+        source_low: route.source_ip as u64,
+        source_high: (route.source_ip >> 64) as u64,
         traffic_class: route.traffic_class,
         opcode: headers.opcode,
         solicited: headers.solicited,

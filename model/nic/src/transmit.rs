@@ -44,10 +44,10 @@ impl Outgoing {
         let route = Route {
             source_mac: settings.mac,
             dest_mac: self.config.peer_mac,
-            source_ip: settings.ip,
-            dest_ip: self.config.peer_ip,
+            dest_ip: self.config.peer(),
             traffic_class: self.traffic_class,
             udp_source: self.config.udp_source,
+            ..settings.gids.0[usize::from(self.config.gid_index)].route_from()
         };
         let position = self.position + u64::from(payload.start);
         Packet { qpn: self.config.qpn, route, headers, position, bytes: payload.end - payload.start }

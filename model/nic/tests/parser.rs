@@ -4,11 +4,19 @@ use roce_layout::FrameVerdict::{self, *};
 use roce_layout::{ParsedFrame, Settings};
 use roce_wire::{Headers, Psn, Route, build_frame, build_pfc, field_at, mend_checksums, opcode};
 
-const ROUTE: Route =
-    Route { source_mac: 1, dest_mac: 2, source_ip: 3, dest_ip: 4, traffic_class: 0x6a, udp_source: 0xc000 };
+const ROUTE: Route = Route {
+    encapsulation: roce_wire::Encapsulation::Ipv4,
+    vlan: 0,
+    source_mac: 1,
+    dest_mac: 2,
+    source_ip: roce_wire::ipv4(3),
+    dest_ip: roce_wire::ipv4(4),
+    traffic_class: 0x6a,
+    udp_source: 0xc000,
+};
 
 fn parse(frame: &[u8], mac_error: bool) -> ParsedFrame {
-    let settings = Settings { mac: ROUTE.dest_mac, ip: ROUTE.dest_ip, ..Settings::default() };
+    let settings = Settings::default().addressed_by(&ROUTE);
     roce_nic::parser::parse(frame, mac_error, &settings)
 }
 
@@ -26,7 +34,7 @@ fn accepted_frame_gives_its_fields_and_no_others() {
     let expected = ParsedFrame {
         is_roce: true,
         icrc_ok: true,
-        source_ip: 3,
+        source_low: 0xffff_0000_0003,
         traffic_class: 0x6a,
         opcode: opcode::SEND_ONLY_IMMEDIATE,
         psn: Psn::wrapping(9),
@@ -82,10 +90,7 @@ fn tagged_pause_and_flagged_frames_are_told_apart() {
     let mut tagged = frame(opcode::WRITE_ONLY, 4);
     tagged.splice(12..12, [0x81, 0, 0, 1]);
     let parsed = parse(&tagged, false);
-    assert_eq!(
-        (parsed.verdict, parsed.has_vlan, parsed.rkey, parsed.payload_offset),
-        (UnsupportedEncapsulation, true, 6, 74)
-    );
+    assert_eq!((parsed.verdict, parsed.has_vlan, parsed.rkey, parsed.payload_offset), (ForeignAddress, true, 6, 74));
     assert_eq!(verdict(&build_pfc(1, [Some(1); 8])), Pause);
     assert_eq!(parse(&tagged, true), ParsedFrame { verdict: MacError, ..ParsedFrame::default() });
 }

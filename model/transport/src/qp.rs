@@ -108,7 +108,7 @@ impl Qp {
             Some(Outcome::QpNotReady)
         } else if packet.opcode >= 0x20 && packet.opcode != opcode::CNP {
             Some(Outcome::WrongService)
-        } else if packet.source_ip != self.config.peer_ip {
+        } else if (packet.source(), packet.gid_index) != (self.config.peer(), self.config.gid_index) {
             Some(Outcome::WrongSource)
         } else if !same_partition || (ours | theirs) & FULL_MEMBER == 0 {
             Some(Outcome::BadPkey)

@@ -3,7 +3,6 @@
 //! A damaged packet must still give its fields and its ICRC verdict, so locating a packet trusts as
 //! little as it can, and each further check is a call of its own.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
 use etherparse::checksum::Sum16BitWords;
@@ -11,25 +10,34 @@ use etherparse::{EtherType, IpNumber};
 
 use crate::headers::{BTH_BYTES, Bth};
 use crate::icrc::{ICRC_BYTES, icrc};
-use crate::{Headers, MAX_PAYLOAD_BYTES, ROCE_PORT, Route, opcode};
+use crate::{Headers, MAX_PAYLOAD_BYTES, ROCE_PORT, Route, ipv4, opcode};
 
 pub(crate) const ETHERNET_BYTES: usize = 14;
 pub(crate) const VLAN_BYTES: usize = 4;
 pub(crate) const IPV4_BYTES: usize = 20;
 pub(crate) const UDP_BYTES: usize = 8;
-const GRH_BYTES: usize = 40;
+pub(crate) const GRH_BYTES: usize = 40;
 const ROCE_V1: EtherType = EtherType(0x8915);
-const NEXT_HEADER_BTH: u8 = 0x1b;
+pub(crate) const NEXT_HEADER_BTH: u8 = 0x1b;
 
 /// What carries the BTH.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Encapsulation {
+    #[default]
     Ipv4,
     Ipv6,
     RoceV1,
 }
 
 impl Encapsulation {
+    pub(crate) const fn ether_type(self) -> EtherType {
+        match self {
+            Self::Ipv4 => EtherType::IPV4,
+            Self::Ipv6 => EtherType::IPV6,
+            Self::RoceV1 => ROCE_V1,
+        }
+    }
+
     /// From the start of the IP header or GRH.
     pub(crate) const fn bytes_before_bth(self) -> usize {
         match self {
@@ -155,25 +163,19 @@ impl<'a> Packet<'a> {
         &self.frame[self.ip_offset..self.icrc_offset()]
     }
 
-    /// The source and the destination. RoCEv1's GIDs come as IPv6 addresses.
-    pub fn addresses(&self) -> [IpAddr; 2] {
-        match self.encapsulation {
-            Encapsulation::Ipv4 => [12, 16].map(|offset| Ipv4Addr::from(bytes_at(self.ip(), offset)).into()),
-            _ => [8, 24].map(|offset| Ipv6Addr::from(bytes_at::<16>(self.ip(), offset)).into()),
-        }
-    }
-
-    /// A 128-bit address gives its low 32 bits, and RoCEv1 a UDP port of zero.
+    /// RoCEv1 gives a UDP port of zero.
     pub fn route(&self) -> Route {
         let mac = |offset| u64::from_be_bytes(bytes_at(self.frame, offset)) >> 16;
-        let [source_ip, dest_ip] = self.addresses().map(|address| match address {
-            IpAddr::V4(address) => address.to_bits(),
-            IpAddr::V6(address) => address.to_bits() as u32,
-        });
+        let [source_ip, dest_ip] = match self.encapsulation {
+            Encapsulation::Ipv4 => [12, 16].map(|offset| ipv4(u32::from_be_bytes(bytes_at(self.ip(), offset)))),
+            _ => [8, 24].map(|offset| u128::from_be_bytes(bytes_at(self.ip(), offset))),
+        };
         let class_shift = if self.encapsulation == Encapsulation::Ipv4 { 0 } else { 4 };
         Route {
             source_mac: mac(6),
             dest_mac: mac(0),
+            encapsulation: self.encapsulation,
+            vlan: if self.has_vlan() { be16(self.frame, ETHERNET_BYTES) & 0xfff } else { 0 },
             source_ip,
             dest_ip,
             traffic_class: (be16(self.ip(), 0) >> class_shift) as u8,

@@ -10,7 +10,7 @@ pub mod opcode;
 mod pause;
 mod psn;
 
-pub use build::{Route, build_frame, mark_congestion, mend_checksums};
+pub use build::{Route, build_frame, ipv4, mark_congestion, mend_checksums};
 pub use fields::field_at;
 pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};
 pub use headers::Headers;

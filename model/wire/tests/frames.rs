@@ -12,10 +12,12 @@ const ACK_V1: &str = "66a12345 00141b40 20010db8 00000000 00000000 00000001 2001
     1140ffff 00000012 00000100 1f000001 d99592b9";
 
 const ROUTE: Route = Route {
+    encapsulation: roce_wire::Encapsulation::Ipv4,
+    vlan: 0,
     source_mac: 0x0200_0000_0001,
     dest_mac: 0x0200_0000_0002,
-    source_ip: 0xc000_0201,
-    dest_ip: 0xc000_0202,
+    source_ip: roce_wire::ipv4(0xc000_0201),
+    dest_ip: roce_wire::ipv4(0xc000_0202),
     traffic_class: 0x6a,
     udp_source: 0xc001,
 };
@@ -106,14 +108,16 @@ fn opcodes_are_named_by_service() {
 
 #[test]
 fn marking_needs_an_intact_ecn_capable_frame() {
-    let [mut frame, _, mut ipv6, _] = vectors();
-    assert!(mark_congestion(&mut frame));
-    let packet = Packet::locate(&frame).unwrap();
-    assert_eq!((packet.route().traffic_class, packet.check_ip_header(), icrc_ok(&frame)), (0x6b, Ok(()), true));
+    let [mut frame, _, mut ipv6, mut v1] = vectors();
+    for frame in [&mut frame, &mut ipv6] {
+        assert!(mark_congestion(frame));
+        let packet = Packet::locate(frame).unwrap();
+        assert_eq!((packet.route().traffic_class, packet.check_ip_header(), icrc_ok(frame)), (0x6b, Ok(()), true));
+    }
 
     frame[24] ^= 1;
     let mut not_capable = build_frame(&Route { traffic_class: 0x68, ..ROUTE }, &Headers::default(), &[]);
-    assert!(!mark_congestion(&mut frame) && !mark_congestion(&mut not_capable) && !mark_congestion(&mut ipv6));
+    assert!(!mark_congestion(&mut frame) && !mark_congestion(&mut not_capable) && !mark_congestion(&mut v1));
 }
 
 #[test]

@@ -17,6 +17,7 @@ const CONFIG: CheckerConfig = CheckerConfig {
 
 fn enabled() -> Checker {
     let mut checker = Checker::new(CONFIG);
+    checker.settings = Settings::default().addressed_by(&Route::default());
     checker.register_written(reg::ENABLE, 1).unwrap();
     checker
 }

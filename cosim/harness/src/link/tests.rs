@@ -4,10 +4,19 @@ use rand::SeedableRng;
 use roce_layout::{FrameVerdict, Settings};
 use roce_wire::{Headers, Psn, Route, build_frame, build_pfc};
 
-const ROUTE: Route = Route { source_mac: 1, dest_mac: 2, source_ip: 3, dest_ip: 4, traffic_class: 0x6a, udp_source: 5 };
+const ROUTE: Route = Route {
+    encapsulation: roce_wire::Encapsulation::Ipv4,
+    vlan: 0,
+    source_mac: 1,
+    dest_mac: 2,
+    source_ip: roce_wire::ipv4(3),
+    dest_ip: roce_wire::ipv4(4),
+    traffic_class: 0x6a,
+    udp_source: 5,
+};
 
 fn parse(frame: &[u8], mac_error: bool) -> roce_layout::ParsedFrame {
-    roce_nic::parser::parse(frame, mac_error, &Settings { mac: 2, ip: 4, ..Settings::default() })
+    roce_nic::parser::parse(frame, mac_error, &Settings::default().addressed_by(&ROUTE))
 }
 
 /// What arrives when `a` sends a pause frame, then PSNs 1 to 3.

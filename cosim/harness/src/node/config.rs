@@ -57,7 +57,7 @@ pub struct NodeConfig {
 }
 
 impl NodeConfig {
-    /// As `scenario` sets a node up, without its addresses. `Scenario::default()` gives the usual values.
+    /// As `scenario` sets a node up, at the address 0.0.0.0. `Scenario::default()` gives the usual values.
     pub fn new(hardware: Hardware, scenario: &Scenario) -> Self {
         let (nic, link, reset) = (&scenario.nic, &scenario.link, Settings::default());
         let xoff_bytes = nic.xoff_bytes.unwrap_or(u64::from(reset.xoff_bytes).min(hardware.rx_buffer_bytes as u64 / 4));
@@ -71,7 +71,8 @@ impl NodeConfig {
             pause_quanta: nic.pause_quanta as u16,
             cnp_interval: nic.cnp_interval as u16,
             rate_recovery: nic.rate_recovery as u16,
-            ..reset
+            // One address, so that a directed test can create a QP.
+            ..reset.addressed_by(&roce_wire::Route::default())
         };
         let injects = !scenario.inject.is_empty();
         Self {

@@ -3,13 +3,13 @@
 use super::compare::Difference;
 use super::survey::Connection;
 use crate::checker::FrameRecord;
-use roce_layout::{Encapsulation, FrameVerdict, ParsedFrame};
+use roce_layout::{FrameVerdict, ParsedFrame};
 use roce_wire::capture::CapturedFrame;
 use roce_wire::opcode::{self, *};
 use serde::{Serialize, Serializer};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv6Addr};
 
 /// Notes, and each connection's differences, are kept up to this many.
 const MOST_KEPT: usize = 100;
@@ -57,10 +57,10 @@ fn serialize_opcodes<S: Serializer>(played: &[Played], serializer: S) -> Result<
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ConnectionFindings {
-    pub requester: Ipv4Addr,
+    pub requester: IpAddr,
     /// Absent if the capture holds no reply, so that nothing was compared.
     pub requester_qpn: Option<u32>,
-    pub responder: Ipv4Addr,
+    pub responder: IpAddr,
     pub responder_qpn: u32,
     pub mtu: u32,
     pub starting_psn: u32,
@@ -74,9 +74,9 @@ pub struct ConnectionFindings {
 impl ConnectionFindings {
     pub(super) fn new(connection: &Connection) -> Self {
         Self {
-            requester: connection.route.source_ip.into(),
+            requester: shown(connection.route.source_ip),
             requester_qpn: connection.requester_qpn,
-            responder: connection.route.dest_ip.into(),
+            responder: shown(connection.route.dest_ip),
             responder_qpn: connection.responder_qpn,
             mtu: connection.mtu.best(),
             starting_psn: connection.starting_psn().get(),
@@ -96,22 +96,21 @@ impl ConnectionFindings {
     }
 }
 
-/// The features that a well-formed frame needs and the NIC lacks.
-fn missing_features(frame: &ParsedFrame) -> impl Iterator<Item = &'static str> {
-    let encapsulation = match frame.encapsulation {
-        Encapsulation::Ipv4 => None,
-        Encapsulation::Ipv6 => Some("IPv6"),
-        Encapsulation::RoceV1 => Some("RoCEv1"),
-    };
-    let operation = match frame.opcode {
+/// A GID as people write it.
+pub(super) fn shown(gid: u128) -> IpAddr {
+    Ipv6Addr::from_bits(gid).to_canonical()
+}
+
+/// The feature that a well-formed frame needs and the NIC lacks.
+fn missing_feature(frame: &ParsedFrame) -> Option<&'static str> {
+    match frame.opcode {
         SEND_FIRST..=ACKNOWLEDGE | CNP => None,
         ATOMIC_ACKNOWLEDGE..=FETCH_ADD => Some("atomics"),
         SEND_LAST_INVALIDATE | SEND_ONLY_INVALIDATE => Some("SEND with invalidate"),
         code if code & SERVICE == UC => Some("UC"),
         code if code & SERVICE == UD => Some("UD"),
         _ => Some("other opcodes"),
-    };
-    [encapsulation, frame.has_vlan.then_some("802.1Q"), operation].into_iter().flatten()
+    }
 }
 
 impl Findings {
@@ -154,8 +153,10 @@ impl Findings {
             self.played[frame.number as usize - 1] = Played::GoodIcrc { opcode: parsed.opcode };
         }
         match parsed.verdict {
-            Accepted | ForeignAddress | UnsupportedEncapsulation => {
-                missing_features(parsed).for_each(|feature| *self.unsupported.entry(feature).or_default() += 1);
+            Accepted | ForeignAddress => {
+                missing_feature(parsed)
+                    .into_iter()
+                    .for_each(|feature| *self.unsupported.entry(feature).or_default() += 1);
             }
             Pause | NotRoce => {}
             Truncated if frame.is_snapped() => {}

@@ -1,12 +1,12 @@
 //! Groups the connections by their responder, and sets a NIC up as one.
 
-use super::Findings;
+use super::findings::{Findings, shown};
 use super::survey::{Connection, KeyUse, MOST_REGION_BYTES, Survey};
+use roce_layout::Gid;
 use roce_nic::driver::{Access, Cq, Driver, DriverError, MemoryRegion, QpAttributes, RegionAttributes};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
 
 /// Each NIC costs a pass over the file.
 const MOST_NICS: usize = 256;
@@ -18,7 +18,7 @@ pub(super) const RECEIVE_SLOTS: u32 = 64;
 #[derive(Debug, Default)]
 pub(super) struct Host {
     pub mac: u64,
-    pub ip: u32,
+    pub gid: Gid,
     /// Indices into the survey's.
     pub connections: Vec<usize>,
     qp_slots: FxHashSet<u16>,
@@ -38,17 +38,17 @@ impl Host {
         let mut hosts: Vec<Self> = Vec::new();
         let mut left_out = 0;
         for (index, connection) in survey.connections.iter().enumerate() {
-            let (mac, ip, slot) =
-                (connection.route.dest_mac, connection.route.dest_ip, connection.responder_qpn as u16);
+            let (mac, gid, slot) =
+                (connection.route.dest_mac, Gid::destination_of(&connection.route), connection.responder_qpn as u16);
             let found =
-                hosts.iter().position(|host| (host.mac, host.ip) == (mac, ip) && !host.qp_slots.contains(&slot));
+                hosts.iter().position(|host| (host.mac, host.gid) == (mac, gid) && !host.qp_slots.contains(&slot));
             let position = found.unwrap_or(hosts.len());
             if position == MOST_NICS {
                 left_out += 1;
                 continue;
             }
             if found.is_none() {
-                hosts.push(Self { mac, ip, ..Self::default() });
+                hosts.push(Self { mac, gid, ..Self::default() });
             }
             hosts[position].connections.push(index);
             hosts[position].qp_slots.insert(slot);
@@ -74,7 +74,7 @@ impl Host {
         }
 
         let mut refuse = |key: u32, cause: &str| {
-            findings.note(format!("{} refuses requests with key {key:#010x}{cause}", Ipv4Addr::from(self.ip)));
+            findings.note(format!("{} refuses requests with key {key:#010x}{cause}", shown(self.gid.address())));
         };
         let too_wide = format!(" that would stretch its regions past {} GiB", MOST_REGION_BYTES >> 30);
         let mut keys = BTreeMap::<u32, KeyUse>::new();

@@ -1,7 +1,7 @@
 //! Plays one host's frames to its NIC, in batches that the NIC can take without loss.
 
 use super::compare::{Comparison, Reply};
-use super::findings::{ConnectionFindings, Findings};
+use super::findings::{ConnectionFindings, Findings, shown};
 use super::host::{Host, Installed, RECEIVE_SLOTS};
 use super::survey::{RcPacket, Span, Survey};
 use super::watched::Watched;
@@ -15,7 +15,6 @@ use roce_nic::driver::Work;
 use roce_wire::capture::CapturedFrame;
 use roce_wire::{Packet, Psn, opcode};
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
 
 /// So that a QP's receive ring holds a receive for every frame of a batch.
 const BATCH_FRAMES: usize = RECEIVE_SLOTS as usize;
@@ -106,8 +105,8 @@ impl<'a, 'n> Player<'a, 'n> {
             return self.queue(frame, None);
         }
         let Ok(route) = Packet::locate(&frame.bytes).map(|packet| packet.route()) else { return Ok(()) };
-        let for_us = (route.dest_mac, route.dest_ip) == (self.host.mac, self.host.ip);
-        if for_us || route.source_ip == self.host.ip {
+        let for_us = route.dest_mac == self.host.mac && self.host.gid.receives(&route);
+        if for_us || route.source_ip == self.host.gid.address() {
             let packet = RcPacket::of(&frame.bytes);
             let known = packet.and_then(|packet| Some((self.survey.connection_of(&packet)?, packet.fields)));
             if let Some((index, fields)) = known {
@@ -202,7 +201,7 @@ impl<'a, 'n> Player<'a, 'n> {
         self.run(&batch).map_err(|mut failure| {
             let nic = match self.host.connections.len() {
                 0 => "no QPs".to_owned(),
-                _ => format!("the address {}", Ipv4Addr::from(self.host.ip)),
+                _ => format!("the address {}", shown(self.host.gid.address())),
             };
             let numbers: Vec<_> = batch.frames.iter().map(|(frame, _)| frame.number.to_string()).collect();
             failure.message = format!(

@@ -22,7 +22,7 @@ pub(super) struct RcPacket {
 impl RcPacket {
     pub fn of(frame: &[u8]) -> Option<Self> {
         let route = Packet::locate(frame).ok()?.route();
-        let addressee = Settings { mac: route.dest_mac, ip: route.dest_ip, ..Settings::default() };
+        let addressee = Settings::default().addressed_by(&route);
         let fields = roce_nic::parser::parse(frame, false, &addressee);
         (fields.verdict == FrameVerdict::Accepted && fields.opcode & SERVICE == RC).then_some(Self { route, fields })
     }
@@ -33,7 +33,7 @@ impl RcPacket {
 }
 
 /// Source address, destination address and destination QP: all that a packet says of its connection.
-type Stream = (u32, u32, u32);
+type Stream = (u128, u128, u32);
 
 /// The first and last address of some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,7 +145,7 @@ pub(super) struct Survey {
     by_request: FxHashMap<Stream, usize>,
     by_reply: FxHashMap<Stream, usize>,
     /// Requester, responder, first PSN and index of each connection that has no reply yet.
-    unanswered: BTreeSet<(u32, u32, u32, Reverse<usize>)>,
+    unanswered: BTreeSet<(u128, u128, u32, Reverse<usize>)>,
 }
 
 impl Survey {

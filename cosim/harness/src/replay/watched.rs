@@ -27,7 +27,7 @@ impl<'a> Watched<'a> {
     ) -> Result<Self, ReplayError> {
         let mut config =
             NodeConfig { faultless: false, ..NodeConfig::new(Hardware::of(library)?, &Scenario::default()) };
-        (config.settings.mac, config.settings.ip) = (host.mac, host.ip);
+        (config.settings.mac, config.settings.gids.0[0]) = (host.mac, host.gid);
         config.settings.region_table_log = 24;
         // Captured pause frames are parsed, but their times mean nothing here.
         config.settings.pfc_enable = 0;

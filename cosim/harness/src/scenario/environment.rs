@@ -174,7 +174,6 @@ pub enum Junk {
     BadIpHeader,
     BadLength,
     BadVersion,
-    UnsupportedEncapsulation,
     ForeignAddress,
     UnknownQp,
     WrongService,
@@ -183,7 +182,7 @@ pub enum Junk {
 }
 
 impl Junk {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 12] = [
         Self::MacError,
         Self::NotRoce,
         Self::Truncated,
@@ -191,7 +190,6 @@ impl Junk {
         Self::BadIpHeader,
         Self::BadLength,
         Self::BadVersion,
-        Self::UnsupportedEncapsulation,
         Self::ForeignAddress,
         Self::UnknownQp,
         Self::WrongService,

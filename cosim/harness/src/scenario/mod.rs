@@ -10,7 +10,7 @@ mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
 pub use parse::ScenarioError;
-pub use traffic::{Mistake, Op, QpGroup, Traffic};
+pub use traffic::{Carrier, Mistake, Op, QpGroup, Traffic};
 pub use values::Numbers;
 
 use serde::Deserialize;

@@ -9,6 +9,9 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct QpGroup {
     pub count: u64,
+    pub encapsulation: Vec<Carrier>,
+    /// The chance that a connection is on a VLAN.
+    pub vlan: f64,
     pub mtu: Numbers,
     pub psn: Numbers,
     pub priority: Numbers,
@@ -35,6 +38,8 @@ impl Default for QpGroup {
     fn default() -> Self {
         Self {
             count: 1,
+            encapsulation: vec![Carrier::Ipv4],
+            vlan: 0.0,
             mtu: 1024.into(),
             psn: (0..=0xff_ffff).into(),
             priority: 3.into(),
@@ -53,6 +58,15 @@ impl Default for QpGroup {
             traffic: Vec::new(),
         }
     }
+}
+
+/// What carries the BTH, in the order of `Encapsulation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Carrier {
+    Ipv4,
+    Ipv6,
+    RoceV1,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -160,6 +160,8 @@ fn check_link(table: &Table, link: &Link) -> Checked {
 
 fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.within("count", group.count, 1..=MAX_QPS)?;
+    table.require(!group.encapsulation.is_empty(), "encapsulation", "is empty")?;
+    table.chance("vlan", group.vlan, 1.0)?;
     table.power_of_two("mtu", &group.mtu, 256..=4096)?;
     table.within("psn", &group.psn, 0..=0xff_ffff)?;
     table.within("priority", &group.priority, 0..=7)?;

@@ -7,13 +7,14 @@ use crate::link::Endpoint;
 use crate::scenario::{Mistake, Op, QpGroup, Scenario, Traffic};
 use crate::scoreboard::{Buffer, Hosts, Scoreboard, pattern};
 use rand::RngExt;
-use roce_layout::{PAGE_BYTES, Settings};
+use roce_layout::{Encapsulation, Gid, GidTable, PAGE_BYTES, Settings};
 use roce_nic::driver::{Access, Cq, DriverError, QpAttributes, RegionAttributes};
 use roce_wire::{Psn, Route};
 
 /// How far a source region exceeds the longest message, so that messages differ and use many pages.
 const SOURCE_SPREAD: u64 = 128 << 10;
 const UNLIMITED_TIMEOUT: u64 = 14;
+const VLAN: u16 = 0xa5c;
 const ECT_0: u8 = 0b10;
 
 /// Gives a side its addresses, and tables that fit the scenario.
@@ -23,11 +24,29 @@ pub(crate) fn size_host(settings: Settings, side: usize, scenario: &Scenario, rn
     let regions = scenario.qps.iter().map(|group| 1 + 3 * group.count * group.traffic.len() as u64).sum();
     Settings {
         mac: 0x02 << 40 | rng.random_range(0..1 << 32) << 8 | (0xa + side as u64),
-        ip: 10 << 24 | rng.random_range(0..1 << 16) << 8 | (1 + side as u32),
+        gids: addresses(side, settings.gids, rng),
         qp_table_log: (log(qps) + rng.random_range(0..=8)).clamp(4, 16),
         region_table_log: (log(regions) + rng.random_range(0..=8)).min(24),
         ..settings
     }
+}
+
+/// Each encapsulation untagged, then each on a VLAN. Both sides have the same VLANs, but no address in common.
+fn addresses(side: usize, mut table: GidTable, rng: &mut Random) -> GidTable {
+    let kinds = [0, VLAN]
+        .into_iter()
+        .flat_map(|vlan| Encapsulation::ALL.iter().map(move |&encapsulation| (vlan, encapsulation)));
+    for (gid, (vlan, encapsulation)) in table.0.iter_mut().zip(kinds) {
+        let host = 10 << 24 | rng.random_range(0..1 << 16) << 8 | (1 + side as u64);
+        *gid = Gid {
+            low: rng.random::<u64>() << 32 | host,
+            high: 0xfd << 56 | rng.random::<u64>() >> 8,
+            vlan,
+            encapsulation,
+            valid: true,
+        };
+    }
+    table
 }
 
 fn source_bytes(group: &QpGroup) -> u64 {
@@ -96,13 +115,16 @@ impl<'a> Workload<'a> {
         let psns = [(); 2].map(|()| Psn::wrapping(group.psn.draw(rng) as u32));
         let read_limits = [(); 2].map(|()| group.max_rd_atomic.draw(rng));
         let (mtu, priority) = (group.mtu.draw(rng) as u32, group.priority.draw(rng) as u8);
+        let carrier = group.encapsulation[rng.random_range(0..group.encapsulation.len())];
+        let gid_index = carrier as usize + Encapsulation::ALL.len() * usize::from(rng.random_bool(group.vlan));
         for (side, peer) in [(0, 1), (1, 0)] {
             let (ours, theirs) = (*hosts[side].settings(), *hosts[peer].settings());
             let attributes = QpAttributes {
                 qpn: qpns[side],
                 peer_qpn: qpns[peer],
                 peer_mac: theirs.mac,
-                peer_ip: theirs.ip,
+                peer_ip: theirs.gids.0[gid_index].address(),
+                gid_index: gid_index as u8,
                 send_psn: psns[side],
                 expected_psn: psns[peer],
                 udp_source: rng.random_range(0xc000..=0xffff),
@@ -129,10 +151,10 @@ impl<'a> Workload<'a> {
             let route = Route {
                 source_mac: theirs.mac,
                 dest_mac: ours.mac,
-                source_ip: theirs.ip,
-                dest_ip: ours.ip,
+                dest_ip: ours.gids.0[gid_index].address(),
                 traffic_class: attributes.traffic_class,
                 udp_source: attributes.udp_source,
+                ..theirs.gids.0[gid_index].route_from()
             };
             self.endpoints[side].push(Endpoint { route, qpn: qpns[side] });
         }

@@ -16,6 +16,8 @@ pub enum DriverError {
     NoSuchQp(u32),
     #[error("there is no completion queue {0}")]
     NoSuchCq(u16),
+    #[error("entry {0} of the GID table is not valid")]
+    NoSuchGid(u8),
     #[error("completion queue {cq} has {slots} slots, but its work queues could then fill {needed}")]
     CqCouldOverflow { cq: u16, slots: u32, needed: u32 },
     #[error("the {queue} queue of QP {qpn:#08x} has room for {room} work requests, not {posted}")]

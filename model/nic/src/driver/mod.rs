@@ -49,11 +49,12 @@ impl Driver {
         settings.region_table = space.allocate((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
         settings.page_table = space.allocate(Page::BYTES as u64 * region::MAX_PAGES, PAGE_BYTES);
         settings.enable = true;
-        let before_enable = |&(address, _): &(u16, u32)| (reg::IP..=reg::RATE_RECOVERY).contains(&address);
+        let before_enable = |&(address, _): &(u16, u32)| (reg::MAC..=reg::RATE_RECOVERY).contains(&address);
+        let writes = settings.words().into_iter().filter(before_enable).chain(settings.gids.writes());
         Ok(Self {
             memory: HostMemory::default(),
             space,
-            register_writes: settings.words().into_iter().filter(before_enable).chain([(reg::ENABLE, 1)]).collect(),
+            register_writes: writes.chain([(reg::ENABLE, 1)]).collect(),
             settings,
             cqs: Vec::new(),
             qps: FxHashMap::default(),

@@ -15,7 +15,9 @@ pub struct QpAttributes {
     pub qpn: u32,
     pub peer_qpn: u32,
     pub peer_mac: u64,
-    pub peer_ip: u32,
+    /// A GID, as in `Route`.
+    pub peer_ip: u128,
+    pub gid_index: u8,
     pub send_psn: Psn,
     pub expected_psn: Psn,
     pub udp_source: u16,
@@ -46,7 +48,8 @@ impl Default for QpAttributes {
             qpn: 0,
             peer_qpn: 0,
             peer_mac: 0,
-            peer_ip: 0,
+            peer_ip: roce_wire::ipv4(0),
+            gid_index: 0,
             send_psn: Psn::default(),
             expected_psn: Psn::default(),
             udp_source: 0xc000,
@@ -109,6 +112,9 @@ impl Driver {
     pub fn create_qp(&mut self, attributes: &QpAttributes) -> Result<(), DriverError> {
         let (qpn, slot) = (attributes.qpn, self.qp_slot(attributes.qpn));
         let mut config = config(attributes)?;
+        if !self.settings.gids.0.get(usize::from(config.gid_index)).is_some_and(|gid| gid.valid) {
+            return Err(DriverError::NoSuchGid(config.gid_index));
+        }
         if let Some(holder) = self.qps.get(&slot) {
             return Err(DriverError::QpSlotTaken { qpn, holder: holder.qpn });
         }
@@ -222,7 +228,9 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
         qpn: qp.qpn,
         peer_qpn: qp.peer_qpn,
         peer_mac: qp.peer_mac,
-        peer_ip: qp.peer_ip,
+        peer_low: qp.peer_ip as u64,
+        peer_high: (qp.peer_ip >> 64) as u64,
+        gid_index: qp.gid_index,
         udp_source: qp.udp_source,
         traffic_class: qp.traffic_class,
         pkey: qp.pkey,

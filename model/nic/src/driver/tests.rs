@@ -13,8 +13,11 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        let mut driver =
-            Driver::open(Settings { qp_table_log: 8, region_table_log: 4, ..Settings::default() }, 7).unwrap();
+        let mut driver = Driver::open(
+            Settings { qp_table_log: 8, region_table_log: 4, ..Settings::default().addressed_by(&Default::default()) },
+            7,
+        )
+        .unwrap();
         let cq = driver.create_cq(32).unwrap();
         driver.create_qp(&QpAttributes { qpn: QPN, ..QpAttributes::default() }).unwrap();
         let mut registers = Settings::default();
