@@ -29,6 +29,7 @@ dma/record_reader.sv
 dma/record_writer.sv
 dma/retire.sv
 dma/ring_reader.sv
+dma/serial_unit.sv
 dma/table_cache.sv
 dma/work_fetch.sv
 dma/write_port.sv
@@ -37,9 +38,11 @@ qp_cache/qp_tags.sv
 qp_cache/write_back.sv
 transport/commit.sv
 transport/follow_up.sv
+transport/message_step.sv
 transport/op_arbiter.sv
 transport/request_step.sv
 transport/response_step.sv
+transport/shared_receives.sv
 transport/upkeep_step.sv
 transport/work_step.sv
 scheduler/scheduler.sv

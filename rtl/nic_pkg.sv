@@ -19,7 +19,8 @@ package nic_pkg;
   localparam int RetireJobs    = 64;
   localparam int PlacementJobs = 128;
 
-  localparam logic [31:0] MaxMessage = 32'h8000_0000;
+  localparam logic [31:0] MaxMessage  = 32'h8000_0000;
+  localparam logic [31:0] AtomicBytes = 32'd8;
 
   localparam logic [7:0] SyndromeAck             = 8'h1f;
   localparam logic [7:0] SyndromeRnr             = 8'h20;
@@ -57,7 +58,9 @@ package nic_pkg;
     logic        last;
   } piece_t;
 
-  typedef enum logic [1:0] {ACCESS_LOCAL_READ, ACCESS_LOCAL_WRITE, ACCESS_REMOTE_WRITE, ACCESS_REMOTE_READ} access_e;
+  typedef enum logic [2:0] {
+    ACCESS_LOCAL_READ, ACCESS_LOCAL_WRITE, ACCESS_REMOTE_WRITE, ACCESS_REMOTE_READ, ACCESS_REMOTE_ATOMIC
+  } access_e;
 
   typedef struct packed {
     logic [31:0] key;
@@ -69,8 +72,9 @@ package nic_pkg;
 
   // ---- From the commit stage ----
 
-  typedef enum logic [2:0] {
-    ACTION_NOTHING, ACTION_WRITE, ACTION_RECEIVE, ACTION_SAVE_READ, ACTION_READ_RESPONSE, ACTION_REFUSE
+  typedef enum logic [3:0] {
+    ACTION_NOTHING, ACTION_WRITE, ACTION_RECEIVE, ACTION_DATAGRAM, ACTION_SAVE_READ, ACTION_FETCH_ADD, ACTION_COMPARE_SWAP,
+    ACTION_REPLAY_ATOMIC, ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE, ACTION_REFUSE
   } action_e;
 
   typedef enum logic [3:0] {
@@ -84,7 +88,7 @@ package nic_pkg;
     logic [7:0]   syndrome;
     psn_t         psn;
     logic [23:0]  msn;
-    index_t       index;  // the reply ring's tail, or after a failure the receive to go back to
+    index_t       index;  // the reply ring's tail
     status_e      status;
   } notice_t;
 
@@ -94,11 +98,13 @@ package nic_pkg;
     logic [31:0] rkey;
     logic [63:0] va;
     logic [31:0] span;
-    logic [31:0] offset;         // within the message
+    logic [31:0] offset;         // within the message's buffer
     index_t      index;          // into the ring that the action uses
     logic        last;
-    logic        takes_receive;  // completes it, or on ACTION_REFUSE fails it
+    logic        claims;         // a receive
+    logic        completes;      // one
     logic        has_immediate;
+    logic        invalidates;
     notice_t     notice;         // if all goes well
   } delivery_t;
 
@@ -115,10 +121,17 @@ package nic_pkg;
     rx_byte_t    payload;
     logic [12:0] bytes;
     logic [31:0] immediate;
-    // A failure rolls back to these.
+    logic [63:0] operand;
+    logic [63:0] compare;
+    logic [7:0]  atomic_tail;
+    logic [7:0]  atomics_saved;
+    logic        reliable;
+    logic        is_ipv4;
+    rx_byte_t    network_header;
     psn_t        psn;
-    logic [23:0] msn;
-    index_t      rq_head;
+    logic [23:0] msn;      // before this packet, for a NAK; a datagram's source QP
+    logic        holds;    // the QP holds this receive, which a failure must complete
+    index_t      receive;
   } placement_job_t;
 
   typedef struct packed {
@@ -146,9 +159,19 @@ package nic_pkg;
     psn_t        span;      // how many PSNs from there are acknowledged
   } retire_job_t;
 
-  typedef enum logic [2:0] {
-    MESSAGE_SEND, MESSAGE_WRITE, MESSAGE_READ_REQUEST, MESSAGE_READ_RESPONSE, MESSAGE_ACK, MESSAGE_CNP
+  typedef enum logic [3:0] {
+    MESSAGE_SEND, MESSAGE_WRITE, MESSAGE_READ_REQUEST, MESSAGE_READ_RESPONSE, MESSAGE_COMPARE_SWAP,
+    MESSAGE_FETCH_ADD, MESSAGE_ATOMIC_RESPONSE, MESSAGE_ACK, MESSAGE_CNP
   } message_e;
+
+  // The fields of the extension headers. Those that no opcode needs together share their bits.
+  typedef struct packed {
+    logic [63:0] va;      // or an atomic's result
+    logic [31:0] rkey;    // or the Q_Key
+    logic [31:0] length;  // or the source QP, or the upper half of an atomic's operand
+    logic [31:0] word;    // the ImmDt, IETH or AETH, or that operand's lower half
+    logic [63:0] compare;
+  } extension_t;
 
   // Up to 16 KiB of one message.
   typedef struct packed {
@@ -160,10 +183,9 @@ package nic_pkg;
     logic        ends;
     logic        solicited;
     logic        has_immediate;
-    logic [63:0] va;
-    logic [31:0] rkey;
-    logic [31:0] length;
-    logic [31:0] word;  // the immediate, or the AETH
+    logic        invalidates;
+    service_e    service;
+    extension_t  extension;
   } message_t;
 
   typedef struct packed {
@@ -188,10 +210,7 @@ package nic_pkg;
     logic        solicited;
     logic        ack_request;
     psn_t        psn;
-    logic [63:0] va;
-    logic [31:0] rkey;
-    logic [31:0] length;
-    logic [31:0] word;
+    extension_t  extension;
     logic [12:0] bytes;
   } headers_t;
 
@@ -242,6 +261,13 @@ package nic_pkg;
     logic [31:0] link_bytes;
   } clock_t;
 
+  typedef struct packed {
+    logic       valid;
+    logic       install;
+    logic [4:0] srq;
+    index_t     posted;
+  } srq_write_t;
+
   // Where the commit stage may put work. Each leaves slack for what is already on its way.
   typedef struct packed {
     logic [7:0] tx;
@@ -252,6 +278,19 @@ package nic_pkg;
 
   function automatic slot_t slot_of(slot_t number, logic [4:0] table_log);
     return number & ~(16'hffff << table_log);
+  endfunction
+
+  function automatic logic [23:0] region_slot(logic [31:0] key, logic [4:0] table_log);
+    return key[31:8] & ~(24'hff_ffff << table_log);
+  endfunction
+
+  function automatic logic is_atomic_request(logic [7:0] opcode);
+    return opcode inside {8'(WORK_OPCODE_COMPARE_SWAP), 8'(WORK_OPCODE_FETCH_ADD)};
+  endfunction
+
+  // A READ or an atomic.
+  function automatic logic awaits_data(logic [7:0] opcode);
+    return opcode == 8'(WORK_OPCODE_READ) || is_atomic_request(opcode);
   endfunction
 
   function automatic address_t ring_address(ring_t ring, index_t index);

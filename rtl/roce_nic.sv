@@ -1,4 +1,4 @@
-// A RoCEv2 NIC: Reliable Connection, as requester and responder at once.
+// A RoCEv2 NIC: RC, UC and UD, as requester and responder at once.
 // No output depends combinationally on an input. The reset is synchronous.
 module roce_nic
   import layout_pkg::*, nic_pkg::*, wire_pkg::*;
@@ -113,7 +113,10 @@ module roce_nic
   op_t ops[Sources];
   logic [Sources-1:0] op_valid, op_ready;
   logic [7:0] paused;
-  logic forget;
+  srq_write_t srq_write;
+  logic tables_changed, invalidated, forget;
+
+  assign forget = tables_changed || invalidated;
 
   // ---- The host bus ----
 
@@ -230,7 +233,7 @@ module roce_nic
 
   commit u_commit (
     .clk_i, .rst_ni, .settings_i(settings), .clock_i(clock), .paused_i(paused), .room_i(room), .valid_i(committing),
-    .segments_queued_i(segments_queued), .segments_passed_i(segments_passed),
+    .segments_queued_i(segments_queued), .segments_passed_i(segments_passed), .srq_write_i(srq_write),
     .op_i(op), .qp_i(qp), .qp_o(updated_qp), .trace_o(commit_trace), .outcome_o(outcome),
     .place_o(places), .placement_job_o(placement_job), .fetch_o(fetches), .fetch_job_o(fetch_job),
     .retire_o(retires), .retire_job_o(retire_job), .send_o(sends), .segment_o(segment),
@@ -285,18 +288,19 @@ module roce_nic
     .completion_o(completions[0]),
     .op_valid_o(op_valid[FromPlacement+:2]), .op_ready_i(op_ready[FromPlacement+:2]),
     .ops_o({ops[FromPlacement+1], ops[FromPlacement]}),
-    .read_valid_o({rd_valid[READ_ID_RX_PAGE], rd_valid[READ_ID_RX_REGION], rd_valid[READ_ID_PLACEMENT]}),
-    .read_ready_i({rd_ready[READ_ID_RX_PAGE], rd_ready[READ_ID_RX_REGION], rd_ready[READ_ID_PLACEMENT]}),
-    .read_beat_i({rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION], rd_beat[READ_ID_PLACEMENT]}),
+    .read_valid_o({rd_valid[READ_ID_SERIAL], rd_valid[READ_ID_RX_PAGE], rd_valid[READ_ID_RX_REGION], rd_valid[READ_ID_PLACEMENT]}),
+    .read_ready_i({rd_ready[READ_ID_SERIAL], rd_ready[READ_ID_RX_PAGE], rd_ready[READ_ID_RX_REGION], rd_ready[READ_ID_PLACEMENT]}),
+    .read_beat_i({rd_beat[READ_ID_SERIAL], rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION], rd_beat[READ_ID_PLACEMENT]}),
     .read_data_i(rd_data), .read_last_i(rd_last),
     .ring_burst_o(rd_bursts[READ_ID_PLACEMENT]), .region_burst_o(rd_bursts[READ_ID_RX_REGION]),
-    .page_burst_o(rd_bursts[READ_ID_RX_PAGE]),
-    .write_valid_o({wr_valid[WRITE_ID_SAVED_READ], wr_valid[WRITE_ID_PAYLOAD]}),
-    .write_ready_i({wr_ready[WRITE_ID_SAVED_READ], wr_ready[WRITE_ID_PAYLOAD]}),
-    .write_done_i({wr_done[WRITE_ID_SAVED_READ], wr_done[WRITE_ID_PAYLOAD]}),
+    .page_burst_o(rd_bursts[READ_ID_RX_PAGE]), .serial_read_burst_o(rd_bursts[READ_ID_SERIAL]),
+    .write_valid_o({wr_valid[WRITE_ID_SERIAL], wr_valid[WRITE_ID_SAVED_READ], wr_valid[WRITE_ID_PAYLOAD]}),
+    .write_ready_i({wr_ready[WRITE_ID_SERIAL], wr_ready[WRITE_ID_SAVED_READ], wr_ready[WRITE_ID_PAYLOAD]}),
+    .write_done_i({wr_done[WRITE_ID_SERIAL], wr_done[WRITE_ID_SAVED_READ], wr_done[WRITE_ID_PAYLOAD]}),
     .payload_burst_o(wr_bursts[WRITE_ID_PAYLOAD]), .payload_strobes_o(wr_strobes[WRITE_ID_PAYLOAD]),
     .saved_burst_o(wr_bursts[WRITE_ID_SAVED_READ]), .saved_data_o(wr_data[WRITE_ID_SAVED_READ]),
-    .saved_strobes_o(wr_strobes[WRITE_ID_SAVED_READ])
+    .saved_strobes_o(wr_strobes[WRITE_ID_SAVED_READ]), .serial_burst_o(wr_bursts[WRITE_ID_SERIAL]),
+    .serial_data_o(wr_data[WRITE_ID_SERIAL]), .serial_strobes_o(wr_strobes[WRITE_ID_SERIAL]), .invalidated_o(invalidated)
   );
 
   retire #(.DataWidth(DATA_WIDTH)) u_retire (
@@ -356,7 +360,8 @@ module roce_nic
     .wvalid_i(s_axil_wvalid_i), .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .bvalid_o(s_axil_bvalid_o),
     .bready_i(s_axil_bready_i), .arvalid_i(s_axil_arvalid_i), .arready_o(s_axil_arready_o), .araddr_i(s_axil_araddr_i),
     .rvalid_o(s_axil_rvalid_o), .rready_i(s_axil_rready_i), .rdata_o(s_axil_rdata_o),
-    .settings_o(settings), .gids_o(gids), .forget_o(forget), .install_o(install), .install_cq_o(install_cq),
+    .settings_o(settings), .gids_o(gids), .forget_o(tables_changed), .srq_write_o(srq_write),
+    .install_o(install), .install_cq_o(install_cq),
     .op_valid_o(op_valid[FromRegisters]), .op_ready_i(op_ready[FromRegisters]), .op_o(ops[FromRegisters]),
     .committed_i(committing), .committed_kind_i(op.kind),
     .frame_i(frame_done), .verdict_i(frame.verdict), .outcome_i(outcome), .port_events_i(port_events)

@@ -47,20 +47,20 @@ module key_check
   located_t locating, located;
   key_trace_t verdict;
   logic [64:0] offset;
-  logic [3:0] rights;
+  logic [7:0] rights;
   logic found_valid, found_ready, located_valid, located_ready;
 
   table_cache #(
     .DataWidth(DataWidth), .record_t(region_t), .Bytes(RegionBytes), .SlotBits(24), .passenger_t(found_t)
   ) u_regions (
     .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o, .in_skip_i(in_request_i.span == '0),
-    .in_slot_i(in_request_i.key[31:8] & ~(24'hff_ffff << table_log_i)), .in_passenger_i({in_request_i, in_passenger_i}),
+    .in_slot_i(region_slot(in_request_i.key, table_log_i)), .in_passenger_i({in_request_i, in_passenger_i}),
     .out_valid_o(found_valid), .out_ready_i(found_ready), .out_record_o(region), .out_passenger_o(found),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
   );
 
   assign offset   = {1'b0, found.request.va} - {1'b0, region.va};
-  assign rights   = {region.remote_read, region.remote_write, region.local_write, 1'b1};
+  assign rights   = {3'b0, region.remote_atomic, region.remote_read, region.remote_write, region.local_write, 1'b1};
   assign locating = '{
     may_access: region.valid && region.key == found.request.key && region.pd == found.request.pd &&
                 rights[found.request.access] && offset[64:44] == '0,

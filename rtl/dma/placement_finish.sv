@@ -7,10 +7,13 @@ module placement_finish
   input  logic           rst_ni,
   input  logic           push_i,
   output logic           room_o,
+  output logic           empty_o,
   input  placement_job_t job_i,
-  input  logic           allowed_i,
+  input  logic           completes_i,
+  input  status_e        status_i,
+  input  logic           invalidated_i,
   input  notice_t        notice_i,
-  input  logic [1:0]     payload_bursts_i,
+  input  logic [2:0]     payload_bursts_i,
   input  logic           saves_read_i,
   input  logic           payload_written_i,
   input  logic           read_saved_i,
@@ -27,39 +30,42 @@ module placement_finish
 
   typedef struct packed {
     slot_t       slot;
-    logic [1:0]  payload_bursts;
+    logic [2:0]  payload_bursts;
     logic        saves_read;
     notice_t     notice;
     logic        completes;
     logic [9:0]  cq;
-    logic [23:0] qpn;
-    index_t      index;
-    logic        is_write;
-    logic        has_immediate;
-    logic [31:0] immediate;
-    logic [31:0] length;
+    completion_t completion;
   } pending_t;
 
   pending_t pushed, head;
-  logic [8:0] payloads_q, reads_q;  // writes in memory that no job has yet claimed
+  logic [9:0] payloads_q, reads_q;  // writes in memory that no job has yet claimed
   logic [$clog2(Depth):0] pending;
   logic [1:0] lanes, lane_ready, lane_empty;
   logic head_valid, written, tells, is_final, may_tell, done;
 
-  assign pushed = '{
-    slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i,
-    completes: allowed_i && job_i.delivery.takes_receive, cq: job_i.cq,
-    qpn: job_i.qpn, index: job_i.rq_head, is_write: job_i.delivery.action == ACTION_WRITE,
-    has_immediate: job_i.delivery.has_immediate, immediate: job_i.delivery.has_immediate ? job_i.immediate : '0,
-    length: job_i.delivery.offset + 32'(job_i.bytes)
-  };
+  always_comb begin
+    pushed = '{
+      slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i, completes: completes_i,
+      cq: job_i.cq, completion: '{qpn: job_i.qpn, kind: COMPLETION_KIND_RECEIVE, index: job_i.receive, status: status_i, default: '0}
+    };
+    if (status_i == STATUS_SUCCESS) begin
+      pushed.completion.length        = job_i.delivery.offset + 32'(job_i.bytes);
+      pushed.completion.has_immediate = job_i.delivery.has_immediate;
+      pushed.completion.invalidated   = invalidated_i;
+      if (job_i.delivery.has_immediate || invalidated_i) pushed.completion.immediate = job_i.immediate;
+      if (job_i.delivery.action == ACTION_WRITE) pushed.completion.kind = COMPLETION_KIND_RECEIVE_WRITE;
+      if (job_i.delivery.action == ACTION_DATAGRAM) pushed.completion.source_qp = job_i.msn;
+    end
+  end
 
   fifo #(.item_t(pending_t), .Depth(Depth)) u_pending (
     .clk_i, .rst_ni, .push_i, .item_i(pushed), .count_o(pending), .valid_o(head_valid), .pop_i(done), .item_o(head)
   );
 
+  assign empty_o = pending == '0;
   assign room_o  = !pending[$clog2(Depth)];
-  assign written = head_valid && payloads_q >= 9'(head.payload_bursts) && reads_q >= 9'(head.saves_read);
+  assign written = head_valid && payloads_q >= 10'(head.payload_bursts) && reads_q >= 10'(head.saves_read);
   assign tells   = head.notice.kind != NOTICE_NONE;
   assign lanes   = {head.notice.kind == NOTICE_PLACED, tells && head.notice.kind != NOTICE_PLACED};
   // A failure or a barrier must come after all of its QP's earlier notices, whichever lane they took.
@@ -78,15 +84,11 @@ module placement_finish
   assign completion_valid_o = written && may_tell && head.completes;
   assign done               = written && may_tell && (!head.completes || completion_ready_i);
   assign cq_o               = head.cq;
-  assign completion_o = '{
-    qpn: head.qpn, kind: head.is_write ? COMPLETION_KIND_RECEIVE_WRITE : COMPLETION_KIND_RECEIVE, index: head.index,
-    status: STATUS_SUCCESS, has_immediate: head.has_immediate, length: head.length, immediate: head.immediate,
-    default: '0
-  };
+  assign completion_o       = head.completion;
 
   always_ff @(posedge clk_i) begin
-    payloads_q <= payloads_q + 9'(payload_written_i) - (done ? 9'(head.payload_bursts) : '0);
-    reads_q    <= reads_q + 9'(read_saved_i) - 9'(done && head.saves_read);
+    payloads_q <= payloads_q + 10'(payload_written_i) - (done ? 10'(head.payload_bursts) : '0);
+    reads_q    <= reads_q + 10'(read_saved_i) - 10'(done && head.saves_read);
     if (!rst_ni) {payloads_q, reads_q} <= '0;
   end
 endmodule

@@ -53,8 +53,7 @@ module work_fetch
 
   assign key_request = '{
     key: request.lkey, pd: job.pd, va: request.local_va, span: request.length,
-    access: job.is_reply ? ACCESS_REMOTE_READ :
-            request.opcode == 8'(WORK_OPCODE_READ) ? ACCESS_LOCAL_WRITE : ACCESS_LOCAL_READ
+    access: job.is_reply ? ACCESS_REMOTE_READ : awaits_data(request.opcode) ? ACCESS_LOCAL_WRITE : ACCESS_LOCAL_READ
   };
 
   key_check #(.DataWidth(DataWidth), .passenger_t(fetched_t)) u_key (

@@ -28,9 +28,12 @@ package layout_pkg;
     WORK_OPCODE_WRITE_IMMEDIATE = 1,
     WORK_OPCODE_SEND = 2,
     WORK_OPCODE_SEND_IMMEDIATE = 3,
-    WORK_OPCODE_READ = 4
+    WORK_OPCODE_READ = 4,
+    WORK_OPCODE_COMPARE_SWAP = 5,
+    WORK_OPCODE_FETCH_ADD = 6,
+    WORK_OPCODE_SEND_INVALIDATE = 7
   } work_opcode_e;
-  localparam int WorkOpcodeCount = 5;
+  localparam int WorkOpcodeCount = 8;
 
   typedef enum logic [3:0] {
     STATUS_SUCCESS = 0,
@@ -49,6 +52,13 @@ package layout_pkg;
   localparam int StatusCount = 14;
 
   typedef enum logic [1:0] {
+    REPLY_KIND_READ = 0,
+    REPLY_KIND_ATOMIC = 1,
+    REPLY_KIND_VOID = 2
+  } reply_kind_e;
+  localparam int ReplyKindCount = 3;
+
+  typedef enum logic [1:0] {
     COMPLETION_KIND_SEND_QUEUE = 0,
     COMPLETION_KIND_RECEIVE = 1,
     COMPLETION_KIND_RECEIVE_WRITE = 2
@@ -61,6 +71,13 @@ package layout_pkg;
     QP_STATE_ERROR = 2
   } qp_state_e;
   localparam int QpStateCount = 3;
+
+  typedef enum logic [1:0] {
+    SERVICE_RC = 0,
+    SERVICE_UC = 1,
+    SERVICE_UD = 3
+  } service_e;
+  localparam int ServiceCount = 4;
 
   typedef enum logic [1:0] {
     TIMER_MODE_OFF = 0,
@@ -92,19 +109,20 @@ package layout_pkg;
     OUTCOME_WRONG_SERVICE = 5,
     OUTCOME_WRONG_SOURCE = 6,
     OUTCOME_BAD_PKEY = 7,
-    OUTCOME_DUPLICATE_REQUEST = 8,
-    OUTCOME_OUT_OF_SEQUENCE = 9,
-    OUTCOME_OUT_OF_BUFFER = 10,
-    OUTCOME_INVALID_REQUEST = 11,
-    OUTCOME_STALE_RESPONSE = 12,
-    OUTCOME_PACKET_SEQ_ERR = 13,
-    OUTCOME_IMPLIED_NAK_SEQ_ERR = 14,
-    OUTCOME_RNR_NAK_RECEIVED = 15,
-    OUTCOME_FATAL_RESPONSE = 16,
-    OUTCOME_LOCAL_ACK_TIMEOUT_ERR = 17,
-    OUTCOME_CNP_HANDLED = 18
+    OUTCOME_BAD_QKEY = 8,
+    OUTCOME_DUPLICATE_REQUEST = 9,
+    OUTCOME_OUT_OF_SEQUENCE = 10,
+    OUTCOME_OUT_OF_BUFFER = 11,
+    OUTCOME_INVALID_REQUEST = 12,
+    OUTCOME_STALE_RESPONSE = 13,
+    OUTCOME_PACKET_SEQ_ERR = 14,
+    OUTCOME_IMPLIED_NAK_SEQ_ERR = 15,
+    OUTCOME_RNR_NAK_RECEIVED = 16,
+    OUTCOME_FATAL_RESPONSE = 17,
+    OUTCOME_LOCAL_ACK_TIMEOUT_ERR = 18,
+    OUTCOME_CNP_HANDLED = 19
   } outcome_e;
-  localparam int OutcomeCount = 19;
+  localparam int OutcomeCount = 20;
 
   typedef enum logic [1:0] {
     PORT_EVENT_RX_OVERFLOW = 0,
@@ -162,9 +180,10 @@ package layout_pkg;
     READ_ID_RX_PAGE = 7,
     READ_ID_READY_SPILL = 8,
     READ_ID_TIMER_SPILL = 9,
-    READ_ID_PAYLOAD = 10
+    READ_ID_PAYLOAD = 10,
+    READ_ID_SERIAL = 11
   } read_id_e;
-  localparam int ReadIdCount = 11;
+  localparam int ReadIdCount = 12;
 
   typedef enum logic [2:0] {
     WRITE_ID_CONTEXT = 0,
@@ -172,13 +191,16 @@ package layout_pkg;
     WRITE_ID_SAVED_READ = 2,
     WRITE_ID_READY_SPILL = 3,
     WRITE_ID_TIMER_SPILL = 4,
-    WRITE_ID_PAYLOAD = 5
+    WRITE_ID_PAYLOAD = 5,
+    WRITE_ID_SERIAL = 6
   } write_id_e;
-  localparam int WriteIdCount = 6;
+  localparam int WriteIdCount = 7;
 
   typedef struct packed {
     logic [12:0] payload_length;
     logic [7:0] payload_offset;
+    logic [63:0] compare;
+    logic [63:0] operand;
     logic [31:0] immediate;
     logic [23:0] msn;
     logic [7:0] syndrome;
@@ -201,16 +223,22 @@ package layout_pkg;
     logic is_roce;
     frame_verdict_e verdict;
   } parsed_frame_t;
-  localparam int ParsedFrameBytes = 64;
+  localparam int ParsedFrameBytes = 128;
 
   typedef struct packed {
+    logic [63:0] compare;
+    logic [63:0] operand;
+    logic [4:0] reserved_315;
+    logic [2:0] gid_index;
+    logic [23:0] dest_qp;
     logic [31:0] immediate;
     logic [63:0] remote_va;
     logic [31:0] rkey;
     logic [31:0] lkey;
     logic [63:0] local_va;
     logic [31:0] length;
-    logic [21:0] reserved_10;
+    logic [20:0] reserved_11;
+    logic fence;
     logic solicited;
     logic signalled;
     logic [7:0] opcode;
@@ -224,16 +252,26 @@ package layout_pkg;
     logic [31:0] rkey;
     logic [63:0] va;
     logic [31:0] length;
-    logic [31:0] reserved_0;
+    logic [29:0] reserved_2;
+    reply_kind_e kind;
   } saved_read_t;
   localparam int SavedReadBytes = 64;
 
   typedef struct packed {
+    logic [63:0] original;
+    logic [39:0] reserved_24;
+    logic [23:0] psn;
+  } saved_atomic_t;
+  localparam int SavedAtomicBytes = 16;
+
+  typedef struct packed {
     logic phase;
-    logic [119:0] reserved_128;
+    logic [95:0] reserved_152;
+    logic [23:0] source_qp;
     logic [31:0] immediate;
     logic [31:0] length;
-    logic [6:0] reserved_57;
+    logic [5:0] reserved_58;
+    logic invalidated;
     logic has_immediate;
     logic [3:0] reserved_52;
     status_e status;
@@ -249,7 +287,9 @@ package layout_pkg;
     logic [19:0] reserved_172;
     logic [43:0] length;
     logic [63:0] va;
-    logic [11:0] reserved_52;
+    logic [9:0] reserved_54;
+    logic remote_invalidate;
+    logic remote_atomic;
     logic remote_read;
     logic remote_write;
     logic local_write;
@@ -288,10 +328,13 @@ package layout_pkg;
     logic [9:0] send_cq;
     logic [3:0] reply_log;
     logic [37:0] reply_ring;
+    logic [4:0] srq;
+    logic uses_srq;
     logic [3:0] rq_log;
     logic [37:0] rq_ring;
     logic [3:0] sq_log;
     logic [37:0] sq_ring;
+    logic remote_atomic;
     logic remote_read;
     logic remote_write;
     logic [3:0] mtu_log;
@@ -304,6 +347,7 @@ package layout_pkg;
     logic [63:0] peer_low;
     logic [47:0] peer_mac;
     logic [23:0] peer_qpn;
+    service_e service;
     logic [23:0] qpn;
   } qp_config_t;
   localparam int QpConfigBytes = 64;
@@ -339,7 +383,9 @@ package layout_pkg;
   localparam int RequesterStateOffset = 64;
 
   typedef struct packed {
-    status_e status;
+    logic [7:0] atomics_saved;
+    logic [7:0] atomic_tail;
+    logic holding;
     logic [2:0] fetch_shift;
     logic [23:0] ack_msn;
     logic [23:0] ack_psn;
@@ -383,6 +429,7 @@ package layout_pkg;
     logic placement_used;
     drain_state_e drain;
     qp_state_e state;
+    logic [31:0] qkey;
   } shared_state_t;
   localparam int SharedStateBytes = 32;
   localparam int SharedStateOffset = 192;
@@ -437,6 +484,8 @@ package layout_pkg;
   localparam logic [11:0] RegSqDoorbell = 12'h088;
   localparam logic [11:0] RegRqDoorbell = 12'h08c;
   localparam logic [11:0] RegTablesChanged = 12'h090;
+  localparam logic [11:0] RegSrqInstall = 12'h094;
+  localparam logic [11:0] RegSrqDoorbell = 12'h098;
   localparam logic [11:0] RegCommandsPending = 12'h0a0;
   localparam logic [11:0] RegFrameCounters = 12'h100;
   localparam logic [11:0] RegOutcomeCounters = 12'h180;

@@ -23,11 +23,15 @@ package header_pkg;
   // Until the last step, the first byte on the wire is the highest.
   function automatic logic [8*TransportBytes-1:0] transport_headers(headers_t h);
     logic is_cnp = h.opcode == OpCnp;
-    logic [31:0] word = has_aeth(h.opcode) || has_immediate(h.opcode) ? h.word : '0;
+    extension_t e = h.extension;
+    logic [31:0] word = has_aeth(h.opcode) || has_immediate(h.opcode) || has_ieth(h.opcode) ? e.word : '0;
+    logic [$bits(extension_t)-1:0] extensions = {word, h.opcode == OpAtomicAcknowledge ? e.va : 64'b0, 128'b0};
+    if (has_atomic_eth(h.opcode)) extensions = e;
+    if (has_reth(h.opcode)) extensions = {e.va, e.rkey, e.length, word, 64'b0};
+    if (has_deth(h.opcode)) extensions = {e.rkey, e.length, word, 128'b0};
     return {
       h.opcode, h.solicited, !is_cnp, 2'(-h.bytes[1:0]), 4'h0, h.route.pkey, 1'b0, is_cnp, 6'b0, h.route.qpn,
-      h.ack_request, 7'b0, h.psn,
-      has_reth(h.opcode) ? {h.va, h.rkey, h.length, word} : {word, 128'b0}
+      h.ack_request, 7'b0, h.psn, extensions
     };
   endfunction
 

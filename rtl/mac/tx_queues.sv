@@ -85,13 +85,13 @@ module tx_queues
   assign left   = segment.message.bytes - offset;
   assign first  = segment.message.starts && place_q.packet == '0;
   assign last   = segment.message.ends && left <= mtu;
-  assign base   = segment.message.kind == MESSAGE_WRITE ? OpWriteFirst : OpSendFirst;
+  assign base   = {1'b0, segment.message.service, 5'b0} | (segment.message.kind == MESSAGE_WRITE ? OpWriteFirst : OpSendFirst);
 
   always_comb begin
     cutting = '{
       headers: '{route: segment.route, opcode: OpCnp, solicited: 1'b0, ack_request: 1'b0,
-                 psn: segment.message.psn + psn_t'(place_q.packet), va: segment.message.va, rkey: segment.message.rkey,
-                 length: segment.message.length, word: segment.message.word, bytes: 13'(left <= mtu ? left : mtu)},
+                 psn: segment.message.psn + psn_t'(place_q.packet), extension: segment.message.extension,
+                 bytes: 13'(left <= mtu ? left : mtu)},
       position: segment.message.position + position_t'(offset), epoch: segment_epoch_q, ends_segment: left <= mtu,
       trace: place_q
     };
@@ -101,9 +101,13 @@ module tx_queues
         cutting.headers.opcode      = base + (!last ? 8'(!first) : (first ? 8'd4 : 8'd2) + 8'(segment.message.has_immediate));
         cutting.headers.solicited   = last && segment.message.solicited &&
                                       (segment.message.kind == MESSAGE_SEND || segment.message.has_immediate);
-        cutting.headers.ack_request = left <= mtu;
+        cutting.headers.ack_request = left <= mtu && segment.message.service == SERVICE_RC;
+        if (last && segment.message.invalidates) cutting.headers.opcode = first ? OpSendOnlyInvalidate : OpSendLastInvalidate;
       end
       MESSAGE_READ_REQUEST: {cutting.headers.opcode, cutting.headers.ack_request} = {OpReadRequest, 1'b1};
+      MESSAGE_COMPARE_SWAP: {cutting.headers.opcode, cutting.headers.ack_request} = {OpCompareSwap, 1'b1};
+      MESSAGE_FETCH_ADD:    {cutting.headers.opcode, cutting.headers.ack_request} = {OpFetchAdd, 1'b1};
+      MESSAGE_ATOMIC_RESPONSE: cutting.headers.opcode = OpAtomicAcknowledge;
       MESSAGE_READ_RESPONSE: begin
         cutting.headers.opcode = first ? (last ? OpReadResponseOnly : OpReadResponseFirst)
                                        : (last ? OpReadResponseLast : OpReadResponseMiddle);

@@ -143,7 +143,7 @@ module header_decode
   // Step 1: the transport headers.
   function automatic parsed_frame_t transport_fields();
     logic [7:0] opcode = transport_q[0];
-    logic [19:0][7:0] extension = transport_q[BthBytes+:20];
+    logic [27:0][7:0] extension = transport_q[BthBytes+:28];
     parsed_frame_t fields = '0;
     fields.opcode      = opcode;
     fields.solicited   = transport_q[1][7];
@@ -152,10 +152,13 @@ module header_decode
     fields.ack_request = transport_q[8][7];
     fields.psn         = be24(transport_q[9+:3]);
     if (has_reth(opcode) || has_atomic_eth(opcode)) begin
-      fields.va   = {be32(extension[0+:4]), be32(extension[4+:4])};
+      fields.va   = be64(extension[0+:8]);
       fields.rkey = be32(extension[8+:4]);
     end
     if (has_reth(opcode)) fields.dma_length = be32(extension[12+:4]);
+    if (has_atomic_eth(opcode)) {fields.operand, fields.compare} = be128(extension[12+:16]);
+    if (opcode == OpAtomicAcknowledge) fields.operand = be64(extension[4+:8]);
+    if (has_deth(opcode)) {fields.rkey, fields.msn} = {be32(extension[0+:4]), be24(extension[5+:3])};
     if (has_aeth(opcode)) {fields.syndrome, fields.msn} = be32(extension[0+:4]);
     if (has_immediate(opcode) || has_ieth(opcode)) begin
       fields.immediate = be32(has_reth(opcode) ? extension[16+:4] : has_deth(opcode) ? extension[8+:4] : extension[0+:4]);
@@ -203,7 +206,7 @@ module header_decode
     for (int i = Gids - 1; i >= 0; i--) if (network2_q.gids[i]) frame.gid_index = 3'(i);
     if (!length_ok) begin
       {frame.va, frame.rkey, frame.dma_length, frame.syndrome, frame.msn, frame.immediate} = '0;
-      {frame.payload_offset, frame.payload_length} = '0;
+      {frame.operand, frame.compare, frame.payload_offset, frame.payload_length} = '0;
     end
 
     if (!icrc_ok_i) frame.verdict = FRAME_VERDICT_BAD_ICRC;

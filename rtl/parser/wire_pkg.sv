@@ -41,8 +41,8 @@ package wire_pkg;
   localparam int BthBytes      = 12;
   localparam int IcrcBytes     = 4;
 
-  // The parser reads no further than the immediate that follows a RETH, on IPv6.
-  localparam int TransportBytes = BthBytes + 20;
+  // The parser reads no further than an AtomicETH, on IPv6.
+  localparam int TransportBytes = BthBytes + 28;
   localparam int DecodedBytes   = GrhBytes + UdpBytes + TransportBytes;
 
   localparam logic [15:0] TypeVlan      = 16'h8100;
@@ -102,8 +102,12 @@ package wire_pkg;
     return {bytes[0], bytes[1], bytes[2], bytes[3]};
   endfunction
 
-  function automatic logic [127:0] be128(logic [3:0][31:0] words);
-    return {be32(words[0]), be32(words[1]), be32(words[2]), be32(words[3])};
+  function automatic logic [63:0] be64(logic [1:0][31:0] words);
+    return {be32(words[0]), be32(words[1])};
+  endfunction
+
+  function automatic logic [127:0] be128(logic [1:0][63:0] halves);
+    return {be64(halves[0]), be64(halves[1])};
   endfunction
 
   function automatic logic has_reth(logic [7:0] opcode);

@@ -25,6 +25,7 @@ module registers
   output logic                      forget_o,
   output logic                      install_o,
   output logic [9:0]                install_cq_o,
+  output srq_write_t                srq_write_o,
   output logic                      op_valid_o,
   input  logic                      op_ready_i,
   output op_t                       op_o,
@@ -60,6 +61,8 @@ module registers
   assign forget_o     = write && address_q == RegTablesChanged;
   assign install_o    = write && address_q == RegCqInstall;
   assign install_cq_o = data_q[9:0];
+  assign srq_write_o  = address_q == RegSrqInstall ? {write, 1'b1, data_q[4:0], 16'b0}
+                                                   : {write && address_q == RegSrqDoorbell, 1'b0, data_q[20:0]};
   assign is_command   = write && address_q inside {RegSqDoorbell, RegRqDoorbell, RegQpReload};
   assign command = '{
     kind: address_q == RegSqDoorbell ? OP_KIND_SQ_DOORBELL : address_q == RegRqDoorbell ? OP_KIND_RQ_DOORBELL : OP_KIND_RELOAD,

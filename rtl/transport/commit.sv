@@ -12,6 +12,7 @@ module commit
   input  room_t          room_i,
   input  logic [7:0]     segments_queued_i[8],
   input  logic [7:0]     segments_passed_i[8],
+  input  srq_write_t     srq_write_i,
   input  logic           valid_i,
   input  op_t            op_i,
   input  qp_t            qp_i,
@@ -37,7 +38,7 @@ module commit
   work_t work;
   outcome_e refusal, request_outcome, response_outcome, outcome;
   logic [2:0] prio;
-  logic live, is_packet, is_work, admitted, is_cnp, is_response, is_request, paused, tx_room, cnp_room;
+  logic is_datagram, live, is_packet, is_work, admitted, is_cnp, is_response, is_request, paused, tx_room, cnp_room;
 
   assign cfg       = qp_i.cfg;
   assign packet    = packet_t'(op_i.body);
@@ -46,6 +47,7 @@ module commit
   assign paused    = paused_i[prio];
   assign tx_room   = room_i.tx[prio];
   assign cnp_room  = room_i.tx[settings_i.cnp_class[7:5]];
+  assign is_datagram = cfg.service == SERVICE_UD;
   assign live      = valid_i && qp_i.shared.state != QP_STATE_RESET && !(op_i.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
   assign is_packet = valid_i && op_i.kind == OP_KIND_PACKET;
   assign is_work   = live && op_i.kind == OP_KIND_WORK;
@@ -53,11 +55,13 @@ module commit
   always_comb begin
     if (qp_i.shared.state == QP_STATE_RESET || packet.frame.dest_qp != cfg.qpn) refusal = OUTCOME_UNKNOWN_QP;
     else if (qp_i.shared.state != QP_STATE_READY) refusal = OUTCOME_QP_NOT_READY;
-    else if (packet.frame.opcode[7:5] != '0 && packet.frame.opcode != OpCnp) refusal = OUTCOME_WRONG_SERVICE;
-    else if ({packet.frame.source_high, packet.frame.source_low} != {cfg.peer_high, cfg.peer_low} ||
-             packet.frame.gid_index != cfg.gid_index) refusal = OUTCOME_WRONG_SOURCE;
+    else if (packet.frame.opcode[7:5] != 3'(cfg.service) && (packet.frame.opcode != OpCnp || is_datagram))
+      refusal = OUTCOME_WRONG_SERVICE;
+    else if (!is_datagram && {packet.frame.gid_index, packet.frame.source_high, packet.frame.source_low} !=
+                             {cfg.gid_index, cfg.peer_high, cfg.peer_low}) refusal = OUTCOME_WRONG_SOURCE;
     else if (packet.frame.pkey[14:0] != cfg.pkey[14:0] || cfg.pkey[14:0] == '0 || !(packet.frame.pkey[15] || cfg.pkey[15]))
       refusal = OUTCOME_BAD_PKEY;
+    else if (is_datagram && packet.frame.rkey != qp_i.shared.qkey) refusal = OUTCOME_BAD_QKEY;
     else refusal = OUTCOME_NONE;
   end
 
@@ -75,10 +79,17 @@ module commit
   message_t message;
   fetch_job_t fetch_job;
   logic [6:0] packets;
-  logic work_fails, upkeep_fails, timed_out, sends;
+  logic work_fails, upkeep_fails, timed_out, sends, charges, shared_waiting;
+  index_t shared_head;
+
+  shared_receives u_shared (
+    .clk_i, .write_i(srq_write_i), .queue_i(cfg.srq), .waiting_o(shared_waiting), .head_o(shared_head),
+    .claim_i(request_delivery.claims && cfg.uses_srq)
+  );
 
   request_step u_request (
     .enable_i(is_request), .packet_i(packet.frame), .cfg_i(cfg), .state_i(qp_i.responder), .state_o(request_responder),
+    .shared_waiting_i(shared_waiting), .shared_head_i(shared_head),
     .delivery_o(request_delivery), .outcome_o(request_outcome)
   );
 
@@ -92,7 +103,7 @@ module commit
     .enable_i(is_work), .work_i(work), .may_send_i(tx_room && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .runs_i(qp_i.runs),
     .requester_o(work_requester), .responder_o(work_responder), .runs_o(work_runs), .fails_o(work_fails),
-    .sends_o(sends), .message_o(message), .packets_o(packets)
+    .sends_o(sends), .charges_o(charges), .message_o(message), .packets_o(packets)
   );
 
   upkeep_step u_upkeep (
@@ -103,8 +114,9 @@ module commit
   );
 
   rate_step u_rate (
-    .enable_i(live), .settings_i, .clock_i, .marked_i(admitted && !is_cnp && packet.frame.traffic_class[1:0] == 2'b11),
-    .cnp_i(is_cnp), .sent_i(sends), .bytes_i(message.bytes), .packets_i(packets), .state_i(upkeep_shared),
+    .enable_i(live), .settings_i, .clock_i,
+    .marked_i(admitted && !is_cnp && !is_datagram && packet.frame.traffic_class[1:0] == 2'b11),
+    .cnp_i(is_cnp), .sent_i(charges), .bytes_i(message.bytes), .packets_i(packets), .state_i(upkeep_shared),
     .state_o(rate_shared)
   );
 
@@ -130,7 +142,7 @@ module commit
     if (sends && !work.is_reply && qp_i.requester.send_psn != qp_i.requester.high_psn) begin
       {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued + 8'd1};
     end
-    if (work_fails || upkeep_fails || request_outcome == OUTCOME_INVALID_REQUEST ||
+    if (work_fails || upkeep_fails || request_delivery.action == ACTION_REFUSE ||
         (is_response && response_requester.status != STATUS_SUCCESS)) begin
       stepped.shared.state = QP_STATE_ERROR;
     end
@@ -148,7 +160,7 @@ module commit
   logic cnp, ack, retires, drains, sleeps;
 
   follow_up u_follow_up (
-    .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .segments_queued_i(segments_queued),
+    .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .segments_queued_i(segments_queued + 8'(sends)),
     .may_cnp_i(cnp_room && !sends), .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire),
     .may_drain_i(room_i.placement && !is_packet), .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires),
     .retire_job_o(retire_job), .drain_o(drains), .turns_o(turns), .sleep_o(sleeps), .level_o(level)
@@ -180,10 +192,17 @@ module commit
       placement_job_o <= '{
         slot: op_i.slot, qpn: cfg.qpn, pd: cfg.pd, cq: cfg.receive_cq, first: !qp_i.shared.placement_used,
         ring: is_response ? {cfg.sq_ring, cfg.sq_log} :
-              packet.frame.opcode == OpReadRequest ? {cfg.reply_ring, cfg.reply_log} : {cfg.rq_ring, cfg.rq_log},
+              packet.frame.opcode == OpReadRequest || has_atomic_eth(packet.frame.opcode) ? {cfg.reply_ring, cfg.reply_log} :
+              {cfg.rq_ring, cfg.rq_log},
         delivery: request_delivery | response_delivery, has_frame: is_packet, frame_id: packet.id,
         payload: packet.start + rx_byte_t'(packet.frame.payload_offset), bytes: packet.frame.payload_length,
-        immediate: packet.frame.immediate, psn: packet.frame.psn, msn: qp_i.responder.msn, rq_head: qp_i.responder.rq_head
+        immediate: packet.frame.immediate, operand: packet.frame.operand, compare: packet.frame.compare,
+        atomic_tail: qp_i.responder.atomic_tail, atomics_saved: qp_i.responder.atomics_saved,
+        reliable: cfg.service == SERVICE_RC, is_ipv4: packet.frame.encapsulation == ENCAPSULATION_IPV4,
+        network_header: packet.start + rx_byte_t'(packet.frame.has_vlan ? EthernetBytes + VlanBytes : EthernetBytes),
+        psn: packet.frame.psn, msn: is_datagram ? packet.frame.msn : qp_i.responder.msn,
+        holds: qp_i.responder.holding || request_delivery.claims,
+        receive: request_delivery.claims && cfg.uses_srq ? shared_head : qp_i.responder.rq_head
       };
       if (drains) placement_job_o.delivery.notice.kind <= NOTICE_DRAINED;
     end
@@ -195,11 +214,15 @@ module commit
                  traffic_class: cnp ? settings_i.cnp_class : cfg.traffic_class},
         mtu_log: cfg.mtu_log, message: message
       };
+      if (is_datagram) begin
+        {segment_o.route.mac, segment_o.route.qpn}       <= {work.request.remote_va[47:0], work.request.dest_qp};
+        {segment_o.route.gid, segment_o.route.gid_index} <= {work.request.compare, work.request.operand, work.request.gid_index};
+      end
       if (!sends) begin
         segment_o.message.kind  <= cnp ? MESSAGE_CNP : MESSAGE_ACK;
         segment_o.message.psn   <= cnp ? '0 : stepped.responder.ack_psn;
         segment_o.message.bytes <= '0;
-        segment_o.message.word  <= {stepped.responder.ack_syndrome, stepped.responder.ack_msn};
+        segment_o.message.extension.word <= {stepped.responder.ack_syndrome, stepped.responder.ack_msn};
       end
     end
   end

@@ -33,6 +33,9 @@ module follow_up
   psn_t span;
   logic caught_up, ack_due, needs_drain, walk, flush_sends, flush_receives, must_retire, polls;
 
+  logic unreliable;
+  assign unreliable = qp_i.cfg.service != SERVICE_RC;
+
   assign qp_o = '{runs: qp_i.runs, shared: shared, responder: responder, requester: requester, cfg: qp_i.cfg};
 
   always_comb begin
@@ -45,6 +48,14 @@ module follow_up
 
     if (enable_i) begin
       if (shared.state == QP_STATE_ERROR) requester.timer = TIMER_MODE_OFF;
+
+      // UC and UD complete without ACKs. What was sent before the guard was set has left once it lifts.
+      if (unreliable && !requester.guarded) begin
+        if (requester.placed_psn != requester.unacked_psn) {requester.retire_due, requester.blocked} = 2'b10;
+        requester.placed_psn = requester.unacked_psn;
+        if (requester.unacked_psn != requester.send_psn) {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
+        requester.unacked_psn = requester.send_psn;
+      end
 
       // Going back needs to know which work request holds the oldest unacknowledged packet.
       caught_up = !requester.retire_due && !requester.retire_busy;
@@ -71,7 +82,7 @@ module follow_up
       walk           = requester.retire_due && !requester.retire_busy;
       flush_sends    = shared.drain == DRAIN_STATE_DONE && caught_up && sends != '0;
       flush_receives = shared.drain == DRAIN_STATE_DONE && caught_up && receives != '0;
-      retire_o       = may_retire_i && !requester.guarded && (walk || flush_sends || flush_receives);
+      retire_o       = may_retire_i && (walk || flush_sends || flush_receives) && (!requester.guarded || (unreliable && walk));
       if (retire_o) begin
         retire_job_o = '{
           slot: slot_i, qpn: qp_i.cfg.qpn, cq: qp_i.cfg.send_cq, ring: {qp_i.cfg.sq_ring, qp_i.cfg.sq_log},
@@ -86,9 +97,9 @@ module follow_up
         end else if (flush_sends) begin
           {flush_sends, requester.retire_index, requester.status} = {1'b0, requester.sq_tail, STATUS_SUCCESS};
         end else begin
-          {retire_job_o.cq, retire_job_o.receives, retire_job_o.status} = {qp_i.cfg.receive_cq, 1'b1, responder.status};
+          {retire_job_o.cq, retire_job_o.receives, retire_job_o.status} = {qp_i.cfg.receive_cq, 1'b1, STATUS_SUCCESS};
           {retire_job_o.index, retire_job_o.count}                      = {responder.rq_head, receives};
-          {flush_receives, responder.rq_head, responder.status}         = {1'b0, responder.rq_tail, STATUS_SUCCESS};
+          {flush_receives, responder.rq_head}                           = {1'b0, responder.rq_tail};
         end
       end
 
@@ -99,12 +110,12 @@ module follow_up
         {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
       end
       must_retire = walk || flush_sends || flush_receives;
-      polls       = shared.paced || (must_retire && requester.guarded);
+      polls       = shared.paced || ((must_retire || unreliable) && requester.guarded);
 
       wants[TURN_DATA]   = requests_to_fetch(requester, shared) != '0 || replies_to_fetch(responder, shared) != '0;
       wants[TURN_ACK]    = ack_due && !ack_o;
       wants[TURN_CNP]    = shared.cnp_pending;
-      wants[TURN_CHORES] = (needs_drain && !drain_o) || (must_retire && !requester.guarded);
+      wants[TURN_CHORES] = (needs_drain && !drain_o) || (must_retire && (!requester.guarded || (unreliable && walk)));
       turns_o            = wants & ~shared.queued;
       shared.queued      = wants | shared.queued;
 

@@ -38,7 +38,7 @@ module op_arbiter
   localparam int QueueBytes = 16384;
 
   function automatic logic [20:0] weight(work_t work);
-    if (!work.is_reply && work.request.opcode == 8'(WORK_OPCODE_READ)) return '0;
+    if (!work.is_reply && awaits_data(work.request.opcode)) return '0;
     return work.request.length > 32'(QueueBytes) ? 21'(QueueBytes) : 21'(work.request.length);
   endfunction
 

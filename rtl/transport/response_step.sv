@@ -21,7 +21,7 @@ module response_step
     return (code[0] ? 36'd15 : 36'd10) << code[4:1];
   endfunction
 
-  logic has_syndrome, is_ack, is_rnr, is_nak, is_data, last, may_start;
+  logic has_syndrome, is_ack, is_rnr, is_nak, is_atomic, last, may_start;
   logic awaits_read, skips_read, takes_data;
   status_e data_status;
   psn_t outstanding, ahead, covered, before_read, progress, into_read;
@@ -31,9 +31,9 @@ module response_step
   assign is_ack       = has_syndrome && packet_i.syndrome[7:5] == SyndromeAck[7:5];
   assign is_rnr       = has_syndrome && packet_i.syndrome[7:5] == SyndromeRnr[7:5];
   assign is_nak       = has_syndrome && packet_i.syndrome[7:2] == SyndromeSequence[7:2];
-  assign is_data      = packet_i.opcode <= OpReadResponseOnly;
-  assign last         = packet_i.opcode inside {OpReadResponseLast, OpReadResponseOnly};
-  assign may_start    = packet_i.opcode inside {OpReadResponseFirst, OpReadResponseOnly};
+  assign is_atomic    = packet_i.opcode == OpAtomicAcknowledge;
+  assign last         = packet_i.opcode inside {OpReadResponseLast, OpReadResponseOnly, OpAtomicAcknowledge};
+  assign may_start    = packet_i.opcode inside {OpReadResponseFirst, OpReadResponseOnly, OpAtomicAcknowledge};
 
   always_comb begin
     state_o     = state_i;
@@ -55,7 +55,7 @@ module response_step
       into_read   = packet_i.psn - runs_i[0].psn;
       mtu         = 13'd1 << cfg_i.mtu_log;
 
-      if (!is_data || !awaits_read || covered != before_read || (into_read == '0 && !may_start)) begin
+      if (has_syndrome || !awaits_read || covered != before_read || (into_read == '0 ? !may_start : is_atomic)) begin
         data_status = STATUS_BAD_RESP_ERR;
       end else if (last ? packet_i.payload_length > mtu : packet_i.payload_length != mtu) begin
         data_status = STATUS_LOC_LEN_ERR;
@@ -109,7 +109,7 @@ module response_step
 
       // Placement checks the READ's length, since only the work request holds it.
       if (takes_data) begin
-        delivery_o.action = ACTION_READ_RESPONSE;
+        delivery_o.action = is_atomic ? ACTION_ATOMIC_RESPONSE : ACTION_READ_RESPONSE;
         delivery_o.index  = runs_i[0].index;
         delivery_o.offset = 32'(into_read) << cfg_i.mtu_log;
         delivery_o.last   = last;

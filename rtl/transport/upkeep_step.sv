@@ -78,7 +78,7 @@ module upkeep_step
           fails_o = notice.kind inside {NOTICE_REFUSED, NOTICE_MISPLACED};
           // A duplicate's ACK must not displace a NAK. After a replayed READ it shows the requester any reply
           // that was abandoned.
-          if (notice.kind inside {NOTICE_ACK, NOTICE_REFUSED} ||
+          if (notice.kind == NOTICE_ACK || (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC) ||
               (notice.kind inside {NOTICE_ACK_AGAIN, NOTICE_DUPLICATE_SAVED} &&
                (!responder_i.ack_pending || responder_i.ack_syndrome == SyndromeAck))) begin
             responder_o = owe(responder_i, notice.syndrome, notice.psn, notice.msn);
@@ -88,13 +88,14 @@ module upkeep_step
           if (notice.kind == NOTICE_READ_SAVED && !is_fatal(responder_i.ack_syndrome)) responder_o.ack_pending = 1'b0;
           if (notice.kind inside {NOTICE_PLACED, NOTICE_MISPLACED}) begin
             requester_o.placed_psn = notice.psn;
+            requester_o.blocked    = 1'b0;
             requester_o.retire_due = requester_i.retire_due || notice.psn != requester_i.placed_psn;
           end
-          if (fails_o) responder_o.rq_head = notice.index;
-          if (notice.kind == NOTICE_REFUSED) begin
-            responder_o.status = notice.status;
-            // Responses that came later were squashed, and with them the place of any error that they showed.
-            if (requester_i.placed_psn != requester_i.unacked_psn) requester_o.status = STATUS_SUCCESS;
+          // Placement has completed the receive that the QP held.
+          if (fails_o) {responder_o.holding, responder_o.rq_head} = {1'b0, responder_i.rq_head + index_t'(responder_i.holding)};
+          // Responses that came later were squashed, and with them the place of any error that they showed.
+          if (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC && requester_i.placed_psn != requester_i.unacked_psn) begin
+            requester_o.status = STATUS_SUCCESS;
           end
           if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
           if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;

@@ -18,6 +18,7 @@ module work_step
   output read_runs_t       runs_o,
   output logic             fails_o,
   output logic             sends_o,
+  output logic             charges_o,  // the QP's rate pays for packets_o, sent or void
   output message_t         message_o,
   output logic [6:0]       packets_o
 );
@@ -30,10 +31,11 @@ module work_step
   logic [24:0] total;
   logic [2:0] shift;
   logic [1:0] run;
-  logic is_read, is_new, has_run, fits;
+  logic is_read, is_atomic, is_send, is_new, has_run, fits, answers;
 
-  assign request = work_i.request;
-  assign read    = saved_read_t'(work_i.request);
+  assign charges_o = sends_o || answers;
+  assign request   = work_i.request;
+  assign read      = saved_read_t'(work_i.request);
 
   always_comb begin
     requester_o = requester_i;
@@ -41,11 +43,12 @@ module work_step
     runs_o      = runs_i;
     fault       = STATUS_SUCCESS;
     message_o   = '0;
-    {fails_o, sends_o, packets_o, is_read, is_new, has_run, fits, run, shift, next} = '0;
+    {fails_o, sends_o, packets_o, is_read, is_atomic, is_send, is_new, has_run, fits, answers, run, shift, next} = '0;
     {done, psns, offset, left, quantum, wire_length, total} = '0;
 
     if (enable_i && work_i.index == (work_i.is_reply ? responder_i.reply_head : requester_i.send_index)) begin
-      is_read     = !work_i.is_reply && request.opcode == 8'(WORK_OPCODE_READ);
+      is_read     = !work_i.is_reply && awaits_data(request.opcode);
+      is_atomic   = is_atomic_request(request.opcode);
       done        = work_i.is_reply ? responder_i.reply_sent : requester_i.send_psn - requester_i.message_psn;
       offset      = 32'(done) << cfg_i.mtu_log;
       left        = request.length - offset;
@@ -63,15 +66,18 @@ module work_step
       packets_o          = 7'(packet_count(32'(message_o.bytes), cfg_i.mtu_log));
 
       if (work_i.is_reply) begin
-        message_o.kind = MESSAGE_READ_RESPONSE;
-        message_o.psn  = read.psn + done;
-        message_o.word = {SyndromeAck, read.msn};
-        fails_o        = may_send_i && !shared_i.paced && !work_i.allowed;
-        sends_o        = may_send_i && !shared_i.paced && work_i.allowed;
+        message_o.kind           = read.kind == REPLY_KIND_READ ? MESSAGE_READ_RESPONSE : MESSAGE_ATOMIC_RESPONSE;
+        message_o.psn            = read.psn + done;
+        message_o.extension.va   = read.va;
+        message_o.extension.word = {SyndromeAck, read.msn};
+
+        fails_o = may_send_i && !shared_i.paced && !work_i.allowed;
+        answers = may_send_i && !shared_i.paced && work_i.allowed;
+        sends_o = answers && read.kind != REPLY_KIND_VOID;
 
         responder_o.reply_fetch = work_i.index;
         if (fails_o) responder_o = owe(abandon_replies(responder_i), SyndromeRemoteAccess, message_o.psn, read.msn);
-        if (sends_o) begin
+        if (answers) begin
           responder_o.fetch_shift = shift;
           responder_o.reply_sent  = message_o.ends ? '0 : done + psn_t'(packets_o);
           if (message_o.ends) begin
@@ -81,20 +87,32 @@ module work_step
           end
         end
       end else begin
-        message_o.kind = is_read ? MESSAGE_READ_REQUEST :
-                         request.opcode >= 8'(WORK_OPCODE_SEND) ? MESSAGE_SEND : MESSAGE_WRITE;
+        is_send = request.opcode inside {8'(WORK_OPCODE_SEND), 8'(WORK_OPCODE_SEND_IMMEDIATE), 8'(WORK_OPCODE_SEND_INVALIDATE)};
+        message_o.kind          = is_send ? MESSAGE_SEND : !is_read ? MESSAGE_WRITE : !is_atomic ? MESSAGE_READ_REQUEST :
+                                  request.opcode == 8'(WORK_OPCODE_FETCH_ADD) ? MESSAGE_FETCH_ADD : MESSAGE_COMPARE_SWAP;
         message_o.psn           = requester_i.send_psn;
+        message_o.service       = cfg_i.service;
         message_o.solicited     = request.solicited;
         message_o.has_immediate = request.opcode inside {8'(WORK_OPCODE_WRITE_IMMEDIATE), 8'(WORK_OPCODE_SEND_IMMEDIATE)};
-        message_o.word          = request.immediate;
-        message_o.rkey          = request.rkey;
-        // Only a WRITE's first packet has a RETH, so these differ from the request's just for a resumed READ.
-        message_o.va            = request.remote_va + 64'(offset);
-        message_o.length        = left;
+        message_o.invalidates   = request.opcode == 8'(WORK_OPCODE_SEND_INVALIDATE);
+        // Only a WRITE's first packet has a RETH, so it differs from the request's just for a resumed READ.
+        message_o.extension = '{va: request.remote_va + 64'(offset), rkey: request.rkey, length: left, word: request.immediate,
+                                compare: message_o.kind == MESSAGE_COMPARE_SWAP ? request.compare : '0};
+        if (is_atomic) {message_o.extension.length, message_o.extension.word} = request.operand;
+        if (cfg_i.service == SERVICE_UD) begin
+          message_o.extension.length = 32'(cfg_i.qpn);
+          if (request.rkey[31]) message_o.extension.rkey = shared_i.qkey;
+        end
 
-        if (request.opcode >= 8'(WorkOpcodeCount)) fault = STATUS_LOC_QP_OP_ERR;
-        else if (request.length > MaxMessage) fault = STATUS_LOC_LEN_ERR;
-        else if (!work_i.allowed) fault = STATUS_LOC_PROT_ERR;
+        if (request.opcode >= 8'(WorkOpcodeCount) || (cfg_i.service != SERVICE_RC && (is_read || message_o.invalidates)) ||
+            (cfg_i.service == SERVICE_UD && !is_send)) begin
+          fault = STATUS_LOC_QP_OP_ERR;
+        end else if (is_atomic ? request.length != AtomicBytes :
+                     request.length > (cfg_i.service == SERVICE_UD ? 32'd1 << cfg_i.mtu_log : MaxMessage)) begin
+          fault = STATUS_LOC_LEN_ERR;
+        end else if (!work_i.allowed || (is_atomic && request.local_va[2:0] != '0)) begin
+          fault = STATUS_LOC_PROT_ERR;
+        end
 
         // A READ extends the run that it directly follows, or else starts the first free one.
         for (int i = ReadRuns - 1; i >= 0; i--) begin
@@ -106,7 +124,8 @@ module work_step
         psns   = is_read ? psn_t'(total) - done : psn_t'(packets_o);
         is_new = message_o.starts && requester_i.send_psn == requester_i.high_psn;
         fits   = {2'b0, requester_i.send_psn - requester_i.retire_psn} + 26'(total) <= 26'h80_0000 &&
-                 (!is_read || (has_run && requester_i.reads_pending < cfg_i.max_rd_atomic));
+                 (!is_read || (has_run && requester_i.reads_pending < cfg_i.max_rd_atomic)) &&
+                 (!request.fence || (requester_i.reads_pending == '0 && requester_i.placed_psn == requester_i.unacked_psn));
 
         requester_o.fetch_index = work_i.index;
         if (may_send_i && sender_may_run(requester_i, shared_i)) begin
@@ -125,7 +144,7 @@ module work_step
             requester_o.fetch_index = requester_i.fetch_index == work_i.index ? next : requester_i.fetch_index;
             requester_o.message_psn = requester_o.send_psn;
           end
-          if (requester_i.timer == TIMER_MODE_OFF && cfg_i.timeout != '0) begin
+          if (requester_i.timer == TIMER_MODE_OFF && cfg_i.timeout != '0 && cfg_i.service == SERVICE_RC) begin
             requester_o.timer    = TIMER_MODE_ACK;
             requester_o.deadline = ack_deadline(tick_i, cfg_i.timeout);
           end

@@ -32,6 +32,7 @@ impl Deadline {
         };
         let rnr = (0..32).filter(|&code| groups().any(|group| group.min_rnr_timer.contains(code))).map(rnr_wait).max();
         let posting = scenario.traffic().map(|traffic| traffic.gap.max() + traffic.receive_delay.max()).max();
+        let refill = groups().map(|group| group.refill_delay.max()).max();
         let quanta = |quanta: u64| quanta * 512 / u64::from(node.settings.link_bits);
         let paused: u64 = scenario.pause.iter().map(|pause| pause.count * quanta(pause.quanta.max())).sum();
         let timeout = groups().filter_map(|group| Some(4 << group.timeout.as_ref()?.max())).max().unwrap_or(0);
@@ -42,7 +43,10 @@ impl Deadline {
             per_message: 8 * node.host_round_trip() + 2 * (link.delay + link.lag.max()) * stretch,
             loss: link.disturbance(),
             timeout: if scenario.may_lose_packets() { timeout * tick } else { 0 },
-            fixed: node.patience() + posting.unwrap_or(0) * stretch + TRIES * rnr.unwrap_or(0) + paused,
+            fixed: node.patience()
+                + (posting.unwrap_or(0) + refill.unwrap_or(0)) * stretch
+                + TRIES * rnr.unwrap_or(0)
+                + paused,
         }
     }
 

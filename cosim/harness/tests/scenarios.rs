@@ -81,12 +81,27 @@ fn mistakes_are_refused_with_their_line_and_cause() {
         ("size = '9..1'", "my.toml:3: the range \"9..1\" runs backwards"),
         ("size = -1", "my.toml:3: -1 is negative"),
         ("size = []", "my.toml:3: `qps[0].traffic[0].size` is empty"),
-        ("size = '1..'", "my.toml:3: `qps[0].traffic[0].size` is 1 or more, but must be 0 to 1073741824"),
+        ("size = '1..'", "my.toml:3: `qps[0].traffic[0].size` is 1 or more, but must be 0 to 2147483648"),
         ("size = '1 GiB'\ncount = 9", "my.toml:1: `qps` needs 8589967488 bytes of buffers"),
         ("depth = 64", "my.toml:3: `qps[0].traffic[0].depth` exceeds the group's `ring_slots`, 32"),
         ("error = 'bad_rkey'", "my.toml:3: `qps[0].traffic[0].error` needs the `status`"),
         ("status = 'oops'", "my.toml:3: unknown status `oops`, expected one of SUCCESS, LOC_LEN_ERR"),
         ("[[qps]]\nmtu = 1500", "my.toml:4: `qps[1].mtu` is 1500, but must be a power of two"),
+        (
+            "[[qps]]\nservice = 'uc'\n[[qps.traffic]]\nops = ['read']",
+            "my.toml:6: `qps[1].traffic[0].ops` holds Read, which",
+        ),
+        (
+            "[[qps]]\nservice = 'ud'\n[[qps.traffic]]\nops = ['send']\nsize = 1025",
+            "my.toml:7: `qps[1].traffic[0].size` exceeds",
+        ),
+        (
+            "[[qps]]\nsrq_slots = 16\n[[qps.traffic]]\nreceive_delay = 1",
+            "my.toml:6: `qps[1].traffic[0].receive_delay` is not for",
+        ),
+        ("[[qps]]\nrefill_delay = 1", "my.toml:4: `qps[1].refill_delay` is only for"),
+        ("[[qps]]\nqp1 = true", "my.toml:4: `qps[1].qp1` needs `service"),
+        ("[[inject]]\nkinds = ['bad_qkey']", "my.toml:4: `inject[0].kinds` holds BadQkey, which suits no"),
         ("[link]\ndrop = 5", "my.toml:4: `link.drop` is 5, but must be a chance from 0 to 1"),
         ("[link]\ndrop = nan", "my.toml:4: `link.drop` is NaN"),
         ("[link]\ndrop = 0.1", "my.toml:1: `qps[0].timeout` is needed"),
@@ -95,6 +110,8 @@ fn mistakes_are_refused_with_their_line_and_cause() {
         let message = refusal(&format!("{WRITE}{line}"));
         assert!(message.starts_with(expected), "{message}");
     }
+    let shuffled = refusal("[link]\nreorder = 0.1\n[[qps]]\nservice = 'uc'");
+    assert!(shuffled.starts_with("my.toml:4: `qps[0].service` promises neither order"), "{shuffled}");
     assert_eq!(refusal(""), "my.toml: `qps` is missing: a scenario needs a [[qps]] table");
 }
 

@@ -39,6 +39,9 @@ codes! {
     Send = 2 "SEND",
     SendImmediate = 3 "SEND_IMMEDIATE",
     Read = 4 "READ",
+    CompareSwap = 5 "COMPARE_SWAP",
+    FetchAdd = 6 "FETCH_ADD",
+    SendInvalidate = 7 "SEND_INVALIDATE",
 }
 
 codes! {
@@ -58,6 +61,15 @@ codes! {
 }
 
 codes! {
+    ReplyKind:
+    Read = 0 "READ",
+    /// `va` holds the value to return.
+    Atomic = 1 "ATOMIC",
+    /// A duplicate atomic whose result is no longer saved. It gets no reply.
+    Void = 2 "VOID",
+}
+
+codes! {
     CompletionKind:
     /// A work request of the send queue.
     SendQueue = 0 "SEND_QUEUE",
@@ -72,6 +84,13 @@ codes! {
     Reset = 0 "RESET",
     Ready = 1 "READY",
     Error = 2 "ERROR",
+}
+
+codes! {
+    Service:
+    Rc = 0 "RC",
+    Uc = 1 "UC",
+    Ud = 3 "UD",
 }
 
 codes! {
@@ -108,31 +127,33 @@ codes! {
     UnknownQp = 3 "UNKNOWN_QP",
     /// Dropped: the QP is in error.
     QpNotReady = 4 "QP_NOT_READY",
-    /// Dropped: not an RC opcode.
+    /// Dropped: an opcode of another service.
     WrongService = 5 "WRONG_SERVICE",
     /// Dropped: not from the QP's peer to the QP's own GID.
     WrongSource = 6 "WRONG_SOURCE",
     /// Dropped: the P_Key does not match.
     BadPkey = 7 "BAD_PKEY",
-    DuplicateRequest = 8 "DUPLICATE_REQUEST",
+    /// Dropped: the Q_Key does not match.
+    BadQkey = 8 "BAD_QKEY",
+    DuplicateRequest = 9 "DUPLICATE_REQUEST",
     /// A request beyond a gap.
-    OutOfSequence = 9 "OUT_OF_SEQUENCE",
-    /// A request that drew an RNR NAK.
-    OutOfBuffer = 10 "OUT_OF_BUFFER",
+    OutOfSequence = 10 "OUT_OF_SEQUENCE",
+    /// No receive was posted: an RNR NAK on RC, a drop otherwise.
+    OutOfBuffer = 11 "OUT_OF_BUFFER",
     /// A request refused for its opcode or length.
-    InvalidRequest = 11 "INVALID_REQUEST",
+    InvalidRequest = 12 "INVALID_REQUEST",
     /// Ignored: already acknowledged, never sent, or about a gap being resent.
-    StaleResponse = 12 "STALE_RESPONSE",
+    StaleResponse = 13 "STALE_RESPONSE",
     /// A sequence NAK started a resend.
-    PacketSeqErr = 13 "PACKET_SEQ_ERR",
+    PacketSeqErr = 14 "PACKET_SEQ_ERR",
     /// A missing READ response started a resend.
-    ImpliedNakSeqErr = 14 "IMPLIED_NAK_SEQ_ERR",
-    RnrNakReceived = 15 "RNR_NAK_RECEIVED",
+    ImpliedNakSeqErr = 15 "IMPLIED_NAK_SEQ_ERR",
+    RnrNakReceived = 16 "RNR_NAK_RECEIVED",
     /// A fatal NAK, or a response that fits no request.
-    FatalResponse = 16 "FATAL_RESPONSE",
+    FatalResponse = 17 "FATAL_RESPONSE",
     /// The ACK timer ran out.
-    LocalAckTimeoutErr = 17 "LOCAL_ACK_TIMEOUT_ERR",
-    CnpHandled = 18 "CNP_HANDLED",
+    LocalAckTimeoutErr = 18 "LOCAL_ACK_TIMEOUT_ERR",
+    CnpHandled = 19 "CNP_HANDLED",
 }
 
 codes! {
@@ -212,6 +233,8 @@ codes! {
     ReadySpill = 8 "READY_SPILL",
     TimerSpill = 9 "TIMER_SPILL",
     Payload = 10 "PAYLOAD",
+    /// Atomics and invalidation.
+    Serial = 11 "SERIAL",
 }
 
 codes! {
@@ -222,11 +245,12 @@ codes! {
     ReadySpill = 3 "READY_SPILL",
     TimerSpill = 4 "TIMER_SPILL",
     Payload = 5 "PAYLOAD",
+    Serial = 6 "SERIAL",
 }
 
 record! {
     /// A received frame. A field that the frame does not have is zero, as is every field from `va` on if its lengths disagree. Of several faults, the verdict names the first.
-    ParsedFrame[64]:
+    ParsedFrame[128]:
     verdict: FrameVerdict = 0 + 4,
     /// It is RoCE, whole and not flagged by the MAC, so it has a BTH and an ICRC. If not, every later field is zero.
     is_roce: bool = 4 + 1,
@@ -248,45 +272,70 @@ record! {
     psn: Psn = 198 + 24,
     /// From the RETH or AtomicETH.
     va: u64 = 222 + 64,
-    /// From the RETH or AtomicETH.
+    /// From the RETH or AtomicETH, or the DETH's Q_Key.
     rkey: u32 = 286 + 32,
     dma_length: u32 = 318 + 32,
     syndrome: u8 = 350 + 8,
+    /// From the AETH, or the DETH's source QP.
     msn: u32 = 358 + 24,
     /// ImmDt or IETH.
     immediate: u32 = 382 + 32,
+    /// The value to swap or add, or the AtomicAckETH.
+    operand: u64 = 414 + 64,
+    compare: u64 = 478 + 64,
     /// From the start of the frame.
-    payload_offset: u8 = 414 + 8,
+    payload_offset: u8 = 542 + 8,
     /// Without the pad.
-    payload_length: u16 = 422 + 13,
+    payload_length: u16 = 550 + 13,
 }
 
 record! {
     /// One slot of a send or receive ring. A receive uses only `length`, `local_va` and `lkey`.
     WorkRequest[64]:
-    /// A `work_opcode`; any other value fails with LOC_QP_OP_ERR.
+    /// A `work_opcode`; any other value, or one that the QP's service lacks, fails with LOC_QP_OP_ERR.
     opcode: u8 = 0 + 8,
     /// Report success too, not only failure.
     signalled: bool = 8 + 1,
     solicited: bool = 9 + 1,
-    /// Bytes, at most 2^31.
+    /// Wait until earlier READs and atomics are in memory.
+    fence: bool = 10 + 1,
+    /// Bytes: at most 2^31, one path MTU on UD, and exactly 8 for an atomic.
     length: u32 = 32 + 32,
+    /// An atomic's is aligned to 8.
     local_va: u64 = 64 + 64,
     lkey: u32 = 128 + 32,
+    /// On UD the Q_Key; with bit 31 set, the QP's own is sent.
     rkey: u32 = 160 + 32,
+    /// On UD the destination MAC address.
     remote_va: u64 = 192 + 64,
-    /// Sent most significant byte first.
+    /// Sent most significant byte first. For SEND_INVALIDATE, the key.
     immediate: u32 = 256 + 32,
+    /// UD only.
+    dest_qp: u32 = 288 + 24,
+    /// UD only: the source address.
+    gid_index: u8 = 312 + 3,
+    /// The value to swap or add. On UD the low half of the destination GID.
+    operand: u64 = 320 + 64,
+    /// On UD its high half.
+    compare: u64 = 384 + 64,
 }
 
 record! {
-    /// One slot of a reply ring: a READ that the responder has accepted. Only the NIC writes it. Its buffer fields lie where a work request's do.
+    /// One slot of a reply ring: a READ or atomic that the responder has accepted. Only the NIC writes it. Its buffer fields lie where a work request's do.
     SavedRead[64]:
+    kind: ReplyKind = 0 + 2,
     length: u32 = 32 + 32,
     va: u64 = 64 + 64,
     rkey: u32 = 128 + 32,
     psn: Psn = 160 + 24,
     msn: u32 = 192 + 24,
+}
+
+record! {
+    /// One slot of the ring of atomics' results, which follows the reply ring and has as many slots. Only the NIC writes it.
+    SavedAtomic[16]:
+    psn: Psn = 0 + 24,
+    original: u64 = 64 + 64,
 }
 
 record! {
@@ -298,9 +347,13 @@ record! {
     index: u16 = 32 + 16,
     status: Status = 48 + 4,
     has_immediate: bool = 56 + 1,
-    /// The message's length; 0 on failure.
+    /// The SEND invalidated the key in `immediate`.
+    invalidated: bool = 57 + 1,
+    /// The message's length, with 40 bytes of network header on UD; 0 on failure.
     length: u32 = 64 + 32,
     immediate: u32 = 96 + 32,
+    /// UD only.
+    source_qp: u32 = 128 + 24,
     /// 1 on the first lap of the ring, then alternating.
     phase: bool = 248 + 1,
 }
@@ -316,6 +369,9 @@ record! {
     local_write: bool = 49 + 1,
     remote_write: bool = 50 + 1,
     remote_read: bool = 51 + 1,
+    remote_atomic: bool = 52 + 1,
+    /// A SEND with invalidate may clear `valid`.
+    remote_invalidate: bool = 53 + 1,
     va: u64 = 64 + 64,
     length: u64 = 128 + 44,
     /// The page table slot of the 4 KiB page that holds `va`. Further pages follow it.
@@ -345,46 +401,52 @@ record! {
     /// Written by the driver; the NIC never changes it.
     QpConfig[64]:
     qpn: u32 = 0 + 24,
-    peer_qpn: u32 = 24 + 24,
-    peer_mac: u64 = 48 + 48,
+    /// UD has no use for the `peer` fields, `gid_index`, or any from `timeout` on.
+    service: Service = 24 + 2,
+    peer_qpn: u32 = 26 + 24,
+    peer_mac: u64 = 50 + 48,
     /// The peer's GID. IPv4's is ::ffff:a.b.c.d.
-    peer_low: u64 = 96 + 64,
-    peer_high: u64 = 160 + 64,
+    peer_low: u64 = 98 + 64,
+    peer_high: u64 = 162 + 64,
     /// Our own address: an entry of the GID table.
-    gid_index: u8 = 224 + 3,
-    udp_source: u16 = 227 + 16,
+    gid_index: u8 = 226 + 3,
+    udp_source: u16 = 229 + 16,
     /// DSCP and ECN. The top three bits are the priority.
-    traffic_class: u8 = 243 + 8,
-    pkey: u16 = 251 + 16,
+    traffic_class: u8 = 245 + 8,
+    pkey: u16 = 253 + 16,
     /// Protection domain.
-    pd: u16 = 267 + 16,
+    pd: u16 = 269 + 16,
     /// Path MTU as a power of two, 8 to 12.
-    mtu_log: u8 = 283 + 4,
-    remote_write: bool = 287 + 1,
-    remote_read: bool = 288 + 1,
+    mtu_log: u8 = 285 + 4,
+    remote_write: bool = 289 + 1,
+    remote_read: bool = 290 + 1,
+    remote_atomic: bool = 291 + 1,
     /// Bits 47:10 of the send ring's address.
-    sq_ring: u64 = 289 + 38,
+    sq_ring: u64 = 292 + 38,
     /// Its slots as a power of two, 4 to 15. The other rings are described alike.
-    sq_log: u8 = 327 + 4,
-    rq_ring: u64 = 331 + 38,
-    rq_log: u8 = 369 + 4,
-    reply_ring: u64 = 373 + 38,
+    sq_log: u8 = 330 + 4,
+    rq_ring: u64 = 334 + 38,
+    rq_log: u8 = 372 + 4,
+    /// Receives come from a shared queue, whose ring `rq_ring` is.
+    uses_srq: bool = 376 + 1,
+    srq: u8 = 377 + 5,
+    reply_ring: u64 = 382 + 38,
     /// The ring needs twice `max_dest_rd_atomic` slots.
-    reply_log: u8 = 411 + 4,
-    send_cq: u16 = 415 + 10,
-    receive_cq: u16 = 425 + 10,
+    reply_log: u8 = 420 + 4,
+    send_cq: u16 = 424 + 10,
+    receive_cq: u16 = 434 + 10,
     /// The ACK timeout is 4 << `timeout` ticks; 0 disables it.
-    timeout: u8 = 435 + 5,
-    retry_count: u8 = 440 + 3,
+    timeout: u8 = 444 + 5,
+    retry_count: u8 = 449 + 3,
     /// 7 is unlimited.
-    rnr_retry: u8 = 443 + 3,
-    min_rnr_timer: u8 = 446 + 5,
+    rnr_retry: u8 = 452 + 3,
+    min_rnr_timer: u8 = 455 + 5,
     /// 1 to 128.
-    max_rd_atomic: u8 = 451 + 8,
+    max_rd_atomic: u8 = 460 + 8,
     /// 1 to 128.
-    max_dest_rd_atomic: u8 = 459 + 8,
+    max_dest_rd_atomic: u8 = 468 + 8,
     /// Acknowledge after this many packets even if none asks; 0 waits to be asked.
-    ack_interval: u8 = 467 + 8,
+    ack_interval: u8 = 476 + 8,
 }
 
 record! {
@@ -447,7 +509,7 @@ record! {
     va: u64 = 83 + 64,
     rkey: u32 = 147 + 32,
     length: u32 = 179 + 32,
-    /// Receives posted.
+    /// Receives posted, or taken from the shared queue.
     rq_tail: u16 = 211 + 16,
     /// Receives consumed.
     rq_head: u16 = 227 + 16,
@@ -476,38 +538,44 @@ record! {
     ack_msn: u32 = 429 + 24,
     /// As the requester's, for the reply ring.
     fetch_shift: u8 = 453 + 3,
-    /// For the first receive flushed.
-    status: Status = 456 + 4,
+    /// A message has claimed the receive at `rq_head`.
+    holding: bool = 456 + 1,
+    /// Atomics executed, modulo 256.
+    atomic_tail: u8 = 457 + 8,
+    /// How many of their results are remembered.
+    atomics_saved: u8 = 465 + 8,
 }
 
 record! {
-    /// The driver sets `state`, and the rest to zero.
+    /// The driver sets `state` and `qkey`, and the rest to zero.
     SharedState[32]:
-    state: QpState = 0 + 2,
-    drain: DrainState = 2 + 2,
+    /// UD only.
+    qkey: u32 = 0 + 32,
+    state: QpState = 32 + 2,
+    drain: DrainState = 34 + 2,
     /// Placement has seen this QP, so its failure bit there is meaningful.
-    placement_used: bool = 4 + 1,
+    placement_used: bool = 36 + 1,
     /// A bit for each `turn` that the QP is queued for.
-    queued: u8 = 5 + 4,
+    queued: u8 = 37 + 4,
     /// A bit for each timer level that holds the QP.
-    armed: u16 = 9 + 12,
+    armed: u16 = 41 + 12,
     /// READ replies go before requests on the next data turn. Each kind yields once it has fetched or sent.
-    replies_first: bool = 21 + 1,
-    cnp_pending: bool = 22 + 1,
-    cnp_sent: bool = 23 + 1,
-    cnp_tick: u16 = 24 + 16,
+    replies_first: bool = 53 + 1,
+    cnp_pending: bool = 54 + 1,
+    cnp_sent: bool = 55 + 1,
+    cnp_tick: u16 = 56 + 16,
     /// The QP sends at the link rate >> `rate_shift`.
-    rate_shift: u8 = 40 + 3,
+    rate_shift: u8 = 72 + 3,
     /// When the rate last changed.
-    rate_tick: u16 = 43 + 16,
+    rate_tick: u16 = 75 + 16,
     /// When the bytes sent so far are paid for, on the link's byte clock.
-    pace_until: u32 = 59 + 32,
+    pace_until: u32 = 91 + 32,
     /// Waiting for that.
-    paced: bool = 91 + 1,
+    paced: bool = 123 + 1,
 }
 
 record! {
-    /// Four of these, oldest first: runs of consecutive READs that await their responses. Unused ones are zero.
+    /// Four of these, oldest first: runs of consecutive READs and atomics that await their responses. Unused ones are zero.
     ReadRun[8]:
     /// The first PSN of the run's oldest READ.
     psn: Psn = 0 + 24,
@@ -621,6 +689,10 @@ pub mod reg {
     pub const RQ_DOORBELL: u16 = 0x8c;
     /// Forgets cached regions and pages. Write it after changing either table.
     pub const TABLES_CHANGED: u16 = 0x90;
+    /// Empties this shared receive queue, 0 to 31.
+    pub const SRQ_INSTALL: u16 = 0x94;
+    /// The shared receive queue in bits 20:16; receives posted so far, modulo 2^16, in bits 15:0.
+    pub const SRQ_DOORBELL: u16 = 0x98;
     /// Doorbells and reloads written that have not yet taken effect.
     pub const COMMANDS_PENDING: u16 = 0xa0;
     /// Received frames: a word for each `frame_verdict`. Counters wrap at 2^32.

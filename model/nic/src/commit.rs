@@ -1,10 +1,13 @@
 //! The commit stage: one operation on one QP's context, and the work that it hands to the other blocks.
 
+use crate::SharedReceives;
 use crate::dma::{PlacementJob, RetireJob, Retired, Ring, Work, WorkFetch};
 use crate::scheduler::{ReadyQueue, Wakeups, timer_level};
 use crate::transmit::Outgoing;
-use roce_layout::{DrainState, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Settings, Status, Turn, WorkRequest};
-use roce_transport::{Clock, Delivery, Notice, Qp, Segment};
+use roce_layout::{
+    DrainState, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
+};
+use roce_transport::{Clock, Delivery, Notice, Qp};
 
 const RETIRE_BATCH: u32 = 1024;
 
@@ -71,8 +74,15 @@ pub struct Effects {
 }
 
 /// Applies `op` to the context in slot `slot` of the QP table.
-pub fn commit(qp: &mut Qp, slot: u16, op: &Op, conditions: Conditions, settings: &Settings) -> Effects {
-    let mut step = Step { qp, slot, conditions, settings, effects: Effects::default() };
+pub fn commit(
+    qp: &mut Qp,
+    slot: u16,
+    op: &Op,
+    shared: &mut SharedReceives,
+    conditions: Conditions,
+    settings: &Settings,
+) -> Effects {
+    let mut step = Step { qp, slot, shared, conditions, settings, effects: Effects::default() };
     let exists = step.qp.shared.state != QpState::Reset;
     if exists {
         step.lift_guard();
@@ -89,6 +99,7 @@ pub fn commit(qp: &mut Qp, slot: u16, op: &Op, conditions: Conditions, settings:
 struct Step<'a> {
     qp: &'a mut Qp,
     slot: u16,
+    shared: &'a mut SharedReceives,
     conditions: Conditions,
     settings: &'a Settings,
     effects: Effects,
@@ -99,9 +110,13 @@ impl Step<'_> {
         let clock = self.conditions.clock;
         match op {
             Op::Packet(packet) => {
-                let (outcome, delivery) = self.qp.receive(packet, clock, self.settings);
+                let (outcome, delivery) =
+                    self.qp.receive(packet, self.shared.next(&self.qp.config), clock, self.settings);
+                if delivery.claims && self.qp.config.uses_srq {
+                    self.shared.claim(&self.qp.config);
+                }
                 self.effects.outcome = outcome;
-                self.place(delivery, packet.payload_length);
+                self.place(delivery, packet);
             }
             Op::SqDoorbell { tail } => self.qp.requester.sq_tail = *tail,
             Op::RqDoorbell { tail } => self.qp.responder.rq_tail = *tail,
@@ -122,11 +137,11 @@ impl Step<'_> {
         }
     }
 
-    fn place(&mut self, delivery: Delivery, bytes: u16) {
+    fn place(&mut self, delivery: Delivery, packet: &ParsedFrame) {
         let shared = &mut self.qp.shared;
         let first = !shared.placement_used;
         shared.placement_used |= shared.state != QpState::Reset;
-        self.effects.placement = Some(PlacementJob::new(self.slot, &self.qp.config, first, delivery, bytes));
+        self.effects.placement = Some(PlacementJob::new(self.slot, &self.qp.config, first, delivery, packet));
     }
 
     fn fetch(&mut self) {
@@ -155,29 +170,29 @@ impl Step<'_> {
         } else {
             self.qp.send(work.index, &WorkRequest::unpack(&work.descriptor), allowed, may_send, clock)
         };
-        if segment.is_some() {
-            self.qp.shared.replies_first = !work.is_reply;
-            // A late ACK may cover a resend that is still queued.
-            if !work.is_reply && is_resend {
-                self.guard(self.conditions.segments_queued.wrapping_add(1));
-            }
+        let Some(segment) = segment else { return };
+        let mut outgoing = Outgoing::new(&self.qp.config, segment, work.position.unwrap_or(0), self.settings);
+        if self.qp.config.service == Service::Ud {
+            outgoing.address(&WorkRequest::unpack(&work.descriptor));
         }
-        self.transmit(segment, work.position.unwrap_or(0));
+        self.effects.outgoing = Some(outgoing);
+        self.conditions.segments_queued = self.conditions.segments_queued.wrapping_add(1);
+        self.qp.shared.replies_first = !work.is_reply;
+        // A late ACK may cover a resend that is still queued.
+        if !work.is_reply && is_resend {
+            self.guard();
+        }
     }
 
-    /// Holds completions back until the transmit queue has passed `ticket` segments.
-    fn guard(&mut self, ticket: u8) {
-        (self.qp.requester.guarded, self.qp.requester.guard_ticket) = (true, ticket);
+    /// Holds completions back until the segments queued so far have left.
+    fn guard(&mut self) {
+        (self.qp.requester.guarded, self.qp.requester.guard_ticket) = (true, self.conditions.segments_queued);
     }
 
     fn lift_guard(&mut self) {
         let Conditions { segments_queued, segments_passed, .. } = self.conditions;
         let ahead = self.qp.requester.guard_ticket.wrapping_sub(segments_passed);
         self.qp.requester.guarded &= (1..=segments_queued.wrapping_sub(segments_passed)).contains(&ahead);
-    }
-
-    fn transmit(&mut self, segment: Option<Segment>, position: u64) {
-        self.effects.outgoing = segment.map(|segment| Outgoing::new(&self.qp.config, segment, position, self.settings));
     }
 
     /// Starts whatever the context now owes, and queues the QP for the rest.
@@ -189,18 +204,26 @@ impl Step<'_> {
         if self.effects.outgoing.is_none() {
             let cnp = if cnp_room { self.qp.take_cnp() } else { None };
             let segment = cnp.or_else(|| if tx_room { self.qp.take_ack() } else { None });
-            self.transmit(segment, 0);
+            self.effects.outgoing = segment.map(|segment| Outgoing::new(&self.qp.config, segment, 0, self.settings));
         }
-        if retire_room && !self.qp.requester.guarded {
+        if !self.qp.is_reliable() && !self.qp.requester.guarded && self.qp.departed() {
+            self.guard();
+        }
+        if retire_room && self.may_retire() {
             self.effects.retire = self.start_retiring();
         }
         if self.needs_barrier() && placement_room && self.effects.placement.is_none() {
             self.qp.shared.drain = DrainState::Waiting;
-            self.guard(self.conditions.segments_queued);
-            self.place(Delivery { notice: Some(Notice::Drained), ..Delivery::default() }, 0);
+            self.guard();
+            self.place(Delivery { notice: Some(Notice::Drained), ..Delivery::default() }, &ParsedFrame::default());
         }
         self.queue_turns();
         self.arm_timer();
+    }
+
+    /// UC and UD retire only what has left, so their guard need only hold back a flush.
+    fn may_retire(&self) -> bool {
+        !self.qp.requester.guarded || (!self.qp.is_reliable() && self.qp.requester.retire_due)
     }
 
     fn needs_barrier(&self) -> bool {
@@ -220,7 +243,7 @@ impl Step<'_> {
         } else if flushing && sends > 0 {
             Some(RetireJob::flush_sends(self.slot, config, requester.retire_index, sends, requester.status))
         } else if flushing && receives > 0 {
-            Some(RetireJob::flush_receives(self.slot, config, responder.rq_head, receives, responder.status))
+            Some(RetireJob::flush_receives(self.slot, config, responder.rq_head, receives))
         } else {
             None
         }
@@ -234,7 +257,7 @@ impl Step<'_> {
         } else if job.is_for_sends() {
             (requester.retire_index, requester.status) = (requester.sq_tail, Status::Success);
         } else {
-            (responder.rq_head, responder.status) = (responder.rq_tail, Status::Success);
+            responder.rq_head = responder.rq_tail;
         }
         Some(job)
     }
@@ -244,7 +267,7 @@ impl Step<'_> {
             (Turn::Data, self.qp.requests_to_fetch() > 0 || self.qp.replies_to_fetch() > 0),
             (Turn::Ack, self.qp.ack_is_due()),
             (Turn::Cnp, self.qp.shared.cnp_pending),
-            (Turn::Chores, self.needs_barrier() || (!self.qp.requester.guarded && self.next_retire_job().is_some())),
+            (Turn::Chores, self.needs_barrier() || (self.may_retire() && self.next_retire_job().is_some())),
         ];
         for (turn, wanted) in wants {
             let bit = 1 << turn as u8;
@@ -257,7 +280,8 @@ impl Step<'_> {
 
     /// A QP waits on the longest level that does not overshoot, unless a shorter one holds it already.
     fn arm_timer(&mut self) {
-        let polls = self.qp.shared.paced || (self.qp.requester.guarded && self.next_retire_job().is_some());
+        let polls = self.qp.shared.paced
+            || (self.qp.requester.guarded && (!self.qp.is_reliable() || self.next_retire_job().is_some()));
         let ticks = if polls { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
         if let Some(level) = ticks.map(timer_level)
             && self.qp.shared.armed.trailing_zeros() > level.into()

@@ -8,7 +8,7 @@ use crate::commit::{Conditions, Effects, Op, commit};
 use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::transmit::Outgoing;
-use crate::{Counters, HostMemory, flow_control, parser, priority};
+use crate::{Counters, HostMemory, SharedReceives, flow_control, parser, priority};
 use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, QpState, Settings, Turn, reg};
 use roce_transport::{Clock, Notice, Qp};
 use roce_wire::build_frame;
@@ -77,6 +77,7 @@ pub struct Nic {
     contexts: FxHashMap<u16, Qp>,
     scheduler: Scheduler,
     cqs: CompletionQueues,
+    shared_receives: SharedReceives,
     placement: Placement,
     commands: VecDeque<(u16, Op)>,
     received: Stage<(ParsedFrame, Vec<u8>)>,
@@ -100,6 +101,7 @@ impl Nic {
     }
 
     pub fn write_register(&mut self, address: u16, data: u32) {
+        self.shared_receives.write_register(address, data);
         self.commands.extend(write_register(&mut self.settings, &mut self.cqs, address, data));
     }
 
@@ -120,8 +122,7 @@ impl Nic {
         self.counters.count_frame(parsed.verdict);
         match parsed.verdict {
             FrameVerdict::Accepted => {
-                let payload = frame[parsed.payload_offset.into()..][..parsed.payload_length.into()].to_vec();
-                self.received.0.push_back((self.now + STAGE_CYCLES, (parsed, payload)));
+                self.received.0.push_back((self.now + STAGE_CYCLES, (parsed, frame.to_vec())));
             }
             FrameVerdict::Pause => {
                 for (priority, cycles) in flow_control::pauses(frame, &self.settings) {
@@ -165,8 +166,8 @@ impl Nic {
             return;
         }
         self.now += 1;
-        if let Some((job, payload)) = self.jobs.pop(self.now) {
-            self.place(&job, &payload, memory);
+        if let Some((job, frame)) = self.jobs.pop(self.now) {
+            self.place(&job, &frame, memory);
         }
         if let Some(job) = self.retiring.pop(self.now) {
             self.retire(job, memory);
@@ -177,8 +178,8 @@ impl Nic {
             self.execute(op, Vec::new(), clock, memory);
         } else if let Some(op) = self.commands.pop_front() {
             self.execute(op, Vec::new(), clock, memory);
-        } else if let Some((parsed, payload)) = self.received.pop(self.now) {
-            self.execute((qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), payload, clock, memory);
+        } else if let Some((parsed, frame)) = self.received.pop(self.now) {
+            self.execute((qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), frame, clock, memory);
         } else if let Some(op) = self.next_work().or_else(|| self.next_turn()) {
             self.execute(op, Vec::new(), clock, memory);
         }
@@ -230,7 +231,7 @@ impl Nic {
         Some((self.scheduler.ready[queue.number()].pop_front()?, Op::Turn(queue.turn())))
     }
 
-    fn execute(&mut self, (slot, op): (u16, Op), payload: Vec<u8>, clock: Clock, memory: &HostMemory) {
+    fn execute(&mut self, (slot, op): (u16, Op), frame: Vec<u8>, clock: Clock, memory: &HostMemory) {
         if matches!(op, Op::Reload) && self.contexts.get(&slot).is_none_or(|qp| qp.shared.state == QpState::Reset) {
             let context = memory.read_array::<CONTEXT_BYTES>(context_address(slot, &self.settings));
             self.contexts.insert(slot, Qp::unpack(&context));
@@ -247,7 +248,14 @@ impl Nic {
             retire_room: true,
             placement_room: true,
         };
-        let effects = commit(self.contexts.entry(slot).or_default(), slot, &op, conditions, &self.settings);
+        let effects = commit(
+            self.contexts.entry(slot).or_default(),
+            slot,
+            &op,
+            &mut self.shared_receives,
+            conditions,
+            &self.settings,
+        );
         let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
         self.counters.count_outcome(outcome);
         self.scheduler.add(slot, &wakeups, clock.tick);
@@ -255,7 +263,7 @@ impl Nic {
         let answered = self.now + self.host_cycles;
         if let Some(job) = placement {
             let time = if job.descriptor_address.is_some() { answered } else { self.now };
-            self.jobs.0.push_back((time, (job, payload)));
+            self.jobs.0.push_back((time, (job, frame)));
         }
         if let Some(fetch) = fetch {
             self.fetch(&fetch, own, memory);
@@ -293,12 +301,15 @@ impl Nic {
         }
     }
 
-    fn place(&mut self, job: &PlacementJob, mut payload: &[u8], memory: &mut HostMemory) {
+    fn place(&mut self, job: &PlacementJob, frame: &[u8], memory: &mut HostMemory) {
         let descriptor = job.descriptor_address.map_or([0; _], |address| memory.read_array(address));
         let placed = self.placement.place(job, &descriptor, memory, &self.settings);
-        let targets: Vec<_> = pieces(placed.position.unwrap_or(0), placed.stored, memory, &self.settings).collect();
-        for piece in targets {
-            memory.write(piece.address, payload.split_off(..piece.bytes).expect("pieces add up to the payload"));
+        placed.serial.writes.iter().for_each(|(address, word)| memory.write(*address, word));
+        for store in placed.stores {
+            let mut bytes = &frame[store.from..];
+            for piece in Vec::from_iter(pieces(store.position, store.bytes, memory, &self.settings)) {
+                memory.write(piece.address, bytes.split_off(..piece.bytes).expect("the frame holds what is stored"));
+            }
         }
         if let Some((address, read)) = placed.saved_read {
             memory.write(address, &read);

@@ -13,11 +13,13 @@ pub mod flow_control;
 mod memory;
 pub mod parser;
 pub mod scheduler;
+mod shared_receives;
 pub mod transmit;
 
 pub use counters::Counters;
 pub use engine::{Nic, Timing};
 pub use memory::HostMemory;
+pub use shared_receives::SharedReceives;
 
 /// The priority of an IP traffic class: the top three bits of its DSCP.
 pub fn priority(traffic_class: u8) -> usize {

@@ -1,7 +1,7 @@
 //! Segments on their way from the commit stage to the wire.
 
 use crate::priority;
-use roce_layout::{QpConfig, Settings};
+use roce_layout::{QpConfig, Settings, WorkRequest};
 use roce_transport::{Message, Segment};
 use roce_wire::{Headers, Route};
 
@@ -29,6 +29,14 @@ impl Outgoing {
     pub(crate) fn new(config: &QpConfig, segment: Segment, position: u64, settings: &Settings) -> Self {
         let traffic_class = if segment.message == Message::Cnp { settings.cnp_class } else { config.traffic_class };
         Self { segment, config: *config, traffic_class, position }
+    }
+
+    /// A datagram goes where its work request says.
+    pub(crate) fn address(&mut self, work: &WorkRequest) {
+        let config = &mut self.config;
+        (config.peer_mac, config.peer_qpn, config.gid_index) =
+            (work.remote_va % (1 << 48), work.dest_qp, work.gid_index);
+        (config.peer_low, config.peer_high) = (work.operand, work.compare);
     }
 
     pub fn priority(&self) -> usize {

@@ -10,26 +10,64 @@ pub struct Delivery {
     pub receipt: Option<Receipt>,
     /// What the QP is to hear if all goes well.
     pub notice: Option<Notice>,
-    /// The packet's PSN, and the responder's MSN and receive position before it: what a failure rolls back to.
+    /// The packet's PSN, and the responder's MSN before it, for a NAK.
     pub psn: Psn,
     pub msn: u32,
-    pub rq_head: u16,
+    /// The receive that the QP holds, which a failure must complete.
+    pub receive: Option<u16>,
+    /// This packet claimed it.
+    pub claims: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Action {
     #[default]
     Nothing,
-    /// Store the payload at `va`. The key must cover `span` bytes from there.
-    Write { rkey: u32, va: u64, span: u32 },
-    /// Store the payload at `offset` in the buffer of the receive at `rq_head`.
-    Receive { offset: u32 },
+    /// Store the payload at `offset` in this range, all of which the key must cover.
+    Write {
+        rkey: u32,
+        va: u64,
+        length: u32,
+        offset: u32,
+    },
+    /// Store the payload at `offset` in the buffer of the receive.
+    Receive {
+        offset: u32,
+    },
+    /// The same, behind the packet's network header.
+    Datagram,
     /// Check a READ's key, and save it at this position of the reply ring.
-    SaveRead { index: u16, read: SavedRead },
+    SaveRead {
+        index: u16,
+        read: SavedRead,
+    },
+    /// Execute the atomic that `read` addresses. Its result goes there, and to position `result` of their ring.
+    Atomic {
+        index: u16,
+        read: SavedRead,
+        result: u8,
+        operand: u64,
+        compare: Option<u64>,
+    },
+    /// Seek a duplicate atomic's result among the `saved` ones before position `results`.
+    ReplayAtomic {
+        index: u16,
+        read: SavedRead,
+        results: u8,
+        saved: u8,
+    },
     /// Store the payload at `offset` in the buffer of this send queue entry.
-    ReadResponse { index: u16, offset: u32, last: bool },
+    ReadResponse {
+        index: u16,
+        offset: u32,
+        last: bool,
+    },
+    AtomicResponse {
+        index: u16,
+        original: u64,
+    },
     /// The packet is invalid. The refusal takes its turn, since an earlier packet may yet fail.
-    Refuse { status: Status },
+    Refuse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +75,9 @@ pub struct Receipt {
     pub kind: CompletionKind,
     pub length: u32,
     pub immediate: Option<u32>,
+    /// The key to invalidate first.
+    pub invalidate: Option<u32>,
+    pub source_qp: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,32 +99,19 @@ pub enum Notice {
     DuplicateSaved { tail: u16, ack: Acknowledge },
     /// The requester may complete work that ends before `psn`.
     Placed { psn: Psn },
-    /// A request failed, and no later packet was executed. `status` is for the receive that it held.
-    Refused { nak: Acknowledge, rq_head: u16, status: Status },
-    /// A READ response failed, likewise.
-    Misplaced { psn: Psn, rq_head: u16, status: Status },
+    /// A request failed. No later packet was executed, and every receive claimed so far has completed.
+    Refused(Acknowledge),
+    /// A response failed, likewise.
+    Misplaced { psn: Psn, status: Status },
     /// Every packet before the QP's error has been dealt with.
     Drained,
-}
-
-impl Delivery {
-    /// The notice for a request that failed.
-    pub fn refused(&self, syndrome: u8, status: Status) -> Notice {
-        let nak = Acknowledge { syndrome, psn: self.psn, msn: self.msn };
-        Notice::Refused { nak, rq_head: self.rq_head, status }
-    }
-
-    /// The notice for a READ response that failed.
-    pub fn misplaced(&self, status: Status) -> Notice {
-        Notice::Misplaced { psn: self.psn, rq_head: self.rq_head, status }
-    }
 }
 
 impl Notice {
     /// The PSN that it speaks of, if any.
     pub fn psn(&self) -> Option<Psn> {
         match *self {
-            Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused { nak: ack, .. } => Some(ack.psn),
+            Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused(ack) => Some(ack.psn),
             Self::Placed { psn } | Self::Misplaced { psn, .. } => Some(psn),
             Self::ReadSaved { .. } | Self::DuplicateSaved { .. } | Self::Drained => None,
         }

@@ -5,6 +5,7 @@
 //! returns a [`Delivery`] to carry out, and learns the result from a later [`Notice`].
 
 mod delivery;
+mod messages;
 mod qp;
 mod rate;
 mod replies;
@@ -17,4 +18,8 @@ pub mod syndrome;
 pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt};
 pub use qp::Qp;
 pub use rate::Clock;
-pub use segment::{MAX_MESSAGE, Message, Segment, packet_count};
+pub use segment::{MAX_MESSAGE, Message, Segment, Trailer, packet_count};
+
+pub const ATOMIC_BYTES: u32 = 8;
+/// The area at the start of a datagram's buffer.
+pub const NETWORK_HEADER_BYTES: u32 = 40;

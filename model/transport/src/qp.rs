@@ -3,7 +3,7 @@
 use crate::{Clock, Delivery, Notice};
 use roce_layout::{
     CONTEXT_BYTES, Difference, DrainState, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun, RequesterState,
-    ResponderState, Settings, SharedState, Status, TimerMode, context_offset as offset,
+    ResponderState, Service, Settings, SharedState, Status, TimerMode, context_offset as offset,
 };
 use roce_wire::opcode;
 
@@ -66,6 +66,10 @@ impl Qp {
         self.shared.state == QpState::Ready
     }
 
+    pub fn is_reliable(&self) -> bool {
+        self.config.service == Service::Rc
+    }
+
     pub(crate) fn mtu(&self) -> u32 {
         1 << self.config.mtu_log
     }
@@ -75,43 +79,57 @@ impl Qp {
         self.requester.timer = TimerMode::Off;
     }
 
-    /// Takes a well-formed packet whose destination QP maps to this context.
-    pub fn receive(&mut self, packet: &ParsedFrame, clock: Clock, settings: &Settings) -> (Outcome, Delivery) {
+    /// Takes a well-formed packet whose destination QP maps to this context. `shared` is the next receive of
+    /// the QP's shared queue, which the packet has taken if its delivery `claims`.
+    pub fn receive(
+        &mut self,
+        packet: &ParsedFrame,
+        shared: Option<u16>,
+        clock: Clock,
+        settings: &Settings,
+    ) -> (Outcome, Delivery) {
         let mut delivery = self.delivery_for(packet);
         let outcome = self.refuse_stranger(packet).unwrap_or_else(|| {
             if packet.opcode == opcode::CNP {
                 self.slow_down(clock);
                 return Outcome::CnpHandled;
             }
-            self.note_congestion(packet.traffic_class, clock, settings);
+            if self.config.service != Service::Ud {
+                self.note_congestion(packet.traffic_class, clock, settings);
+            }
             match packet.opcode {
                 opcode::READ_RESPONSE_FIRST..=opcode::ATOMIC_ACKNOWLEDGE => {
                     self.receive_response(packet, clock, &mut delivery)
                 }
-                _ => self.receive_request(packet, &mut delivery),
+                _ if self.is_reliable() => self.receive_request(packet, shared, &mut delivery),
+                _ => self.receive_unreliable(packet, shared, &mut delivery),
             }
         });
         (outcome, delivery)
     }
 
     fn delivery_for(&self, packet: &ParsedFrame) -> Delivery {
-        Delivery { psn: packet.psn, msn: self.responder.msn, rq_head: self.responder.rq_head, ..Delivery::default() }
+        let receive = self.responder.holding.then_some(self.responder.rq_head);
+        Delivery { psn: packet.psn, msn: self.responder.msn, receive, ..Delivery::default() }
     }
 
     fn refuse_stranger(&self, packet: &ParsedFrame) -> Option<Outcome> {
         const FULL_MEMBER: u16 = 0x8000;
+        let is_datagram = self.config.service == Service::Ud;
         let (ours, theirs) = (self.config.pkey, packet.pkey);
         let same_partition = (ours ^ theirs) & !FULL_MEMBER == 0 && ours & !FULL_MEMBER != 0;
         if self.shared.state == QpState::Reset || packet.dest_qp != self.config.qpn {
             Some(Outcome::UnknownQp)
         } else if !self.is_ready() {
             Some(Outcome::QpNotReady)
-        } else if packet.opcode >= 0x20 && packet.opcode != opcode::CNP {
+        } else if packet.opcode >> 5 != self.config.service as u8 && (packet.opcode != opcode::CNP || is_datagram) {
             Some(Outcome::WrongService)
-        } else if (packet.source(), packet.gid_index) != (self.config.peer(), self.config.gid_index) {
+        } else if !is_datagram && (packet.source(), packet.gid_index) != (self.config.peer(), self.config.gid_index) {
             Some(Outcome::WrongSource)
         } else if !same_partition || (ours | theirs) & FULL_MEMBER == 0 {
             Some(Outcome::BadPkey)
+        } else if is_datagram && packet.rkey != self.shared.qkey {
+            Some(Outcome::BadQkey)
         } else {
             None
         }
@@ -131,19 +149,20 @@ impl Qp {
                 self.owe_again(ack);
             }
             Notice::Placed { psn } => self.placed(psn),
-            Notice::Refused { nak, rq_head, status } => {
-                self.owe(nak);
-                self.responder.rq_head = rq_head;
-                self.responder.status = status;
+            Notice::Refused(nak) => {
+                if self.is_reliable() {
+                    self.owe(nak);
+                }
+                self.release_receive();
                 // Responses that came later were squashed, and with them the place of any error that they showed.
-                if self.requester.placed_psn != self.requester.unacked_psn {
+                if self.is_reliable() && self.requester.placed_psn != self.requester.unacked_psn {
                     self.requester.status = Status::Success;
                 }
                 self.enter_error();
             }
-            Notice::Misplaced { psn, rq_head, status } => {
+            Notice::Misplaced { psn, status } => {
                 self.placed(psn);
-                self.responder.rq_head = rq_head;
+                self.release_receive();
                 self.fail_request(status);
             }
             Notice::Drained => self.shared.drain = DrainState::Done,

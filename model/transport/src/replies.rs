@@ -3,7 +3,7 @@
 use crate::sender::{fetch_shift, next_batch};
 use crate::syndrome::{self, Syndrome};
 use crate::{Acknowledge, Clock, Message, Qp, Segment};
-use roce_layout::SavedRead;
+use roce_layout::{ReplyKind, SavedRead};
 
 impl Qp {
     fn pending_syndrome(&self) -> Option<Syndrome> {
@@ -93,7 +93,11 @@ impl Qp {
             return None;
         }
 
-        let segment = self.cut(Message::ReadResponse { msn: read.msn }, psn, read.length, sent, clock);
+        let message = match read.kind {
+            ReplyKind::Read => Message::ReadResponse { msn: read.msn },
+            ReplyKind::Atomic | ReplyKind::Void => Message::AtomicResponse { msn: read.msn, original: read.va },
+        };
+        let segment = self.cut(message, psn, read.length, sent, clock);
         let responder = &mut self.responder;
         responder.fetch_shift = fetch_shift(read.length);
         if segment.ends_message {
@@ -106,6 +110,6 @@ impl Qp {
         if !segment.ends_message || responder.reply_fetch == index {
             responder.reply_fetch = responder.reply_head;
         }
-        Some(segment)
+        (read.kind != ReplyKind::Void).then_some(segment)
     }
 }

@@ -61,12 +61,12 @@ impl Qp {
             opcode::READ_RESPONSE_FIRST => (true, false),
             opcode::READ_RESPONSE_MIDDLE => (false, false),
             opcode::READ_RESPONSE_LAST => (false, true),
-            opcode::READ_RESPONSE_ONLY => (true, true),
-            _ => return Err(Status::BadRespErr),
+            _ => (true, true),
         };
         let ReadRun { psn, index, count } = self.runs[0];
         let bytes = u32::from(packet.payload_length);
-        if packet.psn == psn && !may_start {
+        let is_atomic = packet.opcode == opcode::ATOMIC_ACKNOWLEDGE;
+        if (packet.psn == psn && !may_start) || (packet.psn != psn && is_atomic) {
             return Err(Status::BadRespErr);
         }
         if bytes > self.mtu() || (!last && bytes < self.mtu()) {
@@ -81,7 +81,12 @@ impl Qp {
                 self.runs.rotate_left(1);
             }
         }
-        Ok(Action::ReadResponse { index, offset: packet.psn.since(psn) << self.config.mtu_log, last })
+        let offset = packet.psn.since(psn) << self.config.mtu_log;
+        Ok(if is_atomic {
+            Action::AtomicResponse { index, original: packet.operand }
+        } else {
+            Action::ReadResponse { index, offset, last }
+        })
     }
 
     fn acknowledge(&mut self, packets: u32, clock: Clock) {
@@ -169,7 +174,16 @@ impl Qp {
 
     pub(crate) fn placed(&mut self, psn: Psn) {
         self.requester.retire_due |= psn != self.requester.placed_psn;
-        self.requester.placed_psn = psn;
+        (self.requester.placed_psn, self.requester.blocked) = (psn, false);
+    }
+
+    /// For UC and UD, which complete without ACKs: all that the last call covered has left. Says whether more
+    /// has been sent since, which this call then covers.
+    pub fn departed(&mut self) -> bool {
+        if self.requester.placed_psn != self.requester.unacked_psn {
+            self.placed(self.requester.unacked_psn);
+        }
+        std::mem::replace(&mut self.requester.unacked_psn, self.requester.send_psn) != self.requester.send_psn
     }
 
     /// `count` more work requests have completed, and the next begins at `psn`.

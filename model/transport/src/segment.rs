@@ -10,12 +10,21 @@ pub fn packet_count(length: u32, mtu_log: u8) -> u32 {
     length.div_ceil(1 << mtu_log).max(1)
 }
 
+/// The word that a SEND's last packet carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trailer {
+    Immediate(u32),
+    Invalidate(u32),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Message {
-    Send { immediate: Option<u32> },
+    Send { trailer: Option<Trailer>, qkey: u32 },
     Write { va: u64, rkey: u32, length: u32, immediate: Option<u32> },
     ReadRequest { va: u64, rkey: u32, length: u32 },
     ReadResponse { msn: u32 },
+    Atomic { va: u64, rkey: u32, operand: u64, compare: Option<u64> },
+    AtomicResponse { msn: u32, original: u64 },
     Acknowledge { syndrome: u8, msn: u32 },
     Cnp,
 }
@@ -60,24 +69,34 @@ impl Segment {
             ..Headers::default()
         };
         use opcode::*;
+        let service = (config.service as u8) << 5;
         let headers = match self.message {
-            Message::Send { immediate } => Headers {
-                opcode: place(match immediate {
-                    Some(_) => [SEND_FIRST, SEND_MIDDLE, SEND_LAST_IMMEDIATE, SEND_ONLY_IMMEDIATE],
-                    None => [SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY],
-                }),
+            Message::Send { trailer, qkey } => Headers {
+                opcode: service
+                    | place(match trailer {
+                        Some(Trailer::Immediate(_)) => {
+                            [SEND_FIRST, SEND_MIDDLE, SEND_LAST_IMMEDIATE, SEND_ONLY_IMMEDIATE]
+                        }
+                        Some(Trailer::Invalidate(_)) => {
+                            [SEND_FIRST, SEND_MIDDLE, SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE]
+                        }
+                        None => [SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY],
+                    }),
                 solicited: self.solicited && last,
-                ack_request: ends_segment,
-                immediate: immediate.unwrap_or(0),
+                ack_request: ends_segment && service == RC,
+                immediate: trailer.map_or(0, |(Trailer::Immediate(word) | Trailer::Invalidate(word))| word),
+                qkey,
+                source_qp: config.qpn,
                 ..common
             },
             Message::Write { va, rkey, length, immediate } => Headers {
-                opcode: place(match immediate {
-                    Some(_) => [WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST_IMMEDIATE, WRITE_ONLY_IMMEDIATE],
-                    None => [WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY],
-                }),
+                opcode: service
+                    | place(match immediate {
+                        Some(_) => [WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST_IMMEDIATE, WRITE_ONLY_IMMEDIATE],
+                        None => [WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY],
+                    }),
                 solicited: self.solicited && last && immediate.is_some(),
-                ack_request: ends_segment,
+                ack_request: ends_segment && service == RC,
                 va,
                 rkey,
                 dma_length: length,
@@ -94,6 +113,13 @@ impl Segment {
                 ..common
             },
             Message::Acknowledge { syndrome, msn } => Headers { opcode: ACKNOWLEDGE, syndrome, msn, ..common },
+            Message::Atomic { va, rkey, operand, compare } => {
+                let opcode = if compare.is_some() { COMPARE_SWAP } else { FETCH_ADD };
+                Headers { opcode, ack_request: true, va, rkey, operand, compare: compare.unwrap_or(0), ..common }
+            }
+            Message::AtomicResponse { msn, original } => {
+                Headers { opcode: ATOMIC_ACKNOWLEDGE, syndrome: crate::syndrome::ACK, msn, operand: original, ..common }
+            }
             Message::Cnp => Headers { opcode: CNP, ..common },
         };
         (headers, start..end)

@@ -1,7 +1,7 @@
 //! The requester's handling of work requests.
 
-use crate::{Clock, MAX_MESSAGE, Message, Qp, Segment, packet_count};
-use roce_layout::{ReadRun, Status, TimerMode, WorkOpcode, WorkRequest};
+use crate::{ATOMIC_BYTES, Clock, MAX_MESSAGE, Message, Qp, Segment, Trailer, packet_count};
+use roce_layout::{ReadRun, Service, Status, TimerMode, WorkOpcode, WorkRequest};
 use roce_wire::Psn;
 
 const LARGEST_BATCH: u16 = 16;
@@ -54,40 +54,71 @@ impl Qp {
         segment
     }
 
+    /// The work request's opcode, or why it must fail.
+    fn vet(&self, work: &WorkRequest, allowed: bool) -> Result<WorkOpcode, Status> {
+        use WorkOpcode::*;
+        let opcode = WorkOpcode::from_code(work.opcode).filter(|opcode| match self.config.service {
+            Service::Rc => true,
+            Service::Uc => matches!(opcode, Send | SendImmediate | Write | WriteImmediate),
+            Service::Ud => matches!(opcode, Send | SendImmediate),
+        });
+        let is_atomic = matches!(opcode, Some(CompareSwap | FetchAdd));
+        let longest = if self.config.service == Service::Ud { self.mtu() } else { MAX_MESSAGE };
+        match opcode {
+            None => Err(Status::LocQpOpErr),
+            Some(_) if work.length > longest || (is_atomic && work.length != ATOMIC_BYTES) => Err(Status::LocLenErr),
+            Some(_) if !allowed || (is_atomic && !work.local_va.is_multiple_of(ATOMIC_BYTES.into())) => {
+                Err(Status::LocProtErr)
+            }
+            Some(opcode) => Ok(opcode),
+        }
+    }
+
+    /// `done` of its packets are sent, or for a READ answered.
+    fn message(&self, opcode: WorkOpcode, work: &WorkRequest, done: u32) -> Message {
+        const OWN_QKEY: u32 = 1 << 31;
+        let &WorkRequest { remote_va: va, rkey, length, immediate, operand, compare, .. } = work;
+        let qkey = if rkey & OWN_QKEY == 0 { rkey } else { self.shared.qkey };
+        let answered = done << self.config.mtu_log;
+        match opcode {
+            WorkOpcode::Send => Message::Send { trailer: None, qkey },
+            WorkOpcode::SendImmediate => Message::Send { trailer: Some(Trailer::Immediate(immediate)), qkey },
+            WorkOpcode::SendInvalidate => Message::Send { trailer: Some(Trailer::Invalidate(immediate)), qkey },
+            WorkOpcode::Write => Message::Write { va, rkey, length, immediate: None },
+            WorkOpcode::WriteImmediate => Message::Write { va, rkey, length, immediate: Some(immediate) },
+            WorkOpcode::Read => {
+                Message::ReadRequest { va: va.wrapping_add(answered.into()), rkey, length: length - answered }
+            }
+            WorkOpcode::CompareSwap => Message::Atomic { va, rkey, operand, compare: Some(compare) },
+            WorkOpcode::FetchAdd => Message::Atomic { va, rkey, operand, compare: None },
+        }
+    }
+
     fn try_send(&mut self, work: &WorkRequest, allowed: bool, clock: Clock) -> Option<Segment> {
-        let opcode = match WorkOpcode::from_code(work.opcode) {
-            None => return self.reject(Status::LocQpOpErr),
-            Some(_) if work.length > MAX_MESSAGE => return self.reject(Status::LocLenErr),
-            Some(_) if !allowed => return self.reject(Status::LocProtErr),
-            Some(opcode) => opcode,
+        let opcode = match self.vet(work, allowed) {
+            Ok(opcode) => opcode,
+            Err(status) => return self.reject(status),
         };
         let total = packet_count(work.length, self.config.mtu_log);
         let psn = self.requester.send_psn;
         let done = psn.since(self.requester.message_psn);
+        let message = self.message(opcode, work, done);
+        let awaits_data = matches!(message, Message::ReadRequest { .. } | Message::Atomic { .. });
         if done == 0 && psn == self.requester.high_psn {
-            let in_window = psn.since(self.requester.retire_psn) + total <= Psn::WINDOW;
-            if !in_window || (opcode == WorkOpcode::Read && !self.await_read()) {
+            let requester = &self.requester;
+            let in_window = psn.since(requester.retire_psn) + total <= Psn::WINDOW;
+            let fenced = work.fence && (requester.reads_pending > 0 || requester.placed_psn != requester.unacked_psn);
+            if !in_window || fenced || (awaits_data && !self.await_read()) {
                 self.requester.blocked = true;
                 return None;
             }
         }
 
-        let &WorkRequest { remote_va: va, rkey, length, .. } = work;
-        let immediate =
-            matches!(opcode, WorkOpcode::SendImmediate | WorkOpcode::WriteImmediate).then_some(work.immediate);
-        let message = match opcode {
-            WorkOpcode::Send | WorkOpcode::SendImmediate => Message::Send { immediate },
-            WorkOpcode::Write | WorkOpcode::WriteImmediate => Message::Write { va, rkey, length, immediate },
-            WorkOpcode::Read => {
-                let answered = done << self.config.mtu_log;
-                Message::ReadRequest { va: va.wrapping_add(answered.into()), rkey, length: length - answered }
-            }
-        };
-        let (segment, psns, wire_length) = if opcode == WorkOpcode::Read {
+        let (segment, psns, wire_length) = if awaits_data {
             (self.cut(message, psn, 0, 0, clock), total - done, 0)
         } else {
-            let segment = Segment { solicited: work.solicited, ..self.cut(message, psn, length, done, clock) };
-            (segment, segment.packets(&self.config), length)
+            let segment = Segment { solicited: work.solicited, ..self.cut(message, psn, work.length, done, clock) };
+            (segment, segment.packets(&self.config), work.length)
         };
 
         let requester = &mut self.requester;
@@ -100,7 +131,7 @@ impl Qp {
             requester.send_index = requester.send_index.wrapping_add(1);
             requester.message_psn = requester.send_psn;
         }
-        if requester.timer == TimerMode::Off {
+        if requester.timer == TimerMode::Off && self.is_reliable() {
             self.start_ack_timer(clock);
         }
         Some(segment)

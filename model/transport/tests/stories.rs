@@ -62,7 +62,7 @@ impl Story {
     }
 
     fn deliver(&mut self, packet: ParsedFrame) -> (Outcome, Delivery) {
-        let (outcome, delivery) = self.qp.receive(&packet, self.clock, &Settings::default());
+        let (outcome, delivery) = self.qp.receive(&packet, None, self.clock, &Settings::default());
         delivery.notice.into_iter().for_each(|notice| self.qp.hear(notice));
         (outcome, delivery)
     }

@@ -24,6 +24,11 @@ pub struct Headers {
     pub msn: u32,
     /// ImmDt or IETH, the first byte on the wire in bits 31:24.
     pub immediate: u32,
+    /// The value to swap or add, or the AtomicAckETH.
+    pub operand: u64,
+    pub compare: u64,
+    pub qkey: u32,
+    pub source_qp: u32,
 }
 
 // Fields are whole bytes: deku's bit fields are a hundred times slower.
@@ -43,6 +48,26 @@ struct Reth {
     va: u64,
     rkey: u32,
     dma_length: u32,
+}
+
+#[derive(DekuRead, DekuWrite)]
+#[deku(endian = "big")]
+struct AtomicEth {
+    va: u64,
+    rkey: u32,
+    operand: u64,
+    compare: u64,
+}
+
+#[derive(DekuRead, DekuWrite)]
+#[deku(endian = "big")]
+struct AtomicAckEth(u64);
+
+#[derive(DekuRead, DekuWrite)]
+#[deku(endian = "big")]
+struct Deth {
+    qkey: u32,
+    source_qp: u32,
 }
 
 /// An AETH, ImmDt or IETH.
@@ -95,20 +120,28 @@ impl Headers {
         for extension in opcode::extensions(self.opcode) {
             match extension {
                 Extension::Reth => Reth { va: self.va, rkey: self.rkey, dma_length: self.dma_length } = read(bytes),
-                Extension::AtomicEth => Reth { va: self.va, rkey: self.rkey, .. } = read(bytes),
+                Extension::AtomicEth => {
+                    AtomicEth { va: self.va, rkey: self.rkey, operand: self.operand, compare: self.compare } =
+                        read(bytes)
+                }
                 Extension::Aeth => {
                     let Word(aeth) = read(bytes);
                     (self.syndrome, self.msn) = ((aeth >> 24) as u8, aeth & LOW_24);
                 }
                 Extension::Immediate | Extension::Ieth => Word(self.immediate) = read(bytes),
-                Extension::Deth | Extension::AtomicAckEth | Extension::CnpReserved => {}
+                Extension::AtomicAckEth => AtomicAckEth(self.operand) = read(bytes),
+                Extension::Deth => {
+                    let Deth { qkey, source_qp } = read(bytes);
+                    (self.qkey, self.source_qp) = (qkey, source_qp & LOW_24);
+                }
+                Extension::CnpReserved => {}
             }
             bytes = &bytes[extension.bytes()..];
         }
         self
     }
 
-    /// Writes the BTH and the extension headers over zeros. Fields that `Headers` lacks stay zero.
+    /// Writes the BTH and the extension headers over zeros.
     pub(crate) fn write(&self, pad: usize, bytes: &mut [u8]) {
         let (migration, congestion) = if self.opcode == opcode::CNP { (0, BECN) } else { (MIG_REQ, 0) };
         let bth = Bth {
@@ -123,10 +156,15 @@ impl Headers {
         for extension in opcode::extensions(self.opcode) {
             match extension {
                 Extension::Reth => write(Reth { va: self.va, rkey: self.rkey, dma_length: self.dma_length }, bytes),
-                Extension::AtomicEth => write(Reth { va: self.va, rkey: self.rkey, dma_length: 0 }, bytes),
+                Extension::AtomicEth => write(
+                    AtomicEth { va: self.va, rkey: self.rkey, operand: self.operand, compare: self.compare },
+                    bytes,
+                ),
                 Extension::Aeth => write(Word(u32::from(self.syndrome) << 24 | self.msn & LOW_24), bytes),
                 Extension::Immediate | Extension::Ieth => write(Word(self.immediate), bytes),
-                Extension::Deth | Extension::AtomicAckEth | Extension::CnpReserved => {}
+                Extension::AtomicAckEth => write(AtomicAckEth(self.operand), bytes),
+                Extension::Deth => write(Deth { qkey: self.qkey, source_qp: self.source_qp & LOW_24 }, bytes),
+                Extension::CnpReserved => {}
             }
             bytes = &mut bytes[extension.bytes()..];
         }

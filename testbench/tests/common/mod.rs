@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test file uses a part")]
 
+use roce_wire::capture::{CaptureReader, CaptureWriter};
 use serde_json::Value;
 use std::fs;
 use std::path::PathBuf;
@@ -26,6 +27,17 @@ impl Desk {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn read_capture(&self, name: &str) -> Vec<Vec<u8>> {
+        let mut reader = CaptureReader::open(&self.path(name)).unwrap();
+        std::iter::from_fn(|| reader.next_frame().unwrap().map(|frame| frame.bytes.clone())).collect()
+    }
+
+    pub fn write_capture(&self, name: &str, frames: &[Vec<u8>]) {
+        let mut writer = CaptureWriter::create(&self.path(name)).unwrap();
+        frames.iter().for_each(|frame| writer.write(0, frame).unwrap());
+        writer.finish().unwrap();
     }
 
     /// Copies the NIC to `rtl`, with `text` added at the end of its top module.

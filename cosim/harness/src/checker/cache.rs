@@ -247,7 +247,8 @@ impl Checker {
             placement_room,
         };
         let (rate_shift, awaited_resend) = (qp.shared.rate_shift, qp.responder.nak_sent);
-        let effects = commit(qp, slot, &pending.op, conditions, &self.settings);
+        self.registers.catch_up(self.cycle);
+        let effects = commit(qp, slot, &pending.op, &mut self.registers.shared_receives, conditions, &self.settings);
         self.history.record(self.cycle, summary, effects.outcome);
         if effects.outcome != trace.outcome {
             return Err(mismatch(Block::QpCache, summary, "its outcome", effects.outcome, trace.outcome));
@@ -257,7 +258,7 @@ impl Checker {
 
         let shows_loss = match effects.outcome {
             // What follows an RNR NAK is out of sequence too.
-            Outcome::OutOfSequence => !awaited_resend,
+            Outcome::OutOfSequence => qp.is_reliable() && !awaited_resend,
             Outcome::DuplicateRequest
             | Outcome::PacketSeqErr
             | Outcome::ImpliedNakSeqErr

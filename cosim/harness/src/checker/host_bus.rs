@@ -111,7 +111,7 @@ impl Checker {
             ReadId::TxPage => for_page(&self.bus.reads[ReadId::Payload as usize].expected),
             ReadId::RxPage => for_page(&self.bus.writes[WriteId::Payload as usize].expected),
             ReadId::ReadySpill | ReadId::TimerSpill => self.in_spill_area(address, length),
-            ReadId::Context | ReadId::Work | ReadId::Placement | ReadId::Retire | ReadId::Payload => {
+            ReadId::Context | ReadId::Work | ReadId::Placement | ReadId::Retire | ReadId::Payload | ReadId::Serial => {
                 return self.check_stream_read(id, address, length);
             }
         };
@@ -170,7 +170,9 @@ impl Checker {
     pub(super) fn data_returned(&mut self, id: u8, data: &[u8]) {
         let stream = &mut self.bus.reads[usize::from(id)];
         let wanted = stream.issued.pop().expect("only a read that passed its check returns");
-        stream.data.push(&data[wanted]);
+        if id != ReadId::Serial as u8 {
+            stream.data.push(&data[wanted]);
+        }
         if id == ReadId::Retire as u8 {
             self.retire_what_came();
         }
@@ -190,7 +192,9 @@ impl Checker {
                 );
                 Subject::default()
             }
-            WriteId::Context | WriteId::SavedRead | WriteId::Payload => self.check_stream_write(id, address, data)?,
+            WriteId::Context | WriteId::SavedRead | WriteId::Payload | WriteId::Serial => {
+                self.check_stream_write(id, address, data)?
+            }
         };
         self.bus.writes[id as usize].issued.push_back((Access { address, bytes, subject, position: 0 }, false));
         Ok(())

@@ -13,11 +13,11 @@ use roce_transport::Notice;
 
 const NO_DESCRIPTOR: dma::Descriptor = [0; DESCRIPTOR_BYTES];
 
-/// How far the payload and saved READ streams had come when a job was judged.
+/// How far placement's write streams had come when a job was judged.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Fence([u64; 2]);
+pub(super) struct Fence([u64; 3]);
 
-const FENCED: [WriteId; 2] = [WriteId::Payload, WriteId::SavedRead];
+const FENCED: [WriteId; 3] = [WriteId::Payload, WriteId::SavedRead, WriteId::Serial];
 
 pub(super) struct Told {
     slot: u16,
@@ -40,6 +40,10 @@ pub(super) fn subject(job: &PlacementJob) -> Subject {
 }
 
 impl Checker {
+    fn fence(&self) -> Fence {
+        Fence(FENCED.map(|id| self.bus.writes[id as usize].total))
+    }
+
     pub(super) fn has_passed(&self, fence: Fence) -> bool {
         std::iter::zip(FENCED, fence.0).all(|(id, total)| self.bus.writes[id as usize].visible >= total)
     }
@@ -71,20 +75,39 @@ impl Checker {
         compare_verdicts(subject, job.key_request(&descriptor), placed.position, verdict)?;
         self.checked.dma += 1;
 
+        // The model reads memory now, which is right only if no write of placement's can change it under the job.
+        let serial = &self.bus.writes[WriteId::Serial as usize];
+        let is_alone =
+            serial.visible == serial.total && (placed.serial.reads.is_empty() || self.has_passed(self.fence()));
+        require!(
+            is_alone,
+            Block::Dma,
+            "{subject}: overlaps an atomic or an invalidation with the writes of another packet"
+        );
+        placed.serial.reads.iter().for_each(|&address| self.bus.expect_read(ReadId::Serial, address, 8, subject));
+        placed
+            .serial
+            .writes
+            .iter()
+            .for_each(|(address, word)| self.bus.expect_write(WriteId::Serial, *address, word, subject));
+
         if let Some(frame) = frame {
             if let Some(record) = self.receive.record(frame) {
                 record.executed = placed.position.is_some() && record.outcome == Some(Outcome::RequestAccepted);
             }
-            let mut payload = self.receive.place(frame).expect("a frame stays until it is placed");
-            for piece in pieces(placed.position.unwrap_or(0), placed.stored, memory, &self.settings) {
-                let data = payload.split_off(..piece.bytes).expect("pieces add up to the payload");
-                self.bus.expect_write_at(WriteId::Payload, piece.position, piece.address, data, subject);
+            let frame = self.receive.place(frame).expect("a frame stays until it is placed");
+            for store in placed.stores {
+                let mut bytes = &frame[store.from..];
+                for piece in pieces(store.position, store.bytes, memory, &self.settings) {
+                    let data = bytes.split_off(..piece.bytes).expect("the frame holds what is stored");
+                    self.bus.expect_write_at(WriteId::Payload, piece.position, piece.address, data, subject);
+                }
             }
         }
         if let Some((address, read)) = placed.saved_read {
             self.bus.expect_write(WriteId::SavedRead, address, &read, subject);
         }
-        let fence = Fence(FENCED.map(|id| self.bus.writes[id as usize].total));
+        let fence = self.fence();
         if let Some((cq, completion)) = placed.completion {
             self.completions.expect_receive(cq, completion, fence);
         }
@@ -111,7 +134,7 @@ impl Checker {
                 "{}: reported as placed before its writes were in memory",
                 told.subject
             );
-            let is_final = matches!(told.notice, Notice::Refused { .. } | Notice::Misplaced { .. } | Notice::Drained);
+            let is_final = matches!(told.notice, Notice::Refused(_) | Notice::Misplaced { .. } | Notice::Drained);
             let overtakes = is_final && self.placement.notices[1].iter().any(|earlier| earlier.slot == slot);
             require!(!overtakes, Block::Dma, "{}: the notice of a failure overtook an earlier one", told.subject);
             notices.push(told.notice);

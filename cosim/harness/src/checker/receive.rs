@@ -35,8 +35,8 @@ pub(super) struct Stored {
     pub number: u64,
     pub parsed: ParsedFrame,
     space: u64,
-    /// Where its payload starts among all payload bytes stored.
-    payload: u64,
+    /// Where it lies among all bytes stored.
+    bytes: std::ops::Range<u64>,
     pub placed: bool,
 }
 
@@ -45,13 +45,13 @@ pub(super) struct Receive {
     pub arriving: Queue<Arriving>,
     arriving_bytes: Bytes,
     pub stored: Queue<Stored>,
-    payloads: Bytes,
+    stored_bytes: Bytes,
     /// How many of the frames ever stored have entered the QP cache.
     pub looked_up: u64,
     frames: u64,
     space_taken: u64,
     space_released: u64,
-    payload_stored: u64,
+    total_stored: u64,
     held: [u64; 8],
     /// The records from this frame number on.
     log: Option<(u64, Vec<FrameRecord>)>,
@@ -69,12 +69,12 @@ impl Receive {
         records.get_mut(number.checked_sub(*first)? as usize)
     }
 
-    /// Hands a frame's payload to placement, after which the frame may leave.
+    /// Hands a frame to placement, after which it may leave.
     pub fn place(&mut self, ordinal: u64) -> Option<&[u8]> {
-        let oldest = self.stored.front()?.payload;
+        let oldest = self.stored.front()?.bytes.start;
         let frame = self.stored.at_mut(ordinal.checked_sub(self.stored.served)? as usize)?;
         frame.placed = true;
-        Some(&self.payloads.waiting()[(frame.payload - oldest) as usize..][..frame.parsed.payload_length.into()])
+        Some(&self.stored_bytes.waiting()[(frame.bytes.start - oldest) as usize..(frame.bytes.end - oldest) as usize])
     }
 }
 
@@ -128,7 +128,7 @@ impl Checker {
                 "{} left the buffer before it was placed",
                 describe(frame.number, &frame.parsed)
             );
-            receive.payloads.take(frame.parsed.payload_length.into());
+            receive.stored_bytes.take((frame.bytes.end - frame.bytes.start) as usize);
             receive.space_released += frame.space;
             receive.held[priority(frame.parsed.traffic_class)] -= frame.space;
         }
@@ -194,15 +194,10 @@ impl Checker {
             name()
         );
         receive.held[priority(parsed.traffic_class)] += space;
-        receive.payloads.push(&bytes[parsed.payload_offset.into()..][..parsed.payload_length.into()]);
-        receive.stored.push(Stored {
-            number: frame.number,
-            parsed,
-            space,
-            payload: receive.payload_stored,
-            placed: false,
-        });
-        receive.payload_stored += u64::from(parsed.payload_length);
+        receive.stored_bytes.push(bytes);
+        let bytes = receive.total_stored..receive.total_stored + frame.length as u64;
+        receive.total_stored = bytes.end;
+        receive.stored.push(Stored { number: frame.number, parsed, space, bytes, placed: false });
         Ok(())
     }
 }

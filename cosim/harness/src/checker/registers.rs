@@ -4,9 +4,11 @@ use super::queue::Queue;
 use super::{Check, Checker, mismatch};
 use crate::Block;
 use roce_layout::{PortEvent, reg};
+use roce_nic::SharedReceives;
 use roce_nic::commands::write_register;
 use roce_nic::commit::Op;
 use roce_transport::Clock;
+use std::collections::VecDeque;
 
 /// Cycles from a write's last handshake until its setting holds.
 const WRITE_LATENCY: u64 = 2;
@@ -15,13 +17,28 @@ const WRITE_LATENCY: u64 = 2;
 pub(super) struct Registers {
     pub commands: Queue<(u16, Op)>,
     pub value_when_asked: u32,
+    pub shared_receives: SharedReceives,
+    /// Writes to those, each with the cycle from which it holds.
+    delayed: VecDeque<(u64, u16, u32)>,
     enabled_at: Option<u64>,
+}
+
+impl Registers {
+    pub fn catch_up(&mut self, now: u64) {
+        while let Some((_, address, data)) = self.delayed.pop_front_if(|(due, ..)| *due <= now) {
+            self.shared_receives.write_register(address, data);
+        }
+    }
 }
 
 impl Checker {
     pub(super) fn write_register(&mut self, address: u16, data: u32) {
         if let Some(command) = write_register(&mut self.settings, &mut self.completions.rings, address, data) {
             self.registers.commands.push(command);
+        }
+        if matches!(address, reg::SRQ_INSTALL | reg::SRQ_DOORBELL) {
+            self.registers.catch_up(self.cycle);
+            self.registers.delayed.push_back((self.cycle + WRITE_LATENCY, address, data));
         }
         if self.settings.enable {
             self.registers.enabled_at.get_or_insert(self.cycle + WRITE_LATENCY);

@@ -1,7 +1,7 @@
 //! Frames with exactly one thing wrong, aimed at a live QP.
 
 use crate::Random;
-use crate::scenario::Junk;
+use crate::scenario::{Junk, Service};
 use rand::RngExt;
 use roce_wire::{Encapsulation, Headers, MAX_PAYLOAD_BYTES, Packet, Psn, Route, build_frame, mend_checksums, opcode};
 
@@ -14,6 +14,8 @@ const UDP: usize = 34;
 pub(crate) struct Endpoint {
     pub route: Route,
     pub qpn: u32,
+    pub service: Service,
+    pub qkey: u32,
 }
 
 pub(super) fn flip_bit(bytes: &mut [u8], rng: &mut Random) {
@@ -31,8 +33,10 @@ pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut R
         (route.encapsulation, route.vlan) = (Encapsulation::Ipv4, 0);
     }
     let address_bits = if route.encapsulation == Encapsulation::Ipv4 { 32 } else { 128 };
+    let opcodes = [opcode::WRITE_ONLY, opcode::UC | opcode::WRITE_ONLY, opcode::UD | opcode::SEND_ONLY];
     let mut headers = Headers {
-        opcode: opcode::WRITE_ONLY,
+        opcode: opcodes[target.service as usize],
+        qkey: target.qkey,
         pkey: 0xffff,
         dest_qp: target.qpn,
         ack_request: true,
@@ -57,8 +61,8 @@ pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut R
                 headers.dest_qp ^= 1 << rng.random_range(0..24);
             }
         }
-        (Junk::WrongService, 0) => headers.opcode = opcode::UD | opcode::SEND_ONLY,
-        (Junk::WrongService, _) => headers.opcode |= opcode::UC,
+        (Junk::WrongService, _) => headers.opcode = opcodes[(target.service as usize + 1 + variant % 2) % 3],
+        (Junk::BadQkey, _) => headers.qkey ^= 1 << rng.random_range(0..32),
         (Junk::WrongSource, _) => route.source_ip ^= 1 << rng.random_range(0..address_bits),
         (Junk::BadPkey, _) => headers.pkey ^= 1 << rng.random_range(0..15),
         _ => {}

@@ -45,14 +45,15 @@ impl Source {
         if self.is_done() || cycle < self.due {
             return None;
         }
-        let target = &endpoints[rng.random_range(0..endpoints.len())];
         let (frame, mac_error) = match &self.frames {
             Frames::Pause { priorities, quanta } => {
                 let quanta = std::array::from_fn(|n| priorities.contains(&(n as u64)).then(|| quanta.draw(rng) as u16));
-                (build_pfc(target.route.source_mac, quanta), false)
+                (build_pfc(endpoints[0].route.source_mac, quanta), false)
             }
             Frames::Junk(kinds) => {
                 let kind = kinds[self.made as usize % kinds.len()];
+                let mut draws = std::iter::repeat_with(|| &endpoints[rng.random_range(0..endpoints.len())]);
+                let target = draws.find(|target| kind.suits(target.service)).expect("the draws never end");
                 (junk::make(kind, target, endpoints, rng), kind == Junk::MacError)
             }
         };

@@ -1,5 +1,5 @@
 use super::*;
-use crate::scenario::{Fault, Junk, Sides};
+use crate::scenario::{Fault, Junk, Service, Sides};
 use rand::SeedableRng;
 use roce_layout::{FrameVerdict, Settings};
 use roce_wire::{Headers, Psn, Route, build_frame, build_pfc};
@@ -65,7 +65,8 @@ fn chance_spares_pause_frames_and_the_other_side() {
 
 #[test]
 fn each_kind_of_junk_gets_the_verdict_that_it_is_named_for() {
-    let (target, mut rng) = (Endpoint { route: ROUTE, qpn: 7 }, Random::seed_from_u64(0));
+    let (target, mut rng) =
+        (Endpoint { route: ROUTE, qpn: 7, service: Service::Rc, qkey: 0 }, Random::seed_from_u64(0));
     // The kinds follow the verdicts from MAC_ERROR on. The rest are well-formed, and left to the QP to refuse.
     let verdicts = FrameVerdict::ALL[2..].iter().chain(std::iter::repeat(&FrameVerdict::Accepted));
     for (kind, &verdict) in Junk::ALL.into_iter().zip(verdicts) {

@@ -5,7 +5,8 @@
 
 use roce_layout::ParsedFrame;
 use roce_transport::syndrome::{self, Syndrome};
-use roce_wire::{Psn, opcode};
+use roce_wire::Psn;
+use roce_wire::opcode::{self, READ_RESPONSE_FIRST, READ_RESPONSE_LAST, READ_RESPONSE_MIDDLE, READ_RESPONSE_ONLY};
 use serde::Serialize;
 use std::collections::VecDeque;
 use std::fmt;
@@ -16,11 +17,8 @@ const MOST_WAITING: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Ack,
-    /// A READ response or an atomic acknowledge.
-    Data {
-        opcode: u8,
-        bytes: u16,
-    },
+    Read { opcode: u8, bytes: u16 },
+    Atomic { value: u64 },
     Rnr,
     Sequence,
     Fatal(u8),
@@ -39,7 +37,8 @@ impl Reply {
     pub fn new(frame: Option<u64>, packet: &ParsedFrame) -> Self {
         let kind = match packet.syndrome.into() {
             Syndrome::Ack if packet.opcode == opcode::ACKNOWLEDGE => Kind::Ack,
-            Syndrome::Ack => Kind::Data { opcode: packet.opcode, bytes: packet.payload_length },
+            Syndrome::Ack if packet.opcode == opcode::ATOMIC_ACKNOWLEDGE => Kind::Atomic { value: packet.operand },
+            Syndrome::Ack => Kind::Read { opcode: packet.opcode, bytes: packet.payload_length },
             Syndrome::Rnr { .. } => Kind::Rnr,
             Syndrome::Sequence => Kind::Sequence,
             Syndrome::Fatal(_) | Syndrome::Reserved => Kind::Fatal(packet.syndrome),
@@ -57,8 +56,8 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             Kind::Ack => write!(f, "ACK"),
-            Kind::Data { opcode, bytes: 0 } => f.write_str(opcode::name(opcode)),
-            Kind::Data { opcode, bytes } => write!(f, "{} of {bytes} bytes", opcode::name(opcode)),
+            Kind::Atomic { value } => write!(f, "ATOMIC_ACKNOWLEDGE of {value:#x}"),
+            Kind::Read { opcode, bytes } => write!(f, "{} of {bytes} bytes", opcode::name(opcode)),
             Kind::Rnr => write!(f, "RNR NAK"),
             Kind::Sequence => write!(f, "NAK (sequence error)"),
             Kind::Fatal(syndrome::INVALID_REQUEST) => write!(f, "NAK (invalid request)"),
@@ -70,6 +69,11 @@ impl fmt::Display for Reply {
     }
 }
 
+/// The ways in which stacks are known to differ, and which a peer has to accept.
+const SEND_TOO_LONG: &str = "SEND too long";
+const NAK_AFTER_RNR: &str = "sequence NAK after an RNR NAK";
+const RESUMED_READ: &str = "resumed READ reply";
+
 /// A PSN that the two responders answered differently.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
@@ -78,6 +82,8 @@ pub struct Difference {
     pub psn: u32,
     pub captured: String,
     pub ours: String,
+    /// Its kind, if it is one that the protocol allows.
+    pub allowed: Option<&'static str>,
 }
 
 struct Side {
@@ -96,12 +102,14 @@ pub(super) struct Comparison {
     msn_lead: u32,
     /// A fatal NAK ends a connection, so nothing after it is comparable.
     ended: bool,
+    /// The SEND packet that our receive is too short for.
+    overflow: Option<Psn>,
 }
 
 impl Comparison {
-    pub fn new(starting_psn: Psn) -> Self {
+    pub fn new(starting_psn: Psn, overflow: Option<Psn>) -> Self {
         let side = || Side { frontier: starting_psn, latest: None, waiting: VecDeque::new() };
-        Self { sides: [side(), side()], msn_lead: 0, ended: false }
+        Self { sides: [side(), side()], msn_lead: 0, ended: false, overflow }
     }
 
     pub fn add(&mut self, reply: Reply, found: &mut impl FnMut(Difference)) {
@@ -109,7 +117,11 @@ impl Comparison {
         if self.ended || reply.psn.is_before(side.frontier) || side.latest == Some((reply.psn, reply.kind)) {
             return;
         }
-        side.frontier = reply.psn.advance(matches!(reply.kind, Kind::Ack | Kind::Data { .. }).into());
+        if reply.frame.is_some() && reply.kind == Kind::Sequence && side.latest == Some((reply.psn, Kind::Rnr)) {
+            return found(describe([Some(reply), None], "nothing", Some(NAK_AFTER_RNR)));
+        }
+        side.frontier =
+            reply.psn.advance(matches!(reply.kind, Kind::Ack | Kind::Read { .. } | Kind::Atomic { .. }).into());
         side.latest = Some((reply.psn, reply.kind));
         side.waiting.push_back(reply);
 
@@ -130,9 +142,7 @@ impl Comparison {
             for (side, _) in self.sides.iter_mut().zip(taken).filter(|&(_, taken)| taken) {
                 self.ended |= side.waiting.pop_front().is_some_and(|reply| matches!(reply.kind, Kind::Fatal(_)));
             }
-            if !self.agree(heads) {
-                found(describe(heads, "nothing for this PSN"));
-            }
+            self.judge(heads).into_iter().for_each(&mut *found);
         }
     }
 
@@ -143,27 +153,48 @@ impl Comparison {
         // A NAK for the same PSN has been reported already.
         let behind = &self.sides[if first.frame.is_some() { OURS } else { CAPTURED }];
         let answered = behind.latest.is_some_and(|(psn, _)| psn == first.psn);
-        (!self.ended && !answered).then(|| describe(heads, "nothing from this PSN on"))
+        (!self.ended && !answered).then(|| describe(heads, "nothing from this PSN on", None))
     }
 
     fn heads(&self) -> [Option<Reply>; 2] {
         self.sides.each_ref().map(|side| side.waiting.front().copied())
     }
 
-    fn agree(&mut self, replies: [Option<Reply>; 2]) -> bool {
+    fn judge(&mut self, replies: [Option<Reply>; 2]) -> Option<Difference> {
+        let differ = |allowed| Some(describe(replies, "nothing for this PSN", allowed));
         let [Some(captured), Some(ours)] = replies else {
             // The other side's next reply covers a lone ACK.
-            return replies.iter().flatten().all(|reply| reply.kind == Kind::Ack);
+            return if replies.iter().flatten().all(|reply| reply.kind == Kind::Ack) { None } else { differ(None) };
         };
+        let allowed = self.allowed_kind(captured, ours);
+        if captured.kind != ours.kind && allowed.is_none() {
+            return differ(None);
+        }
         let lead = captured.msn.zip(ours.msn).map(|(captured, ours)| captured.wrapping_sub(ours) & 0xff_ffff);
-        captured.kind == ours.kind && lead.is_none_or(|lead| std::mem::replace(&mut self.msn_lead, lead) == lead)
+        if lead.is_some_and(|lead| std::mem::replace(&mut self.msn_lead, lead) != lead) {
+            return differ(None);
+        }
+        allowed.and_then(|kind| differ(Some(kind)))
+    }
+
+    fn allowed_kind(&self, captured: Reply, ours: Reply) -> Option<&'static str> {
+        match (captured.kind, ours.kind) {
+            (Kind::Fatal(syndrome::REMOTE_OPERATION), Kind::Fatal(syndrome::INVALID_REQUEST)) => {
+                (self.overflow == Some(ours.psn)).then_some(SEND_TOO_LONG)
+            }
+            (Kind::Read { opcode: restarted, bytes }, Kind::Read { opcode: continued, bytes: our_bytes }) => {
+                let resumed = [(READ_RESPONSE_FIRST, READ_RESPONSE_MIDDLE), (READ_RESPONSE_ONLY, READ_RESPONSE_LAST)];
+                (bytes == our_bytes && resumed.contains(&(restarted, continued))).then_some(RESUMED_READ)
+            }
+            _ => None,
+        }
     }
 }
 
-fn describe(replies: [Option<Reply>; 2], absent: &str) -> Difference {
+fn describe(replies: [Option<Reply>; 2], absent: &str, allowed: Option<&'static str>) -> Difference {
     let [captured, ours] = replies.map(|reply| reply.map_or(absent.to_owned(), |reply| reply.to_string()));
     let psn = replies[CAPTURED].or(replies[OURS]).map_or(0, |reply| reply.psn.get());
-    Difference { frame: replies[CAPTURED].and_then(|reply| reply.frame), psn, captured, ours }
+    Difference { frame: replies[CAPTURED].and_then(|reply| reply.frame), psn, captured, ours, allowed }
 }
 
 #[cfg(test)]
@@ -176,7 +207,7 @@ mod tests {
     fn differences(captured: &[(u8, u32, u32)], ours: &[(u8, u32, u32)]) -> Vec<String> {
         let [one_way, other_way] =
             [[(Some(1), captured), (None, ours)], [(None, ours), (Some(1), captured)]].map(|sides| {
-                let (mut comparison, mut found) = (Comparison::new(Psn::wrapping(START)), Vec::new());
+                let (mut comparison, mut found) = (Comparison::new(Psn::wrapping(START), None), Vec::new());
                 for (frame, replies) in sides {
                     for &(syndrome, psn, msn) in replies {
                         let psn = Psn::wrapping(START + psn);
@@ -189,7 +220,10 @@ mod tests {
                 found
             });
         assert_eq!(one_way, other_way);
-        one_way.into_iter().map(|difference| format!("{} / {}", difference.captured, difference.ours)).collect()
+        let shown = |Difference { captured, ours, allowed, .. }| {
+            format!("{captured} / {ours}{}", allowed.map(|kind| format!(": {kind}")).unwrap_or_default())
+        };
+        one_way.into_iter().map(shown).collect()
     }
 
     #[test]
@@ -207,6 +241,18 @@ mod tests {
     fn nak_that_only_one_side_sent_is_a_difference() {
         let found = differences(&[(0x1f, 3, 1)], &[(0x60, 1, 0), (0x1f, 3, 1)]);
         assert_eq!(found, ["nothing for this PSN / NAK (sequence error) with MSN 0"]);
+    }
+
+    #[test]
+    fn other_fatal_nak_is_not_allowed_unless_a_send_overflowed() {
+        let found = differences(&[(0x63, 0, 0)], &[(0x61, 0, 0)]);
+        assert_eq!(found, ["NAK (remote operational error) with MSN 0 / NAK (invalid request) with MSN 0"]);
+    }
+
+    #[test]
+    fn sequence_nak_after_an_rnr_nak_is_allowed() {
+        let found = differences(&[(0x3c, 0, 0), (0x60, 0, 0), (0x3c, 0, 0), (0, 1, 2)], &[(0x21, 0, 0), (0, 1, 2)]);
+        assert_eq!(found, ["NAK (sequence error) with MSN 0 / nothing: sequence NAK after an RNR NAK"]);
     }
 
     #[test]

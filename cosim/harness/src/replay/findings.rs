@@ -1,7 +1,7 @@
 //! What a replay says about its capture, as text and as JSON.
 
 use super::compare::Difference;
-use super::survey::Connection;
+use super::survey::{Connection, MULTICAST_QPN};
 use crate::checker::FrameRecord;
 use roce_layout::{FrameVerdict, ParsedFrame};
 use roce_wire::capture::CapturedFrame;
@@ -57,8 +57,10 @@ fn serialize_opcodes<S: Serializer>(played: &[Played], serializer: S) -> Result<
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ConnectionFindings {
+    pub service: &'static str,
+    /// On UD, the first sender.
     pub requester: IpAddr,
-    /// Absent if the capture holds no reply, so that nothing was compared.
+    /// Absent on UC, and on RC if the capture holds no reply, so that nothing was compared.
     pub requester_qpn: Option<u32>,
     pub responder: IpAddr,
     pub responder_qpn: u32,
@@ -67,13 +69,26 @@ pub struct ConnectionFindings {
     pub requests: u64,
     pub executed: u64,
     pub duplicates: u64,
+    /// Requests kept from the QP, because the captured responder never got them.
+    pub lost: u64,
+    /// Receives that completed with success.
+    pub received: u64,
+    /// Keys that a SEND invalidated.
+    pub invalidated: u64,
     pub difference_count: u64,
+    /// How many of the differences the protocol allows.
+    pub allowed_count: u64,
     pub differences: Vec<Difference>,
 }
 
 impl ConnectionFindings {
     pub(super) fn new(connection: &Connection) -> Self {
         Self {
+            service: match connection.service {
+                RC => "RC",
+                UC => "UC",
+                _ => "UD",
+            },
             requester: shown(connection.route.source_ip),
             requester_qpn: connection.requester_qpn,
             responder: shown(connection.route.dest_ip),
@@ -83,13 +98,18 @@ impl ConnectionFindings {
             requests: 0,
             executed: 0,
             duplicates: 0,
+            lost: 0,
+            received: 0,
+            invalidated: 0,
             difference_count: 0,
+            allowed_count: 0,
             differences: Vec::new(),
         }
     }
 
     pub(super) fn add_difference(&mut self, difference: Difference) {
         self.difference_count += 1;
+        self.allowed_count += u64::from(difference.allowed.is_some());
         if self.differences.len() < MOST_KEPT {
             self.differences.push(difference);
         }
@@ -104,12 +124,9 @@ pub(super) fn shown(gid: u128) -> IpAddr {
 /// The feature that a well-formed frame needs and the NIC lacks.
 fn missing_feature(frame: &ParsedFrame) -> Option<&'static str> {
     match frame.opcode {
-        SEND_FIRST..=ACKNOWLEDGE | CNP => None,
-        ATOMIC_ACKNOWLEDGE..=FETCH_ADD => Some("atomics"),
-        SEND_LAST_INVALIDATE | SEND_ONLY_INVALIDATE => Some("SEND with invalidate"),
-        code if code & SERVICE == UC => Some("UC"),
-        code if code & SERVICE == UD => Some("UD"),
-        _ => Some("other opcodes"),
+        code if opcode::name(code) == "UNKNOWN" => Some("other opcodes"),
+        code if code & SERVICE == UD && frame.dest_qp == MULTICAST_QPN => Some("multicast"),
+        _ => None,
     }
 }
 
@@ -183,13 +200,15 @@ impl Display for Findings {
         write_list(f, "bad ICRC", self.bad_icrc.iter().map(|number| format!("frame {number}")))?;
         write_list(f, "malformed", self.malformed.iter().map(|(number, fault)| format!("frame {number} ({fault})")))?;
         let features = self.unsupported.iter().map(|(feature, count)| format!("{feature} {count}"));
-        write_list(f, "parsed, but not supported yet", features)?;
+        write_list(f, "parsed, but not supported", features)?;
         if *snapped > 0 {
             writeln!(f, "cut short by the capture's snap length: {snapped}")?;
         }
 
         let mut connections = Vec::from_iter(&self.connections);
-        connections.sort_by_key(|connection| connection.difference_count == 0);
+        connections.sort_by_key(|connection| {
+            (connection.difference_count == connection.allowed_count, connection.difference_count == 0)
+        });
         connections.iter().take(MOST_SHOWN).try_for_each(|connection| connection.fmt(f))?;
         if connections.len() > MOST_SHOWN {
             writeln!(f, "and {} more connections, which --json lists", connections.len() - MOST_SHOWN)?;
@@ -204,22 +223,30 @@ impl Display for Findings {
 
 impl Display for ConnectionFindings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { requester, responder, responder_qpn, mtu, starting_psn, requests, executed, .. } = self;
+        let Self { service, requester, responder, responder_qpn, mtu, starting_psn, requests, executed, .. } = self;
         let from = self.requester_qpn.map(|qpn| format!(" QP {qpn:#08x}")).unwrap_or_default();
         writeln!(
             f,
-            "{requester}{from} to {responder} QP {responder_qpn:#08x}: MTU {mtu}, from PSN {starting_psn:#08x}"
+            "{service} {requester}{from} to {responder} QP {responder_qpn:#08x}: MTU {mtu}, from PSN {starting_psn:#08x}"
         )?;
         let replies = match (self.requester_qpn, self.difference_count) {
+            _ if *service != "RC" => format!("{service} has no replies"),
             (None, _) => "the capture holds no reply to compare".to_owned(),
             (_, 0) => "our replies match the captured ones".to_owned(),
-            (_, count) => format!("replies that differ: {count}"),
+            (_, count) => format!("replies that differ: {count}, of which allowed: {}", self.allowed_count),
         };
-        let again = if self.duplicates > 0 { format!(" (duplicates: {})", self.duplicates) } else { String::new() };
-        writeln!(f, "  executed {executed} of {requests} request packets{again}; {replies}")?;
-        for Difference { frame, psn, captured, ours } in self.differences.iter().take(MOST_SHOWN) {
+        let counts = [
+            ("duplicates", self.duplicates),
+            ("lost", self.lost),
+            ("receives completed", self.received),
+            ("keys invalidated", self.invalidated),
+        ];
+        let counts = counts.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!(", {name} {count}"));
+        writeln!(f, "  executed {executed} of {requests} request packets{}; {replies}", String::from_iter(counts))?;
+        for Difference { frame, psn, captured, ours, allowed } in self.differences.iter().take(MOST_SHOWN) {
+            let verdict = allowed.map_or("unexplained".to_owned(), |kind| format!("allowed: {kind}"));
             let frame = frame.map(|number| format!(", frame {number}")).unwrap_or_default();
-            writeln!(f, "  PSN {psn:#08x}{frame}: captured {captured}; ours {ours}")?;
+            writeln!(f, "  PSN {psn:#08x}{frame}: captured {captured}; ours {ours} ({verdict})")?;
         }
         Ok(())
     }

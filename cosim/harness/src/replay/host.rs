@@ -1,9 +1,12 @@
 //! Groups the connections by their responder, and sets a NIC up as one.
 
 use super::findings::{Findings, shown};
-use super::survey::{Connection, KeyUse, MOST_REGION_BYTES, Survey};
-use roce_layout::Gid;
+use super::grants::{Grants, KeyUse, MOST_REGION_BYTES, Target};
+use super::request::Verb;
+use super::survey::{Connection, Survey};
+use roce_layout::{Gid, Service};
 use roce_nic::driver::{Access, Cq, Driver, DriverError, MemoryRegion, QpAttributes, RegionAttributes};
+use roce_wire::opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,6 +14,8 @@ use std::collections::BTreeMap;
 /// Each NIC costs a pass over the file.
 const MOST_NICS: usize = 256;
 const MOST_RECEIVE_BYTES: u64 = 1 << 30;
+/// What a UD receive holds before the payload.
+const GRH_BYTES: u64 = 40;
 const SEND_SLOTS: u32 = 16;
 pub(super) const RECEIVE_SLOTS: u32 = 64;
 
@@ -30,6 +35,8 @@ pub(super) struct Installed {
     pub regions: FxHashMap<u32, MemoryRegion>,
     /// Every receive lands here.
     pub receive_buffer: MemoryRegion,
+    /// The frame number and value of each target's first captured result.
+    pub first_results: FxHashMap<Target, (u64, u64)>,
 }
 
 impl Host {
@@ -59,18 +66,19 @@ impl Host {
         hosts
     }
 
-    /// Grants whatever the requests ask for, so a refusal in the capture shows as a difference.
+    /// `grants` has an entry for each of the survey's connections.
     pub fn install(
         &self,
         survey: &Survey,
+        grants: &[Grants],
         driver: &mut Driver,
         findings: &mut Findings,
     ) -> Result<Installed, DriverError> {
-        let connections = || self.connections.iter().map(|&index| &survey.connections[index]);
+        let granted = || self.connections.iter().map(|&index| &grants[index]);
         let slots = self.connections.len() as u32 * (SEND_SLOTS + RECEIVE_SLOTS);
         let cq = driver.create_cq(slots.next_power_of_two().max(16))?;
-        for connection in connections() {
-            driver.create_qp(&responder(connection, cq))?;
+        for &index in &self.connections {
+            driver.create_qp(&responder(&survey.connections[index], &grants[index], cq))?;
         }
 
         let mut refuse = |key: u32, cause: &str| {
@@ -78,23 +86,24 @@ impl Host {
         };
         let too_wide = format!(" that would stretch its regions past {} GiB", MOST_REGION_BYTES >> 30);
         let mut keys = BTreeMap::<u32, KeyUse>::new();
-        for (&key, &usage) in connections().flat_map(|connection| &connection.keys) {
-            keys.entry(key).and_modify(|known| known.merge(usage)).or_insert(usage);
+        for (&key, &usage) in granted().flat_map(|grants| &grants.keys) {
+            keys.entry(key).or_default().merge(usage);
         }
 
         // The most used first, and then the smallest, so that a stray request cannot crowd the others out.
         let mut keys = Vec::from_iter(keys);
-        keys.sort_by_key(|(_, usage)| (Reverse(usage.requests), usage.span.bytes()));
+        keys.sort_by_key(|(_, usage)| (Reverse(usage.requests), usage.bytes()));
         let (mut regions, mut room) = (FxHashMap::default(), MOST_REGION_BYTES);
-        for (key, KeyUse { span, has_outliers, .. }) in keys {
-            if has_outliers {
+        for (key, usage) in keys {
+            if usage.has_outliers {
                 refuse(key, &too_wide);
             }
-            let Some(left) = room.checked_sub(span.bytes().next_multiple_of(roce_layout::PAGE_BYTES)) else {
+            let Some(left) = room.checked_sub(usage.bytes().next_multiple_of(roce_layout::PAGE_BYTES)) else {
                 refuse(key, &too_wide);
                 continue;
             };
-            let attributes = RegionAttributes { va: span.first, length: span.bytes(), key: Some(key), ..open_region() };
+            let (va, length) = (usage.span.map_or(0, |span| span.first), usage.bytes());
+            let attributes = RegionAttributes { va, length, access: usage.access(), key: Some(key), pd: 0 };
             match driver.register_region(attributes) {
                 Err(DriverError::KeySlotTaken(_)) => refuse(key, ", which differs from another only in its low byte"),
                 region => {
@@ -104,21 +113,31 @@ impl Host {
             }
         }
 
-        let length = connections().map(|connection| connection.send_bytes).max().unwrap_or(0).min(MOST_RECEIVE_BYTES);
+        let length = granted().map(|grants| GRH_BYTES + grants.send_bytes).max().unwrap_or(0).min(MOST_RECEIVE_BYTES);
         let access = Access { local_write: true, ..Access::default() };
-        let receive_buffer = driver.register_region(RegionAttributes { length, access, ..open_region() })?;
-        Ok(Installed { cq, regions, receive_buffer })
+        let receive_buffer = driver.register_region(RegionAttributes { length, access, ..Default::default() })?;
+
+        let mut first_results = FxHashMap::default();
+        for (&target, &result) in granted().flat_map(|grants| &grants.first_results) {
+            first_results.entry(target).and_modify(|first| *first = result.min(*first)).or_insert(result);
+        }
+        Ok(Installed { cq, regions, receive_buffer, first_results })
     }
 }
 
-fn open_region() -> RegionAttributes {
-    RegionAttributes { access: Access::ALL, ..RegionAttributes::default() }
-}
-
-fn responder(connection: &Connection, cq: Cq) -> QpAttributes {
+fn responder(connection: &Connection, grants: &Grants, cq: Cq) -> QpAttributes {
     const FULL_MEMBER: u16 = 0x8000;
     QpAttributes {
         qpn: connection.responder_qpn,
+        service: match connection.service {
+            opcode::RC => Service::Rc,
+            opcode::UC => Service::Uc,
+            _ => Service::Ud,
+        },
+        qkey: connection.qkey,
+        remote_write: grants.verbs.has(Verb::Write),
+        remote_read: grants.verbs.has(Verb::Read),
+        remote_atomic: grants.verbs.has(Verb::Atomic),
         // Our replies then name their connection. No captured peer reads them.
         peer_qpn: connection.responder_qpn,
         peer_mac: connection.route.source_mac,

@@ -1,26 +1,33 @@
 //! Feeds a capture to the RTL and the model, set up as the responder of each connection in it.
 //!
-//! One pass over the file infers the connections. Then a fresh NIC stands in for each responding host in turn, with
-//! a pass of its own, and a last one with no QPs takes the frames that are left. So each frame is played once.
+//! One pass over the file infers the connections, and a second how their responders were set up. Then a fresh NIC
+//! stands in for each responding host in turn, with a pass of its own, and a last one with no QPs takes the frames
+//! that are left. So each frame is played once.
 
 mod compare;
 mod findings;
+mod grants;
 mod host;
 mod mtu;
 mod player;
+mod refusals;
+mod request;
+mod responder;
 mod survey;
 mod watched;
 
 pub use findings::Findings;
 
 use crate::{Failure, Report, SetupError, Waves};
+use grants::Grants;
 use host::Host;
 use player::Player;
 use roce_nic::driver::DriverError;
 use roce_verilator::Library;
-use roce_wire::capture::{CaptureError, CaptureReader};
+use roce_wire::capture::{CaptureError, CaptureReader, CapturedFrame};
+use roce_wire::opcode;
 use std::path::{Path, PathBuf};
-use survey::Survey;
+use survey::{QpPacket, Survey};
 use watched::Watched;
 
 const FRAMES_PER_PROGRESS: u64 = 1 << 16;
@@ -93,6 +100,7 @@ pub fn replay(
         }
     }
     let mut findings = Findings::new(survey.frames, reader.cut_at());
+    let grants = infer_grants(capture, &survey, progress)?;
     let hosts = Host::gather(&survey, &mut findings);
 
     let mut report = Report::default();
@@ -102,7 +110,7 @@ pub fn replay(
         }
         let mut turn = |findings: &mut Findings, waves| {
             let mut nic = Watched::new(library, host, seed, waves, progress)?;
-            match play(&mut nic, capture, &survey, host, findings) {
+            match play(&mut nic, capture, &survey, &grants, host, findings) {
                 Ok(()) => Ok(nic.report(None)),
                 Err(Stop::Failed(failure)) => Ok(nic.report(Some(*failure))),
                 Err(Stop::Error(error)) => Err(error),
@@ -124,13 +132,51 @@ pub fn replay(
     Ok((report, findings))
 }
 
-/// One NIC's pass. Frames appended to the file since the survey are left out.
-fn play(nic: &mut Watched, capture: &Path, survey: &Survey, host: &Host, findings: &mut Findings) -> Result<(), Stop> {
+/// Reads the file again. Frames appended to it since the survey are left out.
+fn reread<E: From<ReplayError>>(
+    capture: &Path,
+    survey: &Survey,
+    mut take: impl FnMut(&CapturedFrame) -> Result<(), E>,
+) -> Result<(), E> {
     let mut reader = open(capture)?;
-    let mut player = Player::new(nic, survey, host, findings)?;
     for _ in 0..survey.frames {
-        let frame = reader.next_frame()?.ok_or_else(|| ReplayError::Changed(capture.to_owned()))?;
-        player.offer(frame)?;
+        let frame = reader.next_frame().map_err(ReplayError::from)?;
+        take(frame.ok_or_else(|| ReplayError::Changed(capture.to_owned()))?)?;
     }
+    Ok(())
+}
+
+/// One entry for each of the survey's connections.
+fn infer_grants(capture: &Path, survey: &Survey, progress: &mut dyn FnMut(u64)) -> Result<Vec<Grants>, ReplayError> {
+    let mut grants = Vec::from_iter(survey.connections.iter().map(|_| Grants::default()));
+    reread::<ReplayError>(capture, survey, |frame| {
+        if frame.number.is_multiple_of(FRAMES_PER_PROGRESS) {
+            progress(0);
+        }
+        if let Some(packet) = QpPacket::of(&frame.bytes)
+            && let Some(index) = survey.connection_of(&packet)
+        {
+            if opcode::is_response(packet.fields.opcode) {
+                grants[index].add_reply(frame.number, &packet.fields);
+            } else {
+                grants[index].add_request(frame.number, &packet.fields, &survey.connections[index]);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(grants)
+}
+
+/// One NIC's pass.
+fn play(
+    nic: &mut Watched,
+    capture: &Path,
+    survey: &Survey,
+    grants: &[Grants],
+    host: &Host,
+    findings: &mut Findings,
+) -> Result<(), Stop> {
+    let mut player = Player::new(nic, survey, grants, host, findings)?;
+    reread(capture, survey, |frame| player.offer(frame))?;
     player.finish()
 }

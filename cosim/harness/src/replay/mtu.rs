@@ -19,7 +19,7 @@ impl MtuEvidence {
     /// A First or Middle packet is exactly one MTU, and no packet is more.
     pub fn add_packet(&mut self, packet: &ParsedFrame) {
         let bytes = u32::from(packet.payload_length);
-        match packet.opcode {
+        match packet.opcode & !SERVICE {
             SEND_FIRST | SEND_MIDDLE | WRITE_FIRST | WRITE_MIDDLE | READ_RESPONSE_FIRST | READ_RESPONSE_MIDDLE => {
                 self.require(|mtu| mtu == bytes);
             }

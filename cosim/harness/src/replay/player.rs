@@ -1,9 +1,13 @@
 //! Plays one host's frames to its NIC, in batches that the NIC can take without loss.
 
-use super::compare::{Comparison, Reply};
-use super::findings::{ConnectionFindings, Findings, shown};
+use super::compare::Reply;
+use super::findings::{Findings, shown};
+use super::grants::Grants;
 use super::host::{Host, Installed, RECEIVE_SLOTS};
-use super::survey::{RcPacket, Span, Survey};
+use super::refusals::Fate;
+use super::request::{Span, Verb};
+use super::responder::Responder;
+use super::survey::{QpPacket, Survey};
 use super::watched::Watched;
 use super::{FRAMES_PER_PROGRESS, Stop};
 use crate::Block;
@@ -13,7 +17,7 @@ use crate::observer::Verdict;
 use roce_layout::{Outcome, ParsedFrame, WorkRequest};
 use roce_nic::driver::Work;
 use roce_wire::capture::CapturedFrame;
-use roce_wire::{Packet, Psn, opcode};
+use roce_wire::{Packet, opcode};
 use std::collections::BTreeMap;
 
 /// So that a QP's receive ring holds a receive for every frame of a batch.
@@ -21,32 +25,12 @@ const BATCH_FRAMES: usize = RECEIVE_SLOTS as usize;
 /// A READ of 74 bytes can ask for gigabytes. This much is answered beyond what the capture's own responses hold.
 const SPARE_READ_BYTES: u64 = 16 << 20;
 
-struct Responder {
-    /// Its connection in the survey.
-    index: usize,
-    findings: ConnectionFindings,
-    /// Absent if the capture holds no reply to compare with.
-    comparison: Option<Comparison>,
-    /// The PSN that follows its latest request.
-    next_psn: Option<Psn>,
-    receives_posted: usize,
-    /// The most that the batch can consume.
-    receives_needed: usize,
-}
-
-impl Responder {
-    fn compare(&mut self, reply: Reply) {
-        if let Some(comparison) = &mut self.comparison {
-            comparison.add(reply, &mut |difference| self.findings.add_difference(difference));
-        }
-    }
-}
-
 #[derive(Default)]
 struct Batch {
     /// Each with the QP that it is a request to.
     frames: Vec<(CapturedFrame, Option<u32>)>,
     reads: Vec<ParsedFrame>,
+    has_atomics: bool,
     frame_bytes: usize,
     read_bytes: u64,
 }
@@ -67,22 +51,15 @@ impl<'a, 'n> Player<'a, 'n> {
     pub fn new(
         nic: &'a mut Watched<'n>,
         survey: &'a Survey,
+        grants: &[Grants],
         host: &'a Host,
         findings: &'a mut Findings,
     ) -> Result<Self, Stop> {
         nic.node.checker().record_frames();
-        let installed = host.install(survey, nic.node.driver(), findings)?;
+        let installed = host.install(survey, grants, nic.node.driver(), findings)?;
         let responders = host.connections.iter().map(|&index| {
             let connection = &survey.connections[index];
-            let responder = Responder {
-                index,
-                findings: ConnectionFindings::new(connection),
-                comparison: connection.requester_qpn.map(|_| Comparison::new(connection.starting_psn())),
-                next_psn: None,
-                receives_posted: 0,
-                receives_needed: 0,
-            };
-            (connection.responder_qpn, responder)
+            (connection.responder_qpn, Responder::new(index, connection, &grants[index]))
         });
         Ok(Self {
             nic,
@@ -107,7 +84,7 @@ impl<'a, 'n> Player<'a, 'n> {
         let Ok(route) = Packet::locate(&frame.bytes).map(|packet| packet.route()) else { return Ok(()) };
         let for_us = route.dest_mac == self.host.mac && self.host.gid.receives(&route);
         if for_us || route.source_ip == self.host.gid.address() {
-            let packet = RcPacket::of(&frame.bytes);
+            let packet = QpPacket::of(&frame.bytes);
             let known = packet.and_then(|packet| Some((self.survey.connection_of(&packet)?, packet.fields)));
             if let Some((index, fields)) = known {
                 let qpn = self.survey.connections[index].responder_qpn;
@@ -129,14 +106,33 @@ impl<'a, 'n> Player<'a, 'n> {
 
     fn request(&mut self, frame: &CapturedFrame, packet: &ParsedFrame) -> Result<(), Stop> {
         let qpn = packet.dest_qp;
-        let responder = self.responder(qpn);
-        let psns =
-            if packet.opcode == opcode::READ_REQUEST { packet.dma_length.div_ceil(responder.findings.mtu) } else { 1 };
+        let verb = Verb::of(packet);
         // A resend answers something that the responder did, so ours must have had its say too.
-        if responder.next_psn.replace(packet.psn.advance(psns.max(1))).is_some_and(|next| packet.psn.is_before(next)) {
+        let is_resend = self.responder(qpn).goes_back(packet);
+        // What READ responses show is stored before the batch runs, so it must not hold an atomic's effect.
+        let would_mix = match verb {
+            Some(Verb::Read) => self.batch.has_atomics,
+            Some(Verb::Atomic) => !self.batch.reads.is_empty(),
+            _ => false,
+        };
+        if is_resend || would_mix {
             self.flush()?;
         }
-        if packet.opcode == opcode::READ_REQUEST && self.is_granted(packet) {
+        let responder = self.responders.get_mut(&qpn).expect("the QP is one of this host's");
+        let fate = self.survey.connections[responder.index].refusals.fate(frame.number, packet.psn);
+        if fate == Fate::Lost {
+            // The NIC with no QPs will parse it.
+            responder.findings.requests += 1;
+            responder.findings.lost += 1;
+            return Ok(());
+        }
+        if verb == Some(Verb::Atomic) && self.is_granted(packet) {
+            self.batch.has_atomics = true;
+            if let Some((_, value)) = self.installed.first_results.remove(&(packet.rkey, packet.va)) {
+                self.nic.node.driver().write(&self.installed.regions[&packet.rkey], packet.va, &value.to_le_bytes())?;
+            }
+        }
+        if verb == Some(Verb::Read) && self.is_granted(packet) {
             let bytes = u64::from(packet.dma_length);
             if self.findings.read_bytes + bytes > self.survey.response_bytes + SPARE_READ_BYTES {
                 self.findings.note(format!(
@@ -150,8 +146,7 @@ impl<'a, 'n> Player<'a, 'n> {
             self.batch.read_bytes += bytes;
             self.batch.reads.push(*packet);
         }
-        let needs_receive = packet.opcode <= opcode::SEND_ONLY_IMMEDIATE || opcode::has_immediate(packet.opcode);
-        self.responder(qpn).receives_needed += usize::from(needs_receive);
+        self.responder(qpn).prepare_for(packet, fate);
         self.queue(frame, Some(qpn))
     }
 
@@ -215,20 +210,20 @@ impl<'a, 'n> Player<'a, 'n> {
 
     fn post_receives(&mut self, qpn: u32) -> Result<(), Stop> {
         let buffer = self.installed.receive_buffer;
-        let request =
-            WorkRequest { local_va: buffer.va, length: buffer.length as u32, lkey: buffer.key, ..Default::default() };
-        let responder = self.responder(qpn);
-        let lacking = std::mem::take(&mut responder.receives_needed).saturating_sub(responder.receives_posted);
-        responder.receives_posted += lacking;
-        Ok(self.nic.node.driver().post_receive(qpn, &vec![Work { id: 0, request }; lacking])?)
+        let receive = |most_bytes: u64| {
+            let length = buffer.length.min(most_bytes) as u32;
+            Work { id: 0, request: WorkRequest { local_va: buffer.va, length, lkey: buffer.key, ..Default::default() } }
+        };
+        let receives = Vec::from_iter(self.responder(qpn).take_receives().into_iter().map(receive));
+        Ok(self.nic.node.driver().post_receive(qpn, &receives)?)
     }
 
     fn run(&mut self, batch: &Batch) -> Verdict {
         let config = &self.nic.config;
         let patience = config.patience();
-        // Enough for every 256 bytes to wait for host memory on their own.
+        // Enough for every 256 bytes to wait for host memory on their own, as often as an atomic does.
         let packets = batch.frames.len() as u64 + (batch.frame_bytes as u64 + batch.read_bytes) / 256;
-        let most_cycles = patience + 4 * packets * config.host_round_trip();
+        let most_cycles = patience + 8 * packets * config.host_round_trip();
         self.nic.run_commands(patience)?;
         for (frame, _) in &batch.frames {
             self.nic.node.inject(frame.bytes.clone(), false);
@@ -245,14 +240,14 @@ impl<'a, 'n> Player<'a, 'n> {
             }
         }
         while let Some(sent) = self.nic.node.take_sent() {
-            if let Some(RcPacket { fields, .. }) = RcPacket::of(&sent.bytes) {
+            if let Some(QpPacket { fields, .. }) = QpPacket::of(&sent.bytes) {
                 self.responder(fields.dest_qp).compare(Reply::new(None, &fields));
             }
         }
         let cycle = self.nic.cycle();
         let bad_completion = |error| failure(cycle, Block::Completion, error);
         while let Some(completion) = self.nic.node.driver().poll(self.installed.cq).map_err(bad_completion)? {
-            self.responder(completion.qpn).receives_posted -= 1;
+            self.responder(completion.qpn).complete(&completion);
         }
         Ok(())
     }
@@ -263,13 +258,7 @@ impl<'a, 'n> Player<'a, 'n> {
         self.nic.read_counters()?;
         self.nic.run_until_idle(self.nic.config.patience())?;
         self.nic.node.finish()?;
-        for Responder { mut findings, comparison, .. } in self.responders.into_values() {
-            comparison
-                .and_then(|comparison| comparison.finish())
-                .into_iter()
-                .for_each(|last| findings.add_difference(last));
-            self.findings.connections.push(findings);
-        }
+        self.findings.connections.extend(self.responders.into_values().map(Responder::finish));
         Ok(())
     }
 }

@@ -1,93 +1,58 @@
-//! The first pass: what the frames alone say about the RC connections.
+//! The first pass: what the frames alone say about the connections.
 
 use super::mtu::MtuEvidence;
+use super::refusals::Refusals;
+use super::request::{Span, begins_message, psns};
 use roce_layout::{FrameVerdict, ParsedFrame, Settings};
-use roce_transport::MAX_MESSAGE;
 use roce_wire::opcode::{self, *};
 use roce_wire::{Packet, Psn, Route};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-/// The most memory that one NIC's regions may span.
-pub(super) const MOST_REGION_BYTES: u64 = 4 << 30;
 const SMALLEST_MTU: u32 = 256;
+pub(super) const MULTICAST_QPN: u32 = 0xff_ffff;
 
-/// A frame that a NIC with its address would hand to the RC transport.
-pub(super) struct RcPacket {
+/// A frame that a NIC with its address would hand to one QP.
+pub(super) struct QpPacket {
     pub route: Route,
     pub fields: ParsedFrame,
 }
 
-impl RcPacket {
+impl QpPacket {
     pub fn of(frame: &[u8]) -> Option<Self> {
         let route = Packet::locate(frame).ok()?.route();
         let addressee = Settings::default().addressed_by(&route);
         let fields = roce_nic::parser::parse(frame, false, &addressee);
-        (fields.verdict == FrameVerdict::Accepted && fields.opcode & SERVICE == RC).then_some(Self { route, fields })
+        let service = fields.opcode & SERVICE;
+        let for_one_qp = matches!(service, RC | UC) || (service == UD && fields.dest_qp != MULTICAST_QPN);
+        (fields.verdict == FrameVerdict::Accepted && for_one_qp).then_some(Self { route, fields })
     }
 
+    /// A UD QP hears from anyone.
     fn stream(&self) -> Stream {
-        (self.route.source_ip, self.route.dest_ip, self.fields.dest_qp)
+        let service = self.fields.opcode & SERVICE;
+        (if service == UD { 0 } else { self.route.source_ip }, self.route.dest_ip, self.fields.dest_qp, service)
     }
 }
 
-/// Source address, destination address and destination QP: all that a packet says of its connection.
-type Stream = (u128, u128, u32);
+/// Source address, destination address, destination QP and service: all that a packet says of its connection.
+type Stream = (u128, u128, u32, u8);
 
-/// The first and last address of some memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Span {
-    pub first: u64,
-    pub last: u64,
-}
-
-impl Span {
-    /// What a RETH names, if that is some memory and a responder could grant it.
-    pub fn of(packet: &ParsedFrame) -> Option<Self> {
-        let length = Some(packet.dma_length).filter(|length| (1..=MAX_MESSAGE).contains(length))?;
-        Some(Self { first: packet.va, last: packet.va.checked_add(u64::from(length) - 1)? })
-    }
-
-    pub fn bytes(self) -> u64 {
-        self.last - self.first + 1
-    }
-}
-
-/// What the requests ask of one key.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct KeyUse {
-    pub span: Span,
-    pub requests: u64,
-    /// Some requests lie too far from the others for one region.
-    pub has_outliers: bool,
-}
-
-impl KeyUse {
-    pub fn merge(&mut self, other: Self) {
-        let both = Span { first: self.span.first.min(other.span.first), last: self.span.last.max(other.span.last) };
-        if both.last - both.first < MOST_REGION_BYTES {
-            (self.span, self.requests) = (both, self.requests + other.requests);
-            self.has_outliers |= other.has_outliers;
-        } else {
-            self.has_outliers = true;
-        }
-    }
-}
-
-/// One direction of a connection: a requester's packets, and the replies to them.
+/// One direction of a connection: a requester's packets, and the replies to them. On UD, all that one QP gets.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Connection {
     /// Of its first request.
     pub route: Route,
+    /// As in an opcode.
+    pub service: u8,
     pub pkey: u16,
+    pub qkey: u32,
     pub responder_qpn: u32,
-    /// Known only from a captured reply.
+    /// Known only from a captured reply or a DETH.
     pub requester_qpn: Option<u32>,
     pub mtu: MtuEvidence,
-    /// Of all its SEND packets, so no message is longer.
-    pub send_bytes: u64,
-    pub keys: BTreeMap<u32, KeyUse>,
+    pub refusals: Refusals,
     first_psn: Psn,
     first_message_psn: Option<Psn>,
     /// How many PSNs from `first_psn` on its requests may have taken.
@@ -103,27 +68,18 @@ impl Connection {
     }
 
     fn add_request(&mut self, packet: &ParsedFrame) {
-        let &ParsedFrame { opcode, psn, dma_length, rkey, .. } = packet;
-        if !matches!(opcode, SEND_MIDDLE..=SEND_LAST_IMMEDIATE | WRITE_MIDDLE..=WRITE_LAST_IMMEDIATE | SEND_LAST_INVALIDATE)
-        {
+        let &ParsedFrame { opcode, psn, .. } = packet;
+        if begins_message(packet) {
             self.first_message_psn.get_or_insert(psn);
         }
-        if opcode <= SEND_ONLY_IMMEDIATE {
-            self.send_bytes += u64::from(packet.payload_length);
-        }
-        if let Some(span) = Span::of(packet) {
-            let request = KeyUse { span, requests: 1, has_outliers: false };
-            self.keys.entry(rkey).and_modify(|known| known.merge(request)).or_insert(request);
-        }
-
+        self.refusals.add_request(psn);
         self.mtu.add_packet(packet);
         if let Some(read) = self.open_read.filter(|read| read.psn.is_before(psn) && !resumes(packet, read)) {
             self.mtu.add_read(read.dma_length, psn.since(read.psn));
         }
         self.open_read = (opcode == READ_REQUEST).then_some(*packet);
         if !psn.is_before(self.first_psn) {
-            let most_psns = self.open_read.map_or(1, |_| dma_length.div_ceil(SMALLEST_MTU).max(1));
-            self.reach = self.reach.max(psn.since(self.first_psn) + most_psns);
+            self.reach = self.reach.max(psn.since(self.first_psn) + psns(packet, SMALLEST_MTU));
         }
     }
 }
@@ -144,28 +100,37 @@ pub(super) struct Survey {
     pub response_bytes: u64,
     by_request: FxHashMap<Stream, usize>,
     by_reply: FxHashMap<Stream, usize>,
-    /// Requester, responder, first PSN and index of each connection that has no reply yet.
+    /// Requester, responder, first PSN and index of each RC connection that has no reply yet.
     unanswered: BTreeSet<(u128, u128, u32, Reverse<usize>)>,
 }
 
 impl Survey {
     pub fn add(&mut self, frame: &[u8]) {
         self.frames += 1;
-        let Some(packet) = RcPacket::of(frame) else { return };
-        let RcPacket { route, fields } = &packet;
+        let Some(packet) = QpPacket::of(frame) else { return };
+        let QpPacket { route, fields } = &packet;
         if opcode::is_response(fields.opcode) {
             self.response_bytes += u64::from(fields.payload_length);
             if let Some(index) = self.connection_of(&packet).or_else(|| self.pair(&packet)) {
                 self.connections[index].mtu.add_packet(fields);
+                self.connections[index].refusals.add_reply(self.frames, fields);
             }
             return;
         }
         let index = *self.by_request.entry(packet.stream()).or_insert_with(|| {
             let index = self.connections.len();
-            self.unanswered.insert((route.source_ip, route.dest_ip, fields.psn.get(), Reverse(index)));
+            let service = fields.opcode & SERVICE;
+            if service == RC {
+                self.unanswered.insert((route.source_ip, route.dest_ip, fields.psn.get(), Reverse(index)));
+            }
+            // The parser gives a DETH's fields the places of the R_Key and the MSN.
+            let deth = (service == UD).then_some((fields.rkey, fields.msn));
             self.connections.push(Connection {
                 route: *route,
+                service,
                 pkey: fields.pkey,
+                qkey: deth.map_or(0, |(qkey, _)| qkey),
+                requester_qpn: deth.map(|(_, source_qp)| source_qp),
                 responder_qpn: fields.dest_qp,
                 first_psn: fields.psn,
                 ..Connection::default()
@@ -176,15 +141,15 @@ impl Survey {
     }
 
     /// The connection of a request, or the one that a reply answers.
-    pub fn connection_of(&self, packet: &RcPacket) -> Option<usize> {
+    pub fn connection_of(&self, packet: &QpPacket) -> Option<usize> {
         let streams = if opcode::is_response(packet.fields.opcode) { &self.by_reply } else { &self.by_request };
         streams.get(&packet.stream()).copied()
     }
 
     /// No packet names its sender's QP, so a new stream of replies is matched by PSN: to the connection that began
     /// most closely before it, and of several, to the oldest.
-    fn pair(&mut self, reply: &RcPacket) -> Option<usize> {
-        let (responder, requester, qpn) = reply.stream();
+    fn pair(&mut self, reply: &QpPacket) -> Option<usize> {
+        let (responder, requester, qpn, _) = reply.stream();
         let psn = reply.fields.psn;
         let latest_up_to = |limit| {
             let lowest = (requester, responder, 0, Reverse(usize::MAX));

@@ -1,6 +1,6 @@
 //! What surrounds the traffic: the NICs' settings, their hosts and the link.
 
-use super::{Numbers, Sides, values};
+use super::{Numbers, Service, Sides, values};
 use serde::Deserialize;
 
 /// Register settings, the same on both NICs.
@@ -179,9 +179,20 @@ pub enum Junk {
     WrongService,
     WrongSource,
     BadPkey,
+    BadQkey,
 }
 
 impl Junk {
+    /// Whether it can be aimed at a QP of this service.
+    pub(crate) fn suits(self, service: Service) -> bool {
+        match self {
+            Self::WrongSource => service != Service::Ud,
+            Self::BadQkey => service == Service::Ud,
+            _ => true,
+        }
+    }
+
+    /// Every kind that suits a connected QP.
     pub const ALL: [Self; 12] = [
         Self::MacError,
         Self::NotRoce,

@@ -3,14 +3,16 @@
 //! Times are cycles of a 512-bit NIC and stretch on a narrower one. Host latencies are true cycles.
 
 mod environment;
+mod group;
 mod parse;
 mod traffic;
 mod validate;
 mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
+pub use group::{Carrier, QpGroup, Service};
 pub use parse::ScenarioError;
-pub use traffic::{Carrier, Mistake, Op, QpGroup, Traffic};
+pub use traffic::{Mistake, Op, Traffic};
 pub use values::Numbers;
 
 use serde::Deserialize;
@@ -85,9 +87,31 @@ impl Scenario {
 
     /// Whether a packet may be lost or refused, so that a NIC may have to send it again.
     pub(crate) fn may_lose_packets(&self) -> bool {
-        let lossless = |priority| self.nic.lossless.contains(&priority);
-        let lossy = |group: &QpGroup| (0..8).any(|priority| group.priority.contains(priority) && !lossless(priority));
-        self.link.disturbs() || self.qps.iter().any(lossy) || self.traffic().any(Traffic::fails)
+        let loses = |group: &QpGroup| match group.service {
+            Service::Rc => self.is_lossy(group),
+            Service::Uc | Service::Ud => self.may_drop(group),
+        };
+        self.link.disturbs() || self.qps.iter().any(loses) || self.traffic().any(Traffic::fails)
+    }
+
+    fn is_lossy(&self, group: &QpGroup) -> bool {
+        let is_lossy = |priority| group.priority.contains(priority) && !self.nic.lossless.contains(&priority);
+        self.link.disturbs() || (0..8).any(is_lossy)
+    }
+
+    /// Whether a sound message of a UC or UD group may fail to arrive.
+    pub(crate) fn may_drop(&self, group: &QpGroup) -> bool {
+        self.is_lossy(group) || group.may_run_dry()
+    }
+
+    /// Whether a message may take a receive and never finish.
+    pub(crate) fn may_abandon(&self, group: &QpGroup) -> bool {
+        let fails = group.traffic.iter().any(|traffic| traffic.is_fatal(group.service));
+        match group.service {
+            Service::Rc => fails,
+            Service::Uc => fails || self.is_lossy(group),
+            Service::Ud => false,
+        }
     }
 }
 

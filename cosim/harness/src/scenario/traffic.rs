@@ -1,73 +1,8 @@
-//! Connections, and the work posted on them.
+//! The work posted on connections.
 
-use super::{Numbers, Sides, values};
-use roce_layout::Status;
+use super::{Numbers, Service, Sides, values};
+use roce_layout::{Status, WorkOpcode};
 use serde::Deserialize;
-
-/// Connections that are set up alike and share a protection domain. Each draws its own numbers.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct QpGroup {
-    pub count: u64,
-    pub encapsulation: Vec<Carrier>,
-    /// The chance that a connection is on a VLAN.
-    pub vlan: f64,
-    pub mtu: Numbers,
-    pub psn: Numbers,
-    pub priority: Numbers,
-    /// Required if packets may be lost. Otherwise, by default, too long to matter.
-    pub timeout: Option<Numbers>,
-    pub retry_count: u64,
-    pub rnr_retry: u64,
-    pub min_rnr_timer: Numbers,
-    pub max_rd_atomic: Numbers,
-    /// By default the peer's `max_rd_atomic`.
-    pub max_dest_rd_atomic: Option<u64>,
-    pub ack_interval: Numbers,
-    pub remote_write: bool,
-    pub remote_read: bool,
-    pub ring_slots: u64,
-    pub completion_queues: u64,
-    /// When the group's last completion must come.
-    pub finishes: Option<Numbers>,
-    /// Each side of each connection works through these in order.
-    pub traffic: Vec<Traffic>,
-}
-
-impl Default for QpGroup {
-    fn default() -> Self {
-        Self {
-            count: 1,
-            encapsulation: vec![Carrier::Ipv4],
-            vlan: 0.0,
-            mtu: 1024.into(),
-            psn: (0..=0xff_ffff).into(),
-            priority: 3.into(),
-            timeout: None,
-            retry_count: 7,
-            rnr_retry: 7,
-            min_rnr_timer: 1.into(),
-            max_rd_atomic: 16.into(),
-            max_dest_rd_atomic: None,
-            ack_interval: 0.into(),
-            remote_write: true,
-            remote_read: true,
-            ring_slots: 32,
-            completion_queues: 1,
-            finishes: None,
-            traffic: Vec::new(),
-        }
-    }
-}
-
-/// What carries the BTH, in the order of `Encapsulation`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Carrier {
-    Ipv4,
-    Ipv6,
-    RoceV1,
-}
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -88,6 +23,10 @@ pub struct Traffic {
     pub signal_every: u64,
     /// How long after a message its receive is posted.
     pub receive_delay: Numbers,
+    /// The chance that a work request is fenced.
+    pub fence: f64,
+    /// How many words the atomics of all the group's connections work on.
+    pub words: u64,
     /// What is wrong with the first message.
     pub error: Option<Mistake>,
     /// How the first message ends. After a failure the rest are flushed.
@@ -111,6 +50,8 @@ impl Default for Traffic {
             gap: 0.into(),
             signal_every: 1,
             receive_delay: 0.into(),
+            fence: 0.0,
+            words: 1,
             error: None,
             status: Status::Success,
             receive_status: Status::WrFlushErr,
@@ -122,13 +63,48 @@ impl Traffic {
     /// Bytes between two buffers, in which an overrun shows at once.
     pub(crate) const GUARD: u64 = 16;
 
+    pub(crate) const MAX_BYTES: u64 = 1 << 31;
+
     pub(crate) fn fails(&self) -> bool {
-        self.status != Status::Success
+        self.status != Status::Success || self.error.is_some()
     }
 
-    /// How many buffers are used in turn.
-    pub(crate) fn slots(&self) -> u64 {
-        self.depth.min(self.count * (1 + u64::from(self.ops.contains(&Op::WriteThenRead))))
+    /// Whether its error takes a QP down.
+    pub(crate) fn is_fatal(&self, service: Service) -> bool {
+        self.status != Status::Success || service == Service::Uc && self.error == Some(Mistake::ReceiveTooShort)
+    }
+
+    pub(crate) fn uses(&self, opcodes: &[WorkOpcode]) -> bool {
+        self.ops.iter().flat_map(|op| op.all_opcodes()).any(|opcode| opcodes.contains(&opcode))
+    }
+
+    pub(crate) fn has_atomics(&self) -> bool {
+        self.uses(&[WorkOpcode::CompareSwap, WorkOpcode::FetchAdd])
+    }
+
+    /// Whether some of its messages land in the sender's own memory.
+    pub(crate) fn fetches(&self) -> bool {
+        self.has_atomics() || self.uses(&[WorkOpcode::Read])
+    }
+
+    pub(super) fn has_pairs(&self) -> bool {
+        self.ops.iter().any(|op| op.opcodes().1.is_some())
+    }
+
+    /// The messages that set its mistake up: a WRITE that uses a key, and a SEND that invalidates it.
+    pub(crate) fn prelude(&self) -> u64 {
+        if self.error == Some(Mistake::InvalidatedKey) { 2 } else { 0 }
+    }
+
+    /// How many of the peer's regions each connection may invalidate.
+    pub(crate) fn victims(&self) -> u64 {
+        self.count.min(64)
+    }
+
+    /// How many buffers are used in turn. Only on RC does a completion show that one is free again.
+    pub(crate) fn slots(&self, service: Service) -> u64 {
+        let requests = self.count * (1 + u64::from(self.has_pairs())) + self.prelude();
+        if service == Service::Rc { self.depth.min(requests) } else { requests }
     }
 
     /// The room in which one buffer is placed at random.
@@ -148,6 +124,37 @@ pub enum Op {
     Read,
     /// A WRITE, and right behind it a READ of the bytes written.
     WriteThenRead,
+    FetchAdd,
+    CompareSwap,
+    SendInvalidate,
+    /// A READ, and right behind it a fenced WRITE of the bytes read.
+    ReadThenWrite,
+    /// The same with a SEND.
+    ReadThenSend,
+}
+
+impl Op {
+    /// That of its work request, and of the one that follows if it is a pair.
+    pub(crate) fn opcodes(self) -> (WorkOpcode, Option<WorkOpcode>) {
+        match self {
+            Self::Write => (WorkOpcode::Write, None),
+            Self::WriteImmediate => (WorkOpcode::WriteImmediate, None),
+            Self::Send => (WorkOpcode::Send, None),
+            Self::SendImmediate => (WorkOpcode::SendImmediate, None),
+            Self::Read => (WorkOpcode::Read, None),
+            Self::FetchAdd => (WorkOpcode::FetchAdd, None),
+            Self::CompareSwap => (WorkOpcode::CompareSwap, None),
+            Self::SendInvalidate => (WorkOpcode::SendInvalidate, None),
+            Self::WriteThenRead => (WorkOpcode::Write, Some(WorkOpcode::Read)),
+            Self::ReadThenWrite => (WorkOpcode::Read, Some(WorkOpcode::Write)),
+            Self::ReadThenSend => (WorkOpcode::Read, Some(WorkOpcode::Send)),
+        }
+    }
+
+    pub(super) fn all_opcodes(self) -> impl Iterator<Item = WorkOpcode> {
+        let (first, second) = self.opcodes();
+        std::iter::once(first).chain(second)
+    }
 }
 
 /// A deliberate error.
@@ -165,18 +172,28 @@ pub enum Mistake {
     NoReceive,
     BadOpcode,
     DeadLink,
+    BadLength,
+    LocalMisaligned,
+    RemoteMisaligned,
+    InvalidatedKey,
 }
 
 impl Mistake {
     pub(super) fn applies_to(self, op: Op) -> bool {
+        let is_atomic = matches!(op, Op::FetchAdd | Op::CompareSwap);
+        let is_send = matches!(op, Op::Send | Op::SendImmediate | Op::SendInvalidate);
         match self {
-            _ if op == Op::WriteThenRead => false,
-            Self::BadLkey | Self::LocalBounds | Self::BadOpcode | Self::DeadLink => true,
-            Self::BadRkey | Self::RemoteBounds | Self::NoRights | Self::WrongPd => {
-                matches!(op, Op::Write | Op::WriteImmediate | Op::Read)
-            }
-            Self::ReceiveTooShort | Self::BadReceiveKey => matches!(op, Op::Send | Op::SendImmediate),
-            Self::NoReceive => matches!(op, Op::Send | Op::SendImmediate | Op::WriteImmediate),
+            _ if op.opcodes().1.is_some() => false,
+            Self::BadLkey | Self::LocalBounds | Self::BadOpcode | Self::DeadLink | Self::BadLength => true,
+            Self::BadRkey | Self::RemoteBounds | Self::NoRights | Self::WrongPd | Self::InvalidatedKey => !is_send,
+            Self::ReceiveTooShort | Self::BadReceiveKey => is_send,
+            Self::NoReceive => is_send || op == Op::WriteImmediate,
+            Self::LocalMisaligned | Self::RemoteMisaligned => is_atomic,
         }
+    }
+
+    /// Whether the sender finds it before anything leaves.
+    pub(super) fn is_local(self) -> bool {
+        matches!(self, Self::BadLkey | Self::LocalBounds | Self::BadOpcode | Self::BadLength | Self::LocalMisaligned)
     }
 }

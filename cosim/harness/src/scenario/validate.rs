@@ -1,6 +1,6 @@
 //! The limits on a scenario's values, and the combinations that cannot run.
 
-use super::{Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Sides, Traffic, counters};
+use super::{Action, Host, Link, Mistake, NicSettings, Numbers, QpGroup, Scenario, Service, Sides, Traffic, counters};
 use roce_layout::Status;
 use std::ops::RangeInclusive;
 
@@ -9,7 +9,8 @@ const COUNT: RangeInclusive<u64> = 1..=1_000_000_000;
 const MAX_QPS: u64 = 1 << 16;
 const MAX_CQS: u64 = 1 << 10;
 const MAX_REGIONS: u64 = 1 << 20;
-const MAX_BUFFER_BYTES: u64 = 2 << 30;
+const MAX_BUFFER_BYTES: u64 = 3 << 30;
+const MAX_SRQS: u64 = 32;
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{key}` {cause}")]
@@ -83,7 +84,11 @@ impl Scenario {
         let lossy = self.may_lose_packets();
         for (table, group) in root.list("qps", &self.qps) {
             let cause = "is needed, since link faults, an error or a lossy priority may lose a packet";
-            table.require(group.timeout.is_some() || !lossy, "timeout", cause)?;
+            let (link, is_reliable) = (&self.link, group.service == Service::Rc);
+            table.require(group.timeout.is_some() || !lossy || !is_reliable, "timeout", cause)?;
+            let shuffles = link.may(link.duplicate, Action::Duplicate) || link.may(link.reorder, Action::Reorder);
+            let cause = "promises neither order nor single delivery on a link that reorders or duplicates";
+            table.require(is_reliable || !shuffles, "service", cause)?;
         }
         for (table, pause) in root.list("pause", &self.pause) {
             table.priorities("priorities", &pause.priorities)?;
@@ -92,6 +97,10 @@ impl Scenario {
         }
         for (table, inject) in root.list("inject", &self.inject) {
             table.require(!inject.kinds.is_empty(), "kinds", "is empty")?;
+            for kind in &inject.kinds {
+                let has_target = self.qps.is_empty() || self.qps.iter().any(|group| kind.suits(group.service));
+                table.require(has_target, "kinds", format!("holds {kind:?}, which suits no group's `service`"))?;
+            }
             table.schedule(inject.at, inject.count, &inject.every)?;
         }
         let known: Vec<_> = counters().map(|(name, _)| name).collect();
@@ -109,17 +118,14 @@ impl Scenario {
         root.require(!self.qps.is_empty(), "qps", "is missing: a scenario needs a [[qps]] table")?;
         let busy = self.traffic().next().is_some() || !self.inject.is_empty();
         root.require(busy, "qps", "has no [[qps.traffic]] and nothing is injected, so nothing would be tested")?;
-        let buffer_bytes = |traffic: &Traffic| {
-            let reads = traffic.ops.iter().any(|op| matches!(op, Op::Read | Op::WriteThenRead));
-            traffic.from.iter().count() as u64 * (1 + u64::from(reads)) * traffic.slots() * traffic.slot_bytes()
-        };
         let total = |of: &dyn Fn(&QpGroup) -> u64| self.qps.iter().map(of).fold(0, u64::saturating_add);
-        let buffers = total(&|group| group.count.saturating_mul(group.traffic.iter().map(buffer_bytes).sum()));
         [
             (total(&|group| group.count), MAX_QPS, "QPs"),
             (total(&|group| group.completion_queues), MAX_CQS, "completion queues"),
-            (total(&|group| 2 * group.count * group.traffic.len() as u64), MAX_REGIONS, "regions"),
-            (buffers, MAX_BUFFER_BYTES, "bytes of buffers (QPs x depth x size)"),
+            (total(&|group| group.srq_slots.map_or(0, |_| 1)), MAX_SRQS, "shared receive queues"),
+            (total(&|group| group.qp1.into()), 1, "QPs with the number 1"),
+            (total(&QpGroup::regions), MAX_REGIONS, "regions"),
+            (total(&QpGroup::buffer_bytes), MAX_BUFFER_BYTES, "bytes of buffers (QPs x depth x size)"),
         ]
         .into_iter()
         .try_for_each(|(total, most, what)| {
@@ -173,6 +179,11 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.within("max_dest_rd_atomic", group.max_dest_rd_atomic.unwrap_or(128), group.max_rd_atomic.max()..=128)?;
     table.within("ack_interval", &group.ack_interval, 0..=255)?;
     table.power_of_two("ring_slots", group.ring_slots, 16..=1 << 15)?;
+    group.srq_slots.map_or(Ok(()), |slots| table.power_of_two("srq_slots", slots, 16..=1 << 15))?;
+    table.within("refill_delay", &group.refill_delay, TIME)?;
+    let cause = "is only for UC, UD and shared receive queues; use the traffic's `receive_delay`";
+    table.require(group.has_inboxes() || group.refill_delay.max() == 0, "refill_delay", cause)?;
+    table.require(!group.qp1 || group.service == Service::Ud, "qp1", "needs `service = \"ud\"`")?;
     table.within("completion_queues", group.completion_queues, 1..=MAX_CQS.min(2 * group.count))?;
     group.finishes.as_ref().map_or(Ok(()), |window| table.within("finishes", window, 0..=u64::MAX))?;
     let mut failures = 0;
@@ -180,28 +191,55 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
         failures += u32::from(traffic.fails());
         table.require(failures <= 1, "status", "is the group's second failure, but a QP fails only once")?;
         check_traffic(&table, traffic, group.ring_slots)?;
-        check_error(&table, traffic)
+        check_service(&table, traffic, group)?;
+        check_error(&table, traffic, group)
     })
 }
 
 fn check_traffic(table: &Table, traffic: &Traffic, ring_slots: u64) -> Checked {
     table.require(!traffic.ops.is_empty(), "ops", "is empty")?;
     table.within("count", traffic.count, COUNT)?;
-    table.within("size", &traffic.size, 0..=1 << 30)?;
+    table.within("size", &traffic.size, 0..=Traffic::MAX_BYTES)?;
     table.power_of_two("align", traffic.align, 1..=4096)?;
-    table.within("depth", traffic.depth, 1 + u64::from(traffic.ops.contains(&Op::WriteThenRead))..=1 << 15)?;
+    table.within("depth", traffic.depth, 1 + u64::from(traffic.has_pairs())..=1 << 15)?;
     table.require(traffic.depth <= ring_slots, "depth", format!("exceeds the group's `ring_slots`, {ring_slots}"))?;
     table.within("batch", &traffic.batch, 1..=traffic.depth)?;
     table.within("gap", &traffic.gap, TIME)?;
     table.within("signal_every", traffic.signal_every, COUNT)?;
+    table.chance("fence", traffic.fence, 1.0)?;
+    table.within("words", traffic.words, 1..=4096)?;
     table.within("receive_delay", &traffic.receive_delay, TIME)
 }
 
-fn check_error(table: &Table, traffic: &Traffic) -> Checked {
+fn check_service(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
+    for op in &traffic.ops {
+        let is_offered = op.all_opcodes().all(|opcode| group.service.has(opcode));
+        table.require(is_offered, "ops", format!("holds {op:?}, which the group's `service` lacks"))?;
+    }
+    let fits = group.service != Service::Ud || traffic.size.max() <= group.mtu.min();
+    table.require(fits, "size", format!("exceeds the group's `mtu`, {}, which limits a datagram", group.mtu.min()))?;
+    let cause = "is not for UC, UD or a shared receive queue; use the group's `refill_delay`";
+    table.require(!group.has_inboxes() || traffic.receive_delay.max() == 0, "receive_delay", cause)
+}
+
+fn check_error(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
     table.require(!traffic.fails() || traffic.from != Sides::Both, "from", "must be one side if a message fails")?;
     table.require(traffic.receive_status != Status::Success, "receive_status", "must be a failure")?;
     let Some(mistake) = traffic.error else { return Ok(()) };
-    table.require(traffic.fails(), "error", "needs the `status` that it should cause")?;
+    if group.service == Service::Rc || mistake.is_local() {
+        table.require(traffic.status != Status::Success, "error", "needs the `status` that it should cause")?;
+    } else {
+        table.require(traffic.status == Status::Success, "status", "cannot tell of a remote error on UC or UD")?;
+    }
+    let is_possible = match mistake {
+        Mistake::BadReceiveKey | Mistake::NoReceive => !group.has_inboxes(),
+        Mistake::DeadLink | Mistake::InvalidatedKey => group.service == Service::Rc,
+        Mistake::ReceiveTooShort if group.service == Service::Ud => {
+            traffic.from.iter().all(|side| group.longest(side) < group.mtu.min())
+        }
+        _ => true,
+    };
+    table.require(is_possible, "error", "cannot happen with the group's `service`, `srq_slots` and `mtu`")?;
     if let Some(op) = traffic.ops.iter().find(|&&op| !mistake.applies_to(op)) {
         return table.require(false, "error", format!("cannot happen to a {op:?}, which `ops` holds"));
     }

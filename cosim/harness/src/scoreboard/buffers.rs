@@ -6,6 +6,7 @@
 use crate::Random;
 use crate::scenario::Traffic;
 use rand::Rng;
+use roce_layout::PAGE_BYTES;
 use roce_nic::driver::{Driver, MemoryRegion};
 
 pub(crate) const BACKGROUND: u8 = 0xa5;
@@ -13,11 +14,26 @@ pub(crate) const BACKGROUND: u8 = 0xa5;
 const PIECE: usize = 4096;
 const BLANK: [u8; PIECE] = [BACKGROUND; PIECE];
 
-pub(crate) fn pattern(length: usize, rng: &mut Random) -> Vec<u8> {
-    let mut bytes = vec![0; length];
-    rng.fill_bytes(&mut bytes);
-    bytes.iter_mut().for_each(|byte| *byte ^= u8::from(*byte == BACKGROUND));
-    bytes
+/// Random bytes that repeat, so that a message of any length takes little memory at its source.
+pub(crate) struct Pattern(Vec<u8>);
+
+impl Pattern {
+    /// In pages. It is prime, so that an address with a wrong bit still finds other bytes.
+    pub const PAGES: u64 = 1021;
+    const PERIOD: usize = (Self::PAGES * PAGE_BYTES) as usize;
+
+    pub fn new(length: usize, rng: &mut Random) -> Self {
+        let mut bytes = vec![0; length.min(Self::PERIOD)];
+        rng.fill_bytes(&mut bytes);
+        bytes.iter_mut().for_each(|byte| *byte ^= u8::from(*byte == BACKGROUND));
+        bytes.extend_from_within(..PIECE.min(length));
+        Self(bytes)
+    }
+
+    /// At most one period, and at most one piece unless it starts at 0.
+    pub fn bytes(&self, start: usize, length: usize) -> &[u8] {
+        &self.0[start % Self::PERIOD..][..length.min(Self::PERIOD)]
+    }
 }
 
 /// Part of a region of one side.
@@ -33,14 +49,34 @@ pub(crate) struct Buffer {
 #[derive(Clone, Copy)]
 pub(crate) enum Contents<'a> {
     Untouched,
-    Exactly(&'a [u8]),
+    /// The pattern, from this offset on.
+    Exactly(&'a Pattern, usize),
     /// Each byte is this one or untouched.
-    PartOf(&'a [u8]),
+    PartOf(&'a Pattern, usize),
 }
 
 impl Buffer {
     pub fn whole(side: usize, region: MemoryRegion) -> Self {
         Self { side, region, va: region.va, length: region.length as u32 }
+    }
+
+    pub fn part(&self, offset: u64, length: u32) -> Self {
+        Self { va: self.va + offset, length, ..*self }
+    }
+
+    /// Its first bytes.
+    pub fn read<const N: usize>(&self, driver: &Driver) -> [u8; N] {
+        let mut bytes = [0; N];
+        driver.read(&self.region, self.va, &mut bytes).expect("a buffer lies in its region");
+        bytes
+    }
+
+    pub fn read_word(&self, driver: &Driver) -> u64 {
+        u64::from_le_bytes(self.read(driver))
+    }
+
+    pub fn write(&self, driver: &mut Driver, bytes: &[u8]) {
+        driver.write(&self.region, self.va, bytes).expect("a buffer lies in its region");
     }
 
     fn pieces(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -62,12 +98,14 @@ impl Buffer {
             driver.read(&self.region, self.va + offset as u64, found).expect("a buffer lies in its region");
             let wanted = match contents {
                 Contents::Untouched => &BLANK[..length],
-                Contents::Exactly(data) | Contents::PartOf(data) => &data[offset..][..length],
+                Contents::Exactly(pattern, start) | Contents::PartOf(pattern, start) => {
+                    pattern.bytes(start + offset, length)
+                }
             };
             if found == wanted {
                 continue;
             }
-            let excused = |byte| byte == BACKGROUND && matches!(contents, Contents::PartOf(_));
+            let excused = |byte| byte == BACKGROUND && matches!(contents, Contents::PartOf(..));
             if let Some(at) = (0..length).find(|&at| found[at] != wanted[at] && !excused(found[at])) {
                 let near = at..length.min(at + 12);
                 return Err(format!(
@@ -85,11 +123,14 @@ impl Buffer {
         Ok(())
     }
 
-    /// The bytes just before and just after, as far as the region reaches.
-    pub fn guards(&self) -> [Self; 2] {
+    /// Checks the bytes just before and just after, as far as the region reaches.
+    pub fn check_guards(&self, driver: &Driver) -> Result<(), String> {
         let (offset, end) = (self.va - self.region.va, self.va + u64::from(self.length));
         let before = Traffic::GUARD.min(offset);
         let after = Traffic::GUARD.min(self.region.length - offset - u64::from(self.length));
-        [(self.va - before, before), (end, after)].map(|(va, length)| Self { va, length: length as u32, ..*self })
+        let guards =
+            [(self.va - before, before), (end, after)].map(|(va, length)| Self { va, length: length as u32, ..*self });
+        let checked = guards.iter().try_for_each(|guard| guard.check(driver, Contents::Untouched));
+        checked.map_err(|cause| format!("next to its buffer, {cause}"))
     }
 }

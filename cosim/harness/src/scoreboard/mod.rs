@@ -2,17 +2,25 @@
 //! in order and at the right address by the time its completion is polled, and no other byte changes.
 
 mod buffers;
+mod inbox;
+mod message;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod word;
 
-pub(crate) use buffers::{Buffer, Contents, pattern};
-pub(crate) use stream::{Doom, Message, Stream};
+pub(crate) use buffers::{Buffer, Pattern};
+pub(crate) use inbox::Inbox;
+pub(crate) use message::{Doom, Message};
+pub(crate) use stream::{Delivery, Stream};
+pub(crate) use word::Atomic;
 
 use crate::scenario::SIDE_NAMES;
+use buffers::{BACKGROUND, Contents};
 use roce_layout::CompletionKind;
 use roce_nic::driver::{Driver, WorkCompletion};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use word::Word;
 
 /// The drivers of `a` and `b`.
 pub(crate) type Hosts<'a> = [&'a mut Driver; 2];
@@ -24,37 +32,64 @@ pub(crate) struct Load {
     pub bytes: u64,
 }
 
+/// What streams have in common.
+struct Shared {
+    pattern: Pattern,
+    words: Vec<Word>,
+    inboxes: Vec<Inbox>,
+}
+
 pub(crate) struct Scoreboard {
-    pattern: Vec<u8>,
+    shared: Shared,
     /// Stream `2 * connection + side` is what that side posts to its send queue.
     streams: Vec<Stream>,
     /// From a side and one of its QPs to the stream that it sends.
     by_qp: FxHashMap<(usize, u32), usize>,
     /// Each region, and whether it holds the pattern.
     regions: Vec<(Buffer, bool)>,
+    /// By side, the keys that a SEND was posted to invalidate.
+    condemned: FxHashSet<(usize, u32)>,
     load: Load,
     busy_streams: usize,
 }
 
 impl Scoreboard {
-    pub fn new(pattern: Vec<u8>) -> Self {
-        let (streams, by_qp, regions, load) = Default::default();
-        Self { pattern, streams, by_qp, regions, load, busy_streams: 0 }
+    pub fn new(pattern: Pattern) -> Self {
+        let (words, inboxes, streams, by_qp, regions, condemned, load) = Default::default();
+        Self { shared: Shared { pattern, words, inboxes }, streams, by_qp, regions, condemned, load, busy_streams: 0 }
     }
 
-    /// Adds the two streams of a connection.
-    pub fn connect(&mut self, qpns: [u32; 2]) {
+    /// Adds the two streams of a connection. `inboxes` has each side's, if it has one.
+    pub fn connect(&mut self, qpns: [u32; 2], delivery: Delivery, inboxes: [Option<usize>; 2]) {
         for (side, qpn) in qpns.into_iter().enumerate() {
             self.by_qp.insert((side, qpn), self.streams.len());
-            self.streams.push(Stream::new(side, qpn));
+            self.streams.push(Stream::new(side, qpn, delivery, inboxes[1 - side]));
         }
     }
 
-    /// Fills a new region with the pattern, which it must keep.
+    /// Fills a new region with the pattern, which it must keep. A long one must repeat as the pattern does.
     pub fn add_source(&mut self, region: Buffer, hosts: &mut Hosts) {
-        let data = &self.pattern[..region.length as usize];
-        hosts[region.side].write(&region.region, region.va, data).expect("a buffer lies in its region");
+        region.write(hosts[region.side], self.shared.pattern.bytes(0, region.length as usize));
         self.regions.push((region, true));
+    }
+
+    /// Makes eight bytes of a target a word for atomics, and gives its number.
+    pub fn add_word(&mut self, word: Buffer, value: u64, hosts: &mut Hosts) -> usize {
+        word.write(hosts[word.side], &value.to_le_bytes());
+        self.shared.words.push(Word::new(word, value));
+        self.shared.words.len() - 1
+    }
+
+    /// Gives the inbox's number.
+    pub fn add_inbox(&mut self, inbox: Inbox, hosts: &mut Hosts) -> usize {
+        self.add_target(inbox.region, hosts);
+        self.shared.inboxes.push(inbox);
+        self.shared.inboxes.len() - 1
+    }
+
+    /// The `id` and buffer of a receive to post to an inbox, if it has room.
+    pub fn stock(&mut self, inbox: usize) -> Option<(u64, Buffer)> {
+        self.shared.inboxes[inbox].stock()
     }
 
     /// Wipes a new region, which only messages may then change.
@@ -67,15 +102,16 @@ impl Scoreboard {
         &self.streams[stream]
     }
 
-    /// Gives the message's `id`, which both its work request and its receive must carry.
+    /// Gives the message's `id`, which its work request must carry, and its receive too if it has its own.
     pub fn post(&mut self, stream: usize, message: Message, hosts: &Hosts) -> Result<u64, String> {
-        let target = message.target;
-        self.update(stream, |stream, _, _| {
-            let id = stream.post(message);
-            target
-                .check(hosts[target.side], Contents::Untouched)
-                .map_err(|cause| stream.blame(id, "is posted", cause))?;
-            Ok(id)
+        self.condemned.extend(message.invalidates.map(|key| (1 - stream % 2, key)));
+        self.update(stream, |stream, opposite, shared| {
+            if message.doom.is_some_and(|doom| doom.is_fatal) && opposite.delivery == Delivery::Lossless {
+                opposite.delivery = Delivery::Lossy;
+            }
+            let id = stream.post(message, &mut shared.words);
+            let blank = message.target.map_or(Ok(()), |target| target.check(hosts[target.side], Contents::Untouched));
+            blank.map(|()| id).map_err(|cause| stream.blame(id, "is posted", cause))
         })
     }
 
@@ -83,11 +119,14 @@ impl Scoreboard {
     pub fn complete(&mut self, side: usize, completion: &WorkCompletion, hosts: &mut Hosts) -> Result<usize, String> {
         let is_send = completion.kind == CompletionKind::SendQueue;
         let stream = self.by_qp[&(side, completion.qpn)] ^ usize::from(!is_send);
-        self.update(stream, |stream, opposite, pattern| {
+        self.update(stream, |stream, opposite, Shared { pattern, words, inboxes }| {
             if is_send {
-                stream.complete_send(completion, opposite, hosts, pattern)?;
+                stream.complete_send(completion, opposite, hosts, pattern, words)?;
             } else {
-                stream.complete_receive(completion, opposite, hosts, pattern)?;
+                let inbox = stream.inbox.map(|inbox| &mut inboxes[inbox]);
+                stream.complete_receive(completion, opposite, inbox.as_deref(), hosts, pattern)?;
+                let released = inbox.map_or(Ok(()), |inbox| inbox.release(completion.id, hosts));
+                released.map_err(|cause| format!("on {}'s QP {:#08x}, {cause}", SIDE_NAMES[side], completion.qpn))?;
             }
             stream.retire(hosts, pattern)
         })?;
@@ -95,12 +134,12 @@ impl Scoreboard {
     }
 
     /// Changes a stream, and keeps the totals true.
-    fn update<T>(&mut self, stream: usize, change: impl FnOnce(&mut Stream, &Stream, &[u8]) -> T) -> T {
+    fn update<T>(&mut self, stream: usize, change: impl FnOnce(&mut Stream, &mut Stream, &mut Shared) -> T) -> T {
         let [stream, opposite] = self.streams.get_disjoint_mut([stream, stream ^ 1]).expect("streams come in pairs");
-        let busy = |stream: &Stream| usize::from(stream.is_busy(opposite)) + usize::from(opposite.is_busy(stream));
-        let (was_busy, load) = (busy(stream), stream.load);
-        let result = change(stream, opposite, &self.pattern);
-        self.busy_streams = self.busy_streams + busy(stream) - was_busy;
+        let busy = |one: &Stream, other: &Stream| usize::from(one.is_busy(other)) + usize::from(other.is_busy(one));
+        let (was_busy, load) = (busy(stream, opposite), stream.load);
+        let result = change(stream, opposite, &mut self.shared);
+        self.busy_streams = self.busy_streams + busy(stream, opposite) - was_busy;
         self.load.messages = self.load.messages + stream.load.messages - load.messages;
         self.load.bytes = self.load.bytes + stream.load.bytes - load.bytes;
         result
@@ -126,9 +165,23 @@ impl Scoreboard {
 
     /// Checks every byte of every region, once the NICs are quiet.
     pub fn finish(&mut self, hosts: &mut Hosts) -> Result<(), String> {
-        self.streams.iter().try_for_each(|stream| stream.clear_failed(hosts, &self.pattern))?;
+        let Shared { pattern, words, inboxes } = &self.shared;
+        for (at, stream) in self.streams.iter().enumerate() {
+            stream.finish(hosts, pattern)?;
+            let (opposite, inbox) = (&self.streams[at ^ 1], stream.inbox.map(|inbox| &inboxes[inbox]));
+            if stream.peer_has_failed(opposite) && inbox.is_some_and(|inbox| !inbox.is_shared && !inbox.is_empty()) {
+                let (side, qpn) = (SIDE_NAMES[1 - at % 2], opposite.qpn);
+                return Err(format!("{side}'s QP {qpn:#08x} has failed, but not flushed all its receives"));
+            }
+        }
+        words.iter().try_for_each(|word| word.finish(hosts[word.buffer.side]))?;
+        inboxes.iter().try_for_each(|inbox| inbox.finish(hosts))?;
         self.regions.iter().try_for_each(|&(region, is_source)| {
-            let contents = if is_source { Contents::Exactly(&self.pattern) } else { Contents::Untouched };
+            let (side, key) = (region.side, region.region.key);
+            if !hosts[side].key_is_valid(key) && !self.condemned.contains(&(side, key)) {
+                return Err(format!("NIC {} invalidated key {key:#010x}, which it should have kept", SIDE_NAMES[side]));
+            }
+            let contents = if is_source { Contents::Exactly(pattern, 0) } else { Contents::Untouched };
             let blame = |cause| format!("NIC {} wrote outside every message: {cause}", SIDE_NAMES[region.side]);
             region.check(hosts[region.side], contents).map_err(blame)
         })

@@ -1,54 +1,38 @@
-//! The messages of one send queue, and the receives that they consume.
+//! The messages of one send queue, and their completions there. `receive` has the peer's side.
 
-use super::{Buffer, Contents, Hosts, Load};
+mod receive;
+
+use super::{Contents, Doom, Hosts, Load, Message, Pattern, Word};
 use crate::scenario::SIDE_NAMES;
-use roce_layout::{CompletionKind, Status, WorkOpcode};
+use roce_layout::Status;
 use roce_nic::driver::WorkCompletion;
 use std::collections::VecDeque;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Message {
-    pub opcode: WorkOpcode,
-    /// Where its bytes must end up.
-    pub target: Buffer,
-    /// Where in the pattern they start.
-    pub data: usize,
-    pub signalled: bool,
-    pub immediate: Option<u32>,
-    pub has_receive: bool,
-    /// The next message reads the target, which must stay until then.
-    pub is_read_back: bool,
-    pub doom: Option<Doom>,
-}
-
-/// How a message is meant to fail.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Doom {
-    pub status: Status,
-    pub receive_status: Status,
-    /// Some of its bytes may arrive first.
-    pub partly_placed: bool,
+/// What becomes of a message that completes with success.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    /// It has arrived.
+    Reliable,
+    /// It has left, and will arrive.
+    Lossless,
+    /// It has left.
+    Lossy,
 }
 
 struct Entry {
     message: Message,
+    /// An atomic's time on its word.
+    posted: u64,
     sent: Option<Status>,
     received: Option<Status>,
-}
-
-impl Entry {
-    fn data<'a>(&self, pattern: &'a [u8]) -> &'a [u8] {
-        &pattern[self.message.data..][..self.message.target.length as usize]
-    }
-
-    fn awaits_receive(&self) -> bool {
-        self.message.has_receive && self.received.is_none()
-    }
 }
 
 pub(crate) struct Stream {
     side: usize,
     pub qpn: u32,
+    pub(super) delivery: Delivery,
+    /// Where the peer's receives come from, unless each message has its own.
+    pub inbox: Option<usize>,
     /// Messages that hold their buffer. One that has failed holds it to the end, as its packets may yet arrive.
     entries: VecDeque<Entry>,
     first_id: u64,
@@ -56,19 +40,23 @@ pub(crate) struct Stream {
     next_send: u64,
     /// The messages whose receives have not completed.
     receives: VecDeque<u64>,
-    /// The bytes of every SEND and WRITE before this one have been seen in place.
+    /// The peer is done with every SEND and WRITE before this one.
     next_unseen: u64,
+    /// The message with which a QP fails.
     doom: Option<(u64, Doom)>,
     send_failure: Option<Status>,
+    /// The peer's QP has shown that it is in error.
     receive_failed: bool,
     pub(super) load: Load,
 }
 
 impl Stream {
-    pub(super) fn new(side: usize, qpn: u32) -> Self {
+    pub(super) fn new(side: usize, qpn: u32, delivery: Delivery, inbox: Option<usize>) -> Self {
         Self {
             side,
             qpn,
+            delivery,
+            inbox,
             entries: VecDeque::new(),
             first_id: 0,
             next_send: 0,
@@ -81,8 +69,13 @@ impl Stream {
         }
     }
 
-    pub fn buffers_held(&self) -> u64 {
-        self.entries.len() as u64
+    /// The messages that count against the traffic's depth.
+    pub fn in_flight(&self) -> u64 {
+        match self.delivery {
+            Delivery::Reliable => self.entries.len() as u64,
+            Delivery::Lossless => self.load.messages.max(self.receives.len() as u64),
+            Delivery::Lossy => self.load.messages,
+        }
     }
 
     /// Whether a completion of the send queue must come even if nothing more is posted.
@@ -94,21 +87,39 @@ impl Stream {
         self.send_failure.is_some() || self.receive_failed
     }
 
-    pub(super) fn post(&mut self, message: Message) -> u64 {
-        let id = self.first_id + self.buffers_held();
-        self.entries.push_back(Entry { message, sent: None, received: None });
-        self.receives.extend(message.has_receive.then_some(id));
-        self.doom = self.doom.or(message.doom.map(|doom| (id, doom)));
+    /// Whether the QP that receives this stream is known to be in error.
+    pub(super) fn peer_has_failed(&self, opposite: &Self) -> bool {
+        let refused = matches!(self.send_failure, Some(Status::RemInvReqErr | Status::RemAccessErr | Status::RemOpErr));
+        refused || self.receive_failed || opposite.send_failure.is_some()
+    }
+
+    pub(super) fn post(&mut self, message: Message, words: &mut [Word]) -> u64 {
+        let id = self.first_id + self.entries.len() as u64;
+        let posted = message.atomic.map_or(0, |atomic| words[atomic.word].post());
+        self.entries.push_back(Entry { message, posted, sent: None, received: None });
+        self.doom = self.doom.or(message.doom.filter(|doom| doom.is_fatal).map(|doom| (id, doom)));
+        let reaches_peer = self.delivery == Delivery::Reliable || !self.is_refused(id) || message.fails_receive();
+        self.receives.extend((message.has_receive && reaches_peer).then_some(id));
         self.load.messages += 1;
-        self.load.bytes += u64::from(message.target.length);
+        self.load.bytes += u64::from(message.length);
         id
     }
 
-    /// A receive whose message failed stays posted for good, unless its own QP has failed too.
+    /// Whether the message is doomed, or comes after a QP's failure.
+    fn is_refused(&self, id: u64) -> bool {
+        self.entry(id).message.doom.is_some() || self.doom.is_some_and(|(doomed, _)| id > doomed)
+    }
+
+    /// A receive whose message failed stays posted for good, unless it is its own QP's and that has failed too.
     pub(super) fn is_busy(&self, opposite: &Self) -> bool {
-        let refused = matches!(self.send_failure, Some(Status::RemInvReqErr | Status::RemAccessErr | Status::RemOpErr));
-        let must_flush = refused || self.receive_failed || opposite.send_failure.is_some();
-        let owed = |&id: &u64| must_flush || self.entry(id).sent == Some(Status::Success);
+        let owed = |&id: &u64| match self.delivery {
+            Delivery::Reliable => {
+                let entry = self.entry(id);
+                let must_fail = self.inbox.is_none() || entry.message.fails_receive();
+                entry.sent == Some(Status::Success) || must_fail && self.peer_has_failed(opposite)
+            }
+            delivery => delivery == Delivery::Lossless,
+        };
         self.load.messages > 0 || self.receives.front().is_some_and(owed)
     }
 
@@ -117,14 +128,15 @@ impl Stream {
         completion: &WorkCompletion,
         opposite: &Self,
         hosts: &Hosts,
-        pattern: &[u8],
+        pattern: &Pattern,
+        words: &mut [Word],
     ) -> Result<(), String> {
         for id in self.next_send..=completion.id {
-            let (message, is_named) = (self.entry(id).message, id == completion.id);
+            let (Entry { message, posted, .. }, is_named) = (self.entry(id), id == completion.id);
             let status = if is_named { completion.status } else { Status::Success };
-            let allowed: &[Status] = match self.doom {
+            let allowed: &[Status] = match message.doom {
                 _ if self.send_failure.is_some() => &[Status::WrFlushErr],
-                Some((doomed, doom)) if doomed == id => &[doom.status],
+                Some(doom) => &[doom.status],
                 // The opposite stream's error takes one QP down, and the other may then wait in vain.
                 _ if opposite.doom.is_some() => &[Status::Success, Status::WrFlushErr, Status::RetryExcErr],
                 _ => &[Status::Success],
@@ -134,101 +146,85 @@ impl Stream {
                     return Err("its own completion never came".to_owned());
                 }
                 if is_named {
-                    expect_completion(completion, allowed, CompletionKind::SendQueue, message.target.length, None)?;
+                    message.check_sent(completion, allowed)?;
                     if status == Status::Success && !message.signalled {
                         return Err("it was not signalled".to_owned());
                     }
                 }
-                let unseen = id >= self.next_unseen || message.opcode == WorkOpcode::Read;
-                if status == Status::Success && unseen { self.check_arrived(id, hosts, pattern) } else { Ok(()) }
+                let unseen = id >= self.next_unseen || message.fetches();
+                let has_arrived = status == Status::Success && self.delivery == Delivery::Reliable;
+                if has_arrived && unseen { self.check_arrived(id, hosts, pattern) } else { Ok(()) }
             };
             let event = if is_named { "completes" } else { "is passed by a later completion" };
             judge().map_err(|cause| self.blame(id, event, cause))?;
+            if let Some((atomic, result)) = message.atomic.zip(message.target) {
+                let word = &mut words[atomic.word];
+                match status {
+                    Status::Success => word.complete(atomic, self.qpn, *posted, result.read_word(hosts[self.side]))?,
+                    _ => word.fail(*posted, !self.is_refused(id))?,
+                }
+            }
+            self.load.bytes -= u64::from(message.length);
+            self.load.messages -= 1;
             self.entry_mut(id).sent = Some(status);
             self.send_failure = self.send_failure.or((status != Status::Success).then_some(status));
-            self.load.messages -= 1;
-            self.load.bytes -= u64::from(message.target.length);
         }
         self.next_send = completion.id + 1;
         Ok(())
     }
 
-    pub(super) fn complete_receive(
-        &mut self,
-        completion: &WorkCompletion,
-        opposite: &Self,
-        hosts: &Hosts,
-        pattern: &[u8],
-    ) -> Result<(), String> {
-        let id = self.receives.pop_front().expect("the driver found the receive outstanding");
-        let message = self.entry(id).message;
-        let allowed: &[Status] = match self.doom {
-            _ if self.receive_failed => &[Status::WrFlushErr],
-            Some((doomed, doom)) if doomed == id => &[doom.receive_status],
-            Some((doomed, _)) if doomed < id => &[Status::WrFlushErr],
-            _ if opposite.doom.is_some() => &[Status::Success, Status::WrFlushErr],
-            _ => &[Status::Success],
-        };
-        if completion.id != id {
-            return Err(self.blame(id, "is passed", "a later receive completed before its own".into()));
-        }
-        let succeeded = completion.status == Status::Success;
-        let took_write = succeeded && message.opcode == WorkOpcode::WriteImmediate;
-        let kind = if took_write { CompletionKind::ReceiveWrite } else { CompletionKind::Receive };
-        expect_completion(completion, allowed, kind, message.target.length, message.immediate)
-            .map_err(|cause| self.blame(id, "is received", cause))?;
-        if succeeded {
-            // A receive's completion also vouches for the WRITEs before it.
-            for earlier in self.next_unseen.max(self.first_id)..=id {
-                if self.entry(earlier).message.opcode != WorkOpcode::Read {
-                    let event = if earlier == id { "is received" } else { "is passed by a later receive" };
-                    self.check_arrived(earlier, hosts, pattern).map_err(|cause| self.blame(earlier, event, cause))?;
-                }
-            }
-            self.next_unseen = id + 1;
-        }
-        self.receive_failed |= !succeeded;
-        self.entry_mut(id).received = Some(completion.status);
-        Ok(())
-    }
-
     /// Wipes the buffers of finished messages, so that a late second write shows.
-    pub(super) fn retire(&mut self, hosts: &mut Hosts, pattern: &[u8]) -> Result<(), String> {
+    pub(super) fn retire(&mut self, hosts: &mut Hosts, pattern: &Pattern) -> Result<(), String> {
+        let is_reliable = self.delivery == Delivery::Reliable;
         while let Some(entry) = self.entries.front()
             && entry.sent == Some(Status::Success)
-            && !entry.awaits_receive()
+            && self.receives.front() != Some(&self.first_id)
+            && (is_reliable || self.first_id < self.next_unseen)
             && !(entry.message.is_read_back && self.next_send < self.first_id + 2)
         {
-            let (id, target) = (self.first_id, entry.message.target);
-            if let Some(status) = entry.received.filter(|&status| status != Status::Success) {
+            let id = self.first_id;
+            if let Some(status) = entry.received.filter(|&status| is_reliable && status != Status::Success) {
                 return Err(self.blame(id, "succeeded", format!("its receive ended with {status}")));
             }
             self.check_arrived(id, hosts, pattern).map_err(|cause| self.blame(id, "had arrived", cause))?;
-            target.wipe(hosts[target.side]);
+            entry.message.target.inspect(|target| target.wipe(hosts[target.side]));
             self.entries.pop_front();
             self.first_id += 1;
         }
         Ok(())
     }
 
-    /// Checks and wipes the buffers that a failure left held.
-    pub(super) fn clear_failed(&self, hosts: &mut Hosts, pattern: &[u8]) -> Result<(), String> {
-        for (id, entry) in (self.first_id..).zip(&self.entries) {
-            let never_executed = self.doom.is_some_and(|(doomed, doom)| id >= doomed + u64::from(doom.partly_placed));
-            let contents = if never_executed { Contents::Untouched } else { Contents::PartOf(entry.data(pattern)) };
-            let target = entry.message.target;
-            target.check(hosts[target.side], contents).map_err(|cause| self.blame(id, "failed", cause))?;
+    /// Checks and wipes the buffers still held: after a failure, or since no completion vouches for them.
+    pub(super) fn finish(&self, hosts: &mut Hosts, pattern: &Pattern) -> Result<(), String> {
+        for (id, Entry { message, .. }) in (self.first_id..).zip(&self.entries) {
+            let Some(target) = message.target else { continue };
+            if self.delivery != Delivery::Reliable {
+                self.check_arrived(id, hosts, pattern).map_err(|cause| self.blame(id, "was sent", cause))?;
+            } else {
+                let never_ran = self.doom.is_some_and(|(doomed, doom)| id >= doomed + u64::from(doom.partly_placed));
+                let contents = if never_ran { Contents::Untouched } else { Contents::PartOf(pattern, message.data) };
+                if never_ran || message.atomic.is_none() {
+                    target.check(hosts[target.side], contents).map_err(|cause| self.blame(id, "failed", cause))?;
+                }
+            }
             target.wipe(hosts[target.side]);
         }
         Ok(())
     }
 
-    fn check_arrived(&self, id: u64, hosts: &Hosts, pattern: &[u8]) -> Result<(), String> {
-        let entry = self.entry(id);
-        let (target, driver) = (entry.message.target, &*hosts[entry.message.target.side]);
-        target.check(driver, Contents::Exactly(entry.data(pattern)))?;
-        let overrun = |cause| format!("next to its buffer, {cause}");
-        target.guards().iter().try_for_each(|guard| guard.check(driver, Contents::Untouched).map_err(overrun))
+    /// Checks the target of a message that the peer is done with.
+    fn check_arrived(&self, id: u64, hosts: &Hosts, pattern: &Pattern) -> Result<(), String> {
+        let Entry { message, received, .. } = self.entry(id);
+        let Some(target) = message.target else { return Ok(()) };
+        let contents = match self.delivery {
+            // Its word judges an atomic's result.
+            _ if message.atomic.is_some() => return target.check_guards(hosts[target.side]),
+            Delivery::Lossless | Delivery::Lossy if self.is_refused(id) => Contents::Untouched,
+            Delivery::Lossy if received.is_none() => Contents::PartOf(pattern, message.data),
+            _ => Contents::Exactly(pattern, message.data),
+        };
+        target.check(hosts[target.side], contents)?;
+        target.check_guards(hosts[target.side])
     }
 
     pub(super) fn awaited(&self) -> String {
@@ -243,8 +239,9 @@ impl Stream {
     }
 
     fn name(&self, id: u64) -> String {
-        let (Message { opcode, target, .. }, side) = (self.entry(id).message, SIDE_NAMES[self.side]);
-        format!("message {id} of {side}'s QP {:#08x} ({opcode}, {} bytes to {:#x})", self.qpn, target.length, target.va)
+        let (Message { opcode, length, target, .. }, side) = (self.entry(id).message, SIDE_NAMES[self.side]);
+        let place = target.map_or(String::new(), |target| format!(" to {:#x}", target.va));
+        format!("message {id} of {side}'s QP {:#08x} ({opcode}, {length} bytes{place})", self.qpn)
     }
 
     fn entry(&self, id: u64) -> &Entry {
@@ -254,25 +251,4 @@ impl Stream {
     fn entry_mut(&mut self, id: u64) -> &mut Entry {
         &mut self.entries[(id - self.first_id) as usize]
     }
-}
-
-/// `length` and `immediate` are those of a success.
-fn expect_completion(
-    actual: &WorkCompletion,
-    statuses: &[Status],
-    kind: CompletionKind,
-    length: u32,
-    immediate: Option<u32>,
-) -> Result<(), String> {
-    fn same<T: PartialEq + std::fmt::Debug>(field: &str, expected: T, actual: T) -> Result<(), String> {
-        if expected == actual { Ok(()) } else { Err(format!("its {field} is {actual:?}, not {expected:?}")) }
-    }
-    if !statuses.contains(&actual.status) {
-        let names: Vec<_> = statuses.iter().map(|status| status.name()).collect();
-        return Err(format!("its status is {}, not {}", actual.status, names.join(" or ")));
-    }
-    let (length, immediate) = if actual.status == Status::Success { (length, immediate) } else { (0, None) };
-    same("kind", kind.name(), actual.kind.name())?;
-    same("length", length, actual.length)?;
-    same("immediate", immediate, actual.immediate)
 }

@@ -1,3 +1,6 @@
+mod inbox;
+mod word;
+
 use super::*;
 use crate::Random;
 use rand::SeedableRng;
@@ -17,11 +20,16 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        let mut drivers = [0, 1].map(|seed| Driver::open(Settings::default(), seed).unwrap());
+        let mut fixture = Self::unconnected(Settings::default());
+        fixture.scoreboard.connect(QPNS, Delivery::Reliable, [None; 2]);
+        fixture
+    }
+
+    fn unconnected(settings: Settings) -> Self {
+        let mut drivers = [0, 1].map(|seed| Driver::open(settings, seed).unwrap());
         let attributes = RegionAttributes { va: 0x1f80, length: 1000, access: Access::ALL, ..Default::default() };
         let region = Buffer::whole(1, drivers[1].register_region(attributes).unwrap());
-        let mut scoreboard = Scoreboard::new(pattern(1000, &mut Random::seed_from_u64(0)));
-        scoreboard.connect(QPNS);
+        let mut scoreboard = Scoreboard::new(Pattern::new(1000, &mut Random::seed_from_u64(0)));
         scoreboard.add_target(region, &mut drivers.each_mut());
         Self { drivers, scoreboard, region, messages: Vec::new() }
     }
@@ -30,12 +38,16 @@ impl Fixture {
         let offset = 200 * self.messages.len();
         let mut message = Message {
             opcode,
-            target: Buffer { va: self.region.va + offset as u64, length: BYTES, ..self.region },
+            length: BYTES,
+            target: Some(self.region.part(offset as u64, BYTES)),
             data: offset,
             signalled: true,
             immediate: None,
             has_receive: opcode == WorkOpcode::Send,
             is_read_back: false,
+            atomic: None,
+            invalidates: None,
+            gid_index: None,
             doom: None,
         };
         edit(&mut message);
@@ -54,7 +66,7 @@ impl Fixture {
 
     fn place(mut self, id: usize) -> Self {
         let Message { target, data, .. } = self.messages[id];
-        self.drivers[1].write(&target.region, target.va, &self.scoreboard.pattern[data..][..BYTES as usize]).unwrap();
+        target.unwrap().write(&mut self.drivers[1], self.scoreboard.shared.pattern.bytes(data, BYTES as usize));
         self
     }
 
@@ -65,8 +77,16 @@ impl Fixture {
     /// Side 0 completes a work request, and side 1 a receive.
     fn complete(&mut self, side: usize, id: u64, edit: impl FnOnce(&mut WorkCompletion)) -> Result<usize, String> {
         let kind = [CompletionKind::SendQueue, CompletionKind::Receive][side];
-        let mut done =
-            WorkCompletion { id, qpn: QPNS[side], kind, status: Status::Success, length: BYTES, immediate: None };
+        let mut done = WorkCompletion {
+            id,
+            qpn: QPNS[side],
+            kind,
+            status: Status::Success,
+            length: BYTES,
+            immediate: None,
+            invalidated: None,
+            source_qp: 0,
+        };
         edit(&mut done);
         self.scoreboard.complete(side, &done, &mut self.drivers.each_mut())
     }
@@ -91,7 +111,8 @@ fn assert_blames<T: std::fmt::Debug>(result: Result<T, String>, cause: &str) {
 }
 
 fn refused_write() -> Fixture {
-    let doom = Doom { status: Status::RemAccessErr, receive_status: Status::WrFlushErr, partly_placed: false };
+    let doom =
+        Doom { status: Status::RemAccessErr, receive_status: Status::WrFlushErr, partly_placed: false, is_fatal: true };
     Fixture::new().post(WorkOpcode::Write, |message| message.doom = Some(doom)).send()
 }
 
@@ -166,4 +187,28 @@ fn work_that_goes_on_after_a_refusal_fails() {
     fixture.fail(0, 0, Status::RemAccessErr).unwrap();
     assert_blames(fixture.finish(), "failed, but memory differs");
     assert_blames(fixture.succeed(0, 1), "its status is SUCCESS, not WR_FLUSH_ERR");
+}
+
+#[test]
+fn a_key_must_die_if_and_only_if_a_send_says_so() {
+    let kill = |mut fixture: Fixture| {
+        let (key, driver) = (fixture.region.region.key, &mut fixture.drivers[1]);
+        let entry = driver.settings().region_table + u64::from(key >> 8 & 0xffff) * 32;
+        driver.memory_mut().write(entry + 6, &[0]);
+        fixture
+    };
+    let key = Some(Fixture::new().region.region.key);
+    let sent = || Fixture::new().post(WorkOpcode::Send, |message| message.invalidates = key).place(0);
+    assert_blames(sent().complete(1, 0, |done| done.invalidated = key), "is still valid");
+    assert_blames(kill(sent()).succeed(1, 0), "its invalidated key is None");
+    assert_blames(kill(Fixture::new()).finish(), "which it should have kept");
+    let mut fixture = kill(sent());
+    fixture.complete(1, 0, |done| done.invalidated = key).unwrap();
+    fixture.finish().unwrap();
+}
+
+#[test]
+fn the_pattern_repeats_without_a_seam() {
+    let (pattern, period) = (Pattern::new(1 << 31, &mut Random::seed_from_u64(0)), 4096 * Pattern::PAGES as usize);
+    assert_eq!(&pattern.bytes(3 * period - 1, 4096)[1..], pattern.bytes(0, 4095));
 }

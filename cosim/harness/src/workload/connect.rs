@@ -1,27 +1,29 @@
-//! Sets up a scenario's completion queues, QPs and regions on both hosts.
+//! Sets up a scenario's completion queues and QPs on both hosts.
 
-use super::generator::{Generator, Stage};
+use super::generator::{Generator, Path};
+use super::inboxes::Queue;
+use super::regions::source_bytes;
 use super::{Group, Workload};
 use crate::Random;
 use crate::link::Endpoint;
-use crate::scenario::{Mistake, Op, QpGroup, Scenario, Traffic};
-use crate::scoreboard::{Buffer, Hosts, Scoreboard, pattern};
+use crate::scenario::{QpGroup, Scenario, Service};
+use crate::scoreboard::{Delivery, Hosts, Pattern, Scoreboard};
 use rand::RngExt;
-use roce_layout::{Encapsulation, Gid, GidTable, PAGE_BYTES, Settings};
-use roce_nic::driver::{Access, Cq, DriverError, QpAttributes, RegionAttributes};
+use roce_layout::{Encapsulation, Gid, GidTable, Settings};
+use roce_nic::driver::{Cq, DriverError, QpAttributes, Srq};
 use roce_wire::{Psn, Route};
 
-/// How far a source region exceeds the longest message, so that messages differ and use many pages.
-const SOURCE_SPREAD: u64 = 128 << 10;
 const UNLIMITED_TIMEOUT: u64 = 14;
 const VLAN: u16 = 0xa5c;
 const ECT_0: u8 = 0b10;
+/// The Q_Key of management datagrams.
+const QP1_QKEY: u32 = 0x8001_0000;
 
 /// Gives a side its addresses, and tables that fit the scenario.
 pub(crate) fn size_host(settings: Settings, side: usize, scenario: &Scenario, rng: &mut Random) -> Settings {
     let log = |count: u64| count.next_power_of_two().ilog2() as u8;
     let qps = scenario.qps.iter().map(|group| group.count).sum();
-    let regions = scenario.qps.iter().map(|group| 1 + 3 * group.count * group.traffic.len() as u64).sum();
+    let regions = scenario.qps.iter().map(QpGroup::regions).sum();
     Settings {
         mac: 0x02 << 40 | rng.random_range(0..1 << 32) << 8 | (0xa + side as u64),
         gids: addresses(side, settings.gids, rng),
@@ -49,8 +51,10 @@ fn addresses(side: usize, mut table: GidTable, rng: &mut Random) -> GidTable {
     table
 }
 
-fn source_bytes(group: &QpGroup) -> u64 {
-    group.traffic.iter().map(|traffic| traffic.size.max()).max().unwrap_or(0) + SOURCE_SPREAD
+/// An entry of the table that `addresses` makes.
+pub(super) fn draw_gid(group: &QpGroup, rng: &mut Random) -> u8 {
+    let carrier = group.encapsulation[rng.random_range(0..group.encapsulation.len())];
+    carrier as u8 + Encapsulation::ALL.len() as u8 * u8::from(rng.random_bool(group.vlan))
 }
 
 impl<'a> Workload<'a> {
@@ -61,7 +65,7 @@ impl<'a> Workload<'a> {
         mut rng: Random,
     ) -> Result<Self, DriverError> {
         let longest = scenario.qps.iter().map(source_bytes).max().unwrap_or(0);
-        let mut workload = Self::new(Scoreboard::new(pattern(longest as usize, &mut rng)), stretch, rng);
+        let mut workload = Self::new(scenario, Scoreboard::new(Pattern::new(longest as usize, &mut rng)), stretch, rng);
         scenario.qps.iter().try_for_each(|group| workload.add_group(group, hosts))?;
         Ok(workload)
     }
@@ -70,83 +74,113 @@ impl<'a> Workload<'a> {
         // Odd, so that flipping the low bit gives a domain that no group has.
         let pd = (self.groups.len() as u16).wrapping_mul(0x9e35) << 1 | 1;
         let queues_per_cq = (2 * group.count).div_ceil(group.completion_queues);
-        let cq_slots = u32::try_from((queues_per_cq * group.ring_slots).next_power_of_two()).unwrap_or(u32::MAX);
+        let cq_slots = (queues_per_cq * group.ring_slots + group.srq_slots.unwrap_or(0)).next_power_of_two();
+        let cq_slots = u32::try_from(cq_slots).unwrap_or(u32::MAX);
         let mut cqs: [Vec<Cq>; 2] = Default::default();
-        let mut sources = Vec::new();
+        let (mut sources, mut words, mut srqs, mut inboxes) = (Vec::new(), Vec::new(), [None; 2], [None; 2]);
         for side in 0..2 {
             cqs[side] =
                 (0..group.completion_queues).map(|_| hosts[side].create_cq(cq_slots)).collect::<Result<_, _>>()?;
             self.cqs.extend(cqs[side].iter().map(|&cq| (side, cq)));
-            let align = group.traffic.iter().map(|traffic| traffic.align).max().unwrap_or(1);
-            let read_only = Access { remote_read: true, ..Access::default() };
-            sources.push(self.register(side, source_bytes(group), align, pd, read_only, hosts)?);
-            self.scoreboard.add_source(sources[side], hosts);
+            sources.push(self.add_source(group, side, pd, hosts)?);
+            let tables = group.traffic.iter().map(|traffic| self.add_words(traffic, side, pd, hosts));
+            words.push(tables.collect::<Result<Vec<_>, _>>()?);
+            if let Some(slots) = group.srq_slots {
+                let srq = *srqs[side].insert(hosts[side].create_srq(slots as u32)?);
+                inboxes[side] = Some(self.add_inbox(group, side, Queue::Shared(srq), pd, hosts)?);
+            }
         }
 
+        let delivery = match group.service {
+            Service::Rc => Delivery::Reliable,
+            _ if self.scenario.may_drop(group) => Delivery::Lossy,
+            _ => Delivery::Lossless,
+        };
         for connection in 0..group.count as usize {
-            let qpns =
-                self.create_qps(group, pd, |side, queue| cqs[side][(2 * connection + queue) % cqs[side].len()], hosts)?;
-            self.scoreboard.connect(qpns);
-            for side in 0..2 {
-                let traffic = group.traffic.iter().filter(|traffic| traffic.from.includes(side));
-                let stages =
-                    traffic.map(|traffic| self.add_stage(traffic, side, pd, hosts)).collect::<Result<_, _>>()?;
-                let (sources, index) = ([sources[side], sources[1 - side]], self.groups.len());
-                self.generators.push(Generator::new(index, stages, sources));
+            let cq = |side: usize, queue| cqs[side][(2 * connection + queue) % cqs[side].len()];
+            let qpns = if group.qp1 && connection == 0 { [1, 1] } else { self.draw_qpns(hosts) };
+            let QpAttributes { qkey, mtu, .. } = self.create_qps(group, qpns, pd, cq, srqs, hosts)?;
+            for (side, qpn) in qpns.into_iter().enumerate() {
+                if group.has_inboxes() && group.srq_slots.is_none() {
+                    inboxes[side] = Some(self.add_inbox(group, side, Queue::Own { qpn }, pd, hosts)?);
+                }
+                let sources = [sources[side], sources[1 - side]];
+                let tables = group.traffic.iter().zip(&words[side]).filter(|(traffic, _)| traffic.from.includes(side));
+                let mut stages = Vec::with_capacity(tables.clone().count());
+                for (traffic, words) in tables {
+                    stages.push(self.add_stage(group, traffic, words.clone(), sources[1], pd, hosts)?);
+                }
+                let path = Path { side, peer_qpn: qpns[1 - side], qkey, mtu, sources };
+                self.generators.push(Generator::new(self.groups.len(), group, path, stages.into()));
             }
+            self.scoreboard.connect(qpns, delivery, inboxes);
         }
         self.groups.push(Group { config: group, last_completion: 0 });
         Ok(())
     }
 
-    /// `cq` gives a side's completion queue for sends (0) or receives (1).
+    fn draw_qpns(&mut self, hosts: &Hosts) -> [u32; 2] {
+        let needs_qp1 = self.scenario.qps.iter().any(|group| group.qp1);
+        hosts.each_ref().map(|host| {
+            let is_kept = |qpn: u32| needs_qp1 && qpn % (1 << host.settings().qp_table_log) == 1;
+            let mut candidates = std::iter::repeat_with(|| self.rng.random_range(2..0xff_ffff));
+            candidates.find(|&qpn| host.qp_slot_is_free(qpn) && !is_kept(qpn)).expect("the candidates never end")
+        })
+    }
+
+    /// `cq` gives a side's completion queue for sends (0) or receives (1). The result is what both QPs have in common.
     fn create_qps(
         &mut self,
         group: &QpGroup,
+        qpns: [u32; 2],
         pd: u16,
         cq: impl Fn(usize, usize) -> Cq,
+        srqs: [Option<Srq>; 2],
         hosts: &mut Hosts,
-    ) -> Result<[u32; 2], DriverError> {
+    ) -> Result<QpAttributes, DriverError> {
         let rng = &mut self.rng;
-        let qpns = [0, 1].map(|side| {
-            let mut candidates = std::iter::repeat_with(|| rng.random_range(2..0xff_ffff));
-            candidates.find(|&qpn| hosts[side].qp_slot_is_free(qpn)).expect("the candidates never end")
-        });
         let psns = [(); 2].map(|()| Psn::wrapping(group.psn.draw(rng) as u32));
         let read_limits = [(); 2].map(|()| group.max_rd_atomic.draw(rng));
         let (mtu, priority) = (group.mtu.draw(rng) as u32, group.priority.draw(rng) as u8);
-        let carrier = group.encapsulation[rng.random_range(0..group.encapsulation.len())];
-        let gid_index = carrier as usize + Encapsulation::ALL.len() * usize::from(rng.random_bool(group.vlan));
+        let gid_index = usize::from(draw_gid(group, rng));
+        let common = QpAttributes {
+            service: group.service.into(),
+            qkey: if qpns[0] == 1 { QP1_QKEY } else { rng.random() },
+            // Priority 3 gives the conventional DSCP, 26.
+            traffic_class: (priority << 3 | 2) << 2 | ECT_0,
+            pkey: 0xffff,
+            pd,
+            mtu,
+            remote_write: group.remote_write,
+            remote_read: group.remote_read,
+            remote_atomic: group.remote_atomic,
+            send_slots: group.ring_slots as u32,
+            receive_slots: group.ring_slots as u32,
+            retry_count: group.retry_count as u8,
+            rnr_retry: group.rnr_retry as u8,
+            ..QpAttributes::default()
+        };
         for (side, peer) in [(0, 1), (1, 0)] {
             let (ours, theirs) = (*hosts[side].settings(), *hosts[peer].settings());
-            let attributes = QpAttributes {
+            let mut attributes = QpAttributes {
                 qpn: qpns[side],
-                peer_qpn: qpns[peer],
-                peer_mac: theirs.mac,
-                peer_ip: theirs.gids.0[gid_index].address(),
-                gid_index: gid_index as u8,
                 send_psn: psns[side],
-                expected_psn: psns[peer],
                 udp_source: rng.random_range(0xc000..=0xffff),
-                // Priority 3 gives the conventional DSCP, 26.
-                traffic_class: (priority << 3 | 2) << 2 | ECT_0,
-                pkey: 0xffff,
-                pd,
-                mtu,
-                remote_write: group.remote_write,
-                remote_read: group.remote_read,
-                send_slots: group.ring_slots as u32,
-                receive_slots: group.ring_slots as u32,
+                srq: srqs[side],
                 send_cq: cq(side, 0),
                 receive_cq: cq(side, 1),
                 timeout: group.timeout.as_ref().map_or(UNLIMITED_TIMEOUT, |timeout| timeout.draw(rng)) as u8,
-                retry_count: group.retry_count as u8,
-                rnr_retry: group.rnr_retry as u8,
                 min_rnr_timer: group.min_rnr_timer.draw(rng) as u8,
                 max_rd_atomic: read_limits[side] as u8,
                 max_dest_rd_atomic: group.max_dest_rd_atomic.unwrap_or(read_limits[peer]) as u8,
                 ack_interval: group.ack_interval.draw(rng) as u8,
+                ..common
             };
+            if group.service != Service::Ud {
+                (attributes.peer_qpn, attributes.expected_psn) = (qpns[peer], psns[peer]);
+                (attributes.peer_mac, attributes.peer_ip) = (theirs.mac, theirs.gids.0[gid_index].address());
+                attributes.gid_index = gid_index as u8;
+            }
             hosts[side].create_qp(&attributes)?;
             let route = Route {
                 source_mac: theirs.mac,
@@ -156,52 +190,8 @@ impl<'a> Workload<'a> {
                 udp_source: attributes.udp_source,
                 ..theirs.gids.0[gid_index].route_from()
             };
-            self.endpoints[side].push(Endpoint { route, qpn: qpns[side] });
+            self.endpoints[side].push(Endpoint { route, qpn: qpns[side], service: group.service, qkey: common.qkey });
         }
-        Ok(qpns)
-    }
-
-    fn add_stage(
-        &mut self,
-        traffic: &'a Traffic,
-        side: usize,
-        pd: u16,
-        hosts: &mut Hosts,
-    ) -> Result<Stage<'a>, DriverError> {
-        let mut target = |side, pd, access| {
-            let length = traffic.slots() * traffic.slot_bytes() - Traffic::GUARD;
-            let region = self.register(side, length, traffic.align, pd, access, hosts)?;
-            self.scoreboard.add_target(region, hosts);
-            Ok(region)
-        };
-        let decoy = match traffic.error {
-            Some(Mistake::NoRights) => Some((pd, Access { local_write: true, ..Access::default() })),
-            Some(Mistake::WrongPd) => Some((pd ^ 1, Access::ALL)),
-            _ => None,
-        };
-        let reads = traffic.ops.iter().any(|op| matches!(op, Op::Read | Op::WriteThenRead));
-        let writes = traffic.ops.iter().any(|&op| op != Op::Read);
-        Ok(Stage {
-            traffic,
-            local: reads.then(|| target(side, pd, Access { local_write: true, ..Access::default() })).transpose()?,
-            remote: writes.then(|| target(1 - side, pd, Access::ALL)).transpose()?,
-            decoy: decoy.map(|(pd, access)| target(1 - side, pd, access)).transpose()?,
-        })
-    }
-
-    fn register(
-        &mut self,
-        side: usize,
-        length: u64,
-        align: u64,
-        pd: u16,
-        access: Access,
-        hosts: &mut Hosts,
-    ) -> Result<Buffer, DriverError> {
-        let anywhere = self.rng.random_range(1 << 32..u64::MAX - (1 << 34));
-        // Some regions straddle a multiple of 4 GiB, so that address arithmetic has to carry.
-        let straddling = (anywhere & !0xffff_ffff) - self.rng.random_range(0..length.min(1 << 31) + PAGE_BYTES);
-        let va = if self.rng.random_ratio(1, 4) { straddling } else { anywhere } / align * align;
-        Ok(Buffer::whole(side, hosts[side].register_region(RegionAttributes { va, length, pd, access, key: None })?))
+        Ok(common)
     }
 }

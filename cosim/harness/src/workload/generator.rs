@@ -1,11 +1,18 @@
 //! Makes up the messages of one send queue, one at a time.
 
+mod mistake;
+
 use crate::Random;
-use crate::scenario::{Mistake, Op, Traffic};
-use crate::scoreboard::{Buffer, Doom, Message};
+use crate::scenario::{Op, QpGroup, Service, Traffic};
+use crate::scoreboard::{Atomic, Buffer, Hosts, Message};
 use rand::RngExt;
 use roce_layout::{WorkOpcode, WorkRequest};
+use roce_nic::driver::AddressHandle;
 use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// A Q_Key with this bit in a work request stands for the QP's own.
+const OWN_QKEY: u32 = 1 << 31;
 
 /// One `[[qps.traffic]]` table, with the regions that its messages land in.
 pub(super) struct Stage<'a> {
@@ -14,6 +21,12 @@ pub(super) struct Stage<'a> {
     pub remote: Option<Buffer>,
     /// The peer's region that a mistaken message may not use.
     pub decoy: Option<Buffer>,
+    /// What its atomics work on, with the scoreboard's number for each. The whole group shares them.
+    pub words: Rc<[(usize, Buffer)]>,
+    /// The peer's keys that a SEND can still invalidate.
+    pub victims: Vec<u32>,
+    /// Keys that it cannot.
+    pub immune: Vec<u32>,
 }
 
 /// A message, and what is posted for it.
@@ -23,22 +36,38 @@ pub(super) struct Draft {
     pub receive: WorkRequest,
 }
 
-pub(super) struct Generator<'a> {
-    pub group: usize,
-    stages: VecDeque<Stage<'a>>,
+/// One side of a connection.
+#[derive(Clone, Copy)]
+pub(super) struct Path {
+    pub side: usize,
+    pub peer_qpn: u32,
+    pub qkey: u32,
+    pub mtu: u32,
     /// The regions that hold the pattern: ours, then the peer's.
-    sources: [Buffer; 2],
+    pub sources: [Buffer; 2],
+}
+
+pub(super) struct Generator<'a> {
+    /// Of its group.
+    pub index: usize,
+    group: &'a QpGroup,
+    path: Path,
+    stages: VecDeque<Stage<'a>>,
     /// Of this stage: operations finished, and work requests made.
     done: u64,
     made: u64,
     unsignalled: u64,
-    read_back: Option<Message>,
+    /// The second half of a pair, with the target and the data of the first.
+    follower: Option<(WorkOpcode, Buffer, usize)>,
+    /// What our last atomic should leave, if nothing comes between.
+    guess: u64,
     withholds_receives: bool,
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(group: usize, stages: VecDeque<Stage<'a>>, sources: [Buffer; 2]) -> Self {
-        Self { group, stages, sources, done: 0, made: 0, unsignalled: 0, read_back: None, withholds_receives: false }
+    pub fn new(index: usize, group: &'a QpGroup, path: Path, stages: VecDeque<Stage<'a>>) -> Self {
+        let (done, made, unsignalled, follower, guess, withholds_receives) = Default::default();
+        Self { index, group, path, stages, done, made, unsignalled, follower, guess, withholds_receives }
     }
 
     /// What the next message will come from, if there is one.
@@ -50,41 +79,74 @@ impl<'a> Generator<'a> {
         self.made == 0
     }
 
-    pub fn next(&mut self, rng: &mut Random) -> Option<Draft> {
-        let stage = self.stages.front()?;
-        let (traffic, read_back) = (stage.traffic, self.read_back.take());
-        let op = if read_back.is_some() { Op::Read } else { traffic.ops[rng.random_range(0..traffic.ops.len())] };
-        let opcode = match op {
-            Op::Write | Op::WriteThenRead => WorkOpcode::Write,
-            Op::WriteImmediate => WorkOpcode::WriteImmediate,
-            Op::Send => WorkOpcode::Send,
-            Op::SendImmediate => WorkOpcode::SendImmediate,
-            Op::Read => WorkOpcode::Read,
+    pub fn next(&mut self, hosts: &Hosts, rng: &mut Random) -> Option<Draft> {
+        let (traffic, follower) = (self.traffic()?, self.follower.take());
+        let is_prelude = self.made < traffic.prelude();
+        let (opcode, next) = match follower {
+            Some((opcode, ..)) => (opcode, None),
+            None if is_prelude => [Op::Write, Op::SendInvalidate][self.made as usize].opcodes(),
+            None => traffic.ops[rng.random_range(0..traffic.ops.len())].opcodes(),
         };
-        let is_read = op == Op::Read;
-        let length = read_back.map_or_else(|| traffic.size.draw(rng) as u32, |write| write.target.length);
-        let region = if is_read { stage.local } else { stage.remote }.expect("the stage has regions for its ops");
-        let slot_va = region.va + self.made % traffic.slots() * traffic.slot_bytes();
-        let slot = Buffer { va: slot_va, length: (traffic.slot_bytes() - Traffic::GUARD) as u32, ..region };
-        let target = place(slot, length, traffic.align, rng);
-        let (source, data) = read_back.map(|write| (write.target, write.data)).unwrap_or_else(|| {
-            let source = place(self.sources[usize::from(is_read)], length, traffic.align, rng);
+        let mut draft = self.transfer(opcode, follower.map(|(_, source, data)| (source, data)), rng);
+        match opcode {
+            WorkOpcode::CompareSwap | WorkOpcode::FetchAdd => self.make_atomic(&mut draft, hosts, rng),
+            WorkOpcode::SendInvalidate => self.name_key(&mut draft, is_prelude, rng),
+            _ if self.group.service == Service::Ud => self.address(&mut draft, hosts, rng),
+            _ => {}
+        }
+
+        self.done += u64::from(next.is_none() && !is_prelude);
+        // Buffers are freed only by completions, so one must come before they run out.
+        let must_signal = self.done == traffic.count || follower.is_some() || self.unsignalled + 1 >= traffic.depth;
+        let signalled = must_signal || self.unsignalled + 1 >= traffic.signal_every;
+        self.unsignalled = if signalled { 0 } else { self.unsignalled + 1 };
+        (draft.request.signalled, draft.message.signalled) = (signalled, signalled);
+        let needs_fence = follower.is_some() && opcode != WorkOpcode::Read;
+        draft.request.fence = needs_fence || traffic.fence > 0.0 && rng.random_bool(traffic.fence);
+        draft.message.is_read_back = next.is_some();
+        self.follower = next.zip(draft.message.target).map(|(opcode, target)| (opcode, target, draft.message.data));
+        if traffic.fails() && self.made == traffic.prelude() {
+            self.spoil(&mut draft, rng);
+        }
+        draft.message.has_receive &= !self.withholds_receives;
+
+        self.made += 1;
+        if self.done == traffic.count {
+            self.stages.pop_front();
+            (self.done, self.made) = (0, 0);
+        }
+        Some(draft)
+    }
+
+    /// Chooses the buffers. `given` is the source and its data, if they are not to be drawn.
+    fn transfer(&self, opcode: WorkOpcode, given: Option<(Buffer, usize)>, rng: &mut Random) -> Draft {
+        use WorkOpcode::{CompareSwap, FetchAdd, Read, Send, SendImmediate, SendInvalidate, WriteImmediate};
+        let (stage, traffic) = (&self.stages[0], self.stages[0].traffic);
+        let is_atomic = matches!(opcode, CompareSwap | FetchAdd);
+        let (fetches, is_send) = (is_atomic || opcode == Read, matches!(opcode, Send | SendImmediate | SendInvalidate));
+        let length = match given {
+            Some((source, _)) => source.length,
+            None if is_atomic => 8,
+            None => traffic.size.draw(rng) as u32,
+        };
+        let region = match () {
+            () if fetches => stage.local,
+            () if is_send && self.group.has_inboxes() => None,
+            () if !is_send && self.made < traffic.prelude() => stage.decoy,
+            () => stage.remote,
+        };
+        let offset = self.made % traffic.slots(self.group.service) * traffic.slot_bytes();
+        let slot = region.map(|region| region.part(offset, (traffic.slot_bytes() - Traffic::GUARD) as u32));
+        let target = slot.map(|slot| place(slot, length, traffic.align.max(if is_atomic { 8 } else { 1 }), rng));
+        let (source, data) = given.unwrap_or_else(|| {
+            let source = place(self.path.sources[usize::from(fetches)], length, traffic.align, rng);
             (source, (source.va - source.region.va) as usize)
         });
 
-        self.done += u64::from(op != Op::WriteThenRead);
-        // Buffers are freed only by completions, so one must come before they run out.
-        let must_signal = self.done == traffic.count || read_back.is_some() || self.unsignalled + 1 >= traffic.depth;
-        let signalled = must_signal || self.unsignalled + 1 >= traffic.signal_every;
-        self.unsignalled = if signalled { 0 } else { self.unsignalled + 1 };
-        let is_doomed = traffic.fails() && self.made == 0;
-        let mistake = traffic.error.filter(|_| is_doomed);
-        self.withholds_receives |= mistake == Some(Mistake::NoReceive);
-
-        let (local, remote) = if is_read { (target, source) } else { (source, target) };
-        let mut request = WorkRequest {
+        let other = target.unwrap_or(source);
+        let (local, remote) = if fetches { (other, source) } else { (source, other) };
+        let request = WorkRequest {
             opcode: opcode as u8,
-            signalled,
             solicited: rng.random(),
             length,
             local_va: local.va,
@@ -92,62 +154,73 @@ impl<'a> Generator<'a> {
             rkey: remote.region.key,
             remote_va: remote.va,
             immediate: rng.random(),
+            ..WorkRequest::default()
         };
-        let spare = (slot.va + u64::from(slot.length) - target.va) as u32 - length;
+        let spare = slot.map_or(0, |slot| (slot.va + u64::from(slot.length) - other.va) as u32 - length);
         let room = length + if rng.random() { rng.random_range(0..=spare) } else { 0 };
-        let mut receive = match op {
-            Op::WriteImmediate => WorkRequest::default(),
-            _ => WorkRequest { length: room, local_va: target.va, lkey: target.region.key, ..WorkRequest::default() },
-        };
-        let mut message = Message {
+        let receive = WorkRequest { length: room, local_va: other.va, lkey: other.region.key, ..Default::default() };
+        let message = Message {
             opcode,
+            length,
             target,
             data,
-            signalled,
-            immediate: matches!(op, Op::WriteImmediate | Op::SendImmediate).then_some(request.immediate),
-            has_receive: matches!(op, Op::WriteImmediate | Op::Send | Op::SendImmediate) && !self.withholds_receives,
-            is_read_back: op == Op::WriteThenRead,
-            doom: is_doomed.then_some(Doom {
-                status: traffic.status,
-                receive_status: traffic.receive_status,
-                // A WRITE finds out only with its last packet that there is no receive.
-                partly_placed: matches!(mistake, Some(Mistake::ReceiveTooShort | Mistake::NoReceive)),
-            }),
+            signalled: false,
+            immediate: matches!(opcode, WriteImmediate | SendImmediate).then_some(request.immediate),
+            has_receive: is_send || opcode == WriteImmediate,
+            is_read_back: false,
+            atomic: None,
+            invalidates: None,
+            gid_index: None,
+            doom: None,
         };
+        Draft { message, request, receive: if is_send { receive } else { WorkRequest::default() } }
+    }
 
-        let one_byte_over = |buffer: Buffer| buffer.region.va + buffer.region.length + 1 - u64::from(length);
-        match mistake {
-            Some(Mistake::BadLkey) => request.lkey ^= 1 << rng.random_range(0..8),
-            Some(Mistake::BadRkey) => request.rkey ^= 1 << rng.random_range(0..8),
-            Some(Mistake::BadReceiveKey) => receive.lkey ^= 1 << rng.random_range(0..8),
-            Some(Mistake::LocalBounds) => request.local_va = one_byte_over(local),
-            Some(Mistake::RemoteBounds) => request.remote_va = one_byte_over(remote),
-            Some(Mistake::NoRights | Mistake::WrongPd) => {
-                let decoy = stage.decoy.expect("the stage has a decoy for its mistake");
-                (request.rkey, request.remote_va) = (decoy.region.key, decoy.va);
-            }
-            Some(Mistake::ReceiveTooShort) => (receive.length, message.target.length) = (length - 1, length - 1),
-            Some(Mistake::BadOpcode) => request.opcode = rng.random_range(0x40..=0xff),
-            Some(Mistake::NoReceive | Mistake::DeadLink) | None => {}
-        }
+    fn make_atomic(&mut self, Draft { message, request, .. }: &mut Draft, hosts: &Hosts, rng: &mut Random) {
+        let words = &self.stages[0].words;
+        let (word, buffer) = words[rng.random_range(0..words.len())];
+        let value = if rng.random() { self.guess } else { buffer.read_word(hosts[buffer.side]) };
+        // A near miss shows a comparison that skips a bit.
+        let compare = value ^ u64::from(rng.random_ratio(1, 4)) << rng.random_range(0..64);
+        let swaps = message.opcode == WorkOpcode::CompareSwap;
+        let atomic = Atomic { word, operand: rng.random(), compare: swaps.then_some(compare) };
+        (request.rkey, request.remote_va) = (buffer.region.key, buffer.va);
+        (request.operand, request.compare) = (atomic.operand, compare);
+        (message.atomic, self.guess) = (Some(atomic), atomic.apply(value));
+    }
 
-        self.read_back = message.is_read_back.then_some(message);
-        self.made += 1;
-        if self.done == traffic.count {
-            self.stages.pop_front();
-            (self.done, self.made) = (0, 0);
-        }
-        Some(Draft { message, request, receive })
+    /// Picks what a SEND with invalidate names: mostly a key that it kills, sometimes one that it must leave alone.
+    fn name_key(&mut self, Draft { message, request, .. }: &mut Draft, is_prelude: bool, rng: &mut Random) {
+        let stage = &mut self.stages[0];
+        message.invalidates = match stage.decoy {
+            Some(decoy) if is_prelude => Some(decoy.region.key),
+            _ => stage.victims.pop_if(|_| rng.random_ratio(3, 4)),
+        };
+        request.immediate = message.invalidates.unwrap_or_else(|| match stage.victims.last() {
+            Some(victim) if rng.random_ratio(1, 4) => victim ^ 1 << rng.random_range(0..8),
+            _ => stage.immune[rng.random_range(0..stage.immune.len())],
+        });
+        stage.immune.extend(message.invalidates);
+    }
+
+    /// Each datagram draws its own encapsulation and VLAN.
+    fn address(&self, Draft { message, request, .. }: &mut Draft, hosts: &Hosts, rng: &mut Random) {
+        let (Path { side, peer_qpn, qkey, .. }, gid_index) = (self.path, super::connect::draw_gid(self.group, rng));
+        let peer = hosts[1 - side].settings();
+        let handle = AddressHandle { mac: peer.mac, ip: peer.gids.0[usize::from(gid_index)].address(), gid_index };
+        handle.fill(request, peer_qpn, if rng.random() { qkey } else { OWN_QKEY | rng.random::<u32>() });
+        message.gid_index = Some(gid_index);
     }
 }
 
 /// A buffer somewhere in `room`, and often at one of its ends, where bounds checks go wrong.
 fn place(room: Buffer, length: u32, align: u64, rng: &mut Random) -> Buffer {
-    let last = u64::from(room.length - length) / align;
+    let skipped = room.va.next_multiple_of(align) - room.va;
+    let last = (u64::from(room.length - length) - skipped) / align;
     let step = match rng.random_range(0..8) {
         0 => 0,
         1 => last,
         _ => rng.random_range(0..=last),
     };
-    Buffer { va: room.va + step * align, length, ..room }
+    room.part(skipped + step * align, length)
 }

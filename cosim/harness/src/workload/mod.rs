@@ -2,14 +2,17 @@
 
 mod connect;
 mod generator;
+mod inboxes;
+mod regions;
 
 pub(crate) use connect::size_host;
 
 use crate::Random;
 use crate::link::{Endpoint, Link};
-use crate::scenario::{Mistake, QpGroup, SIDE_NAMES};
+use crate::scenario::{Mistake, QpGroup, SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Scoreboard};
 use generator::Generator;
+use roce_layout::CompletionKind;
 use roce_nic::driver::{Cq, Work};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -34,6 +37,7 @@ pub(crate) struct Workload<'a> {
     pub endpoints: [Vec<Endpoint>; 2],
     /// When something was last posted or completed.
     pub last_progress: u64,
+    scenario: &'a Scenario,
     stretch: u64,
     rng: Random,
     groups: Vec<Group<'a>>,
@@ -44,28 +48,33 @@ pub(crate) struct Workload<'a> {
     batches: BinaryHeap<Reverse<(u64, usize)>>,
     /// By time, stream and id.
     late_receives: BTreeMap<(u64, usize, u64), Work>,
+    /// By inbox.
+    supplies: Vec<inboxes::Supply>,
+    /// The time and inbox of each receive to replace.
+    refills: BinaryHeap<Reverse<(u64, usize)>>,
     sends: Vec<Work>,
     receives: Vec<Work>,
 }
 
-impl Workload<'_> {
-    fn new(scoreboard: Scoreboard, stretch: u64, rng: Random) -> Self {
-        let (endpoints, groups, cqs, generators, paces, batches, late_receives, sends, receives) = Default::default();
-        let last_progress = 0;
+impl<'a> Workload<'a> {
+    fn new(scenario: &'a Scenario, scoreboard: Scoreboard, stretch: u64, rng: Random) -> Self {
         Self {
             scoreboard,
-            endpoints,
-            last_progress,
+            endpoints: Default::default(),
+            last_progress: 0,
+            scenario,
             stretch,
             rng,
-            groups,
-            cqs,
-            generators,
-            paces,
-            batches,
-            late_receives,
-            sends,
-            receives,
+            groups: Vec::new(),
+            cqs: Vec::new(),
+            generators: Vec::new(),
+            paces: Vec::new(),
+            batches: BinaryHeap::new(),
+            late_receives: BTreeMap::new(),
+            supplies: Vec::new(),
+            refills: BinaryHeap::new(),
+            sends: Vec::new(),
+            receives: Vec::new(),
         }
     }
 
@@ -82,8 +91,11 @@ impl Workload<'_> {
                 hosts[side].poll(cq).map_err(|error| format!("{}'s {error}", SIDE_NAMES[side]))?
             {
                 let stream = self.scoreboard.complete(side, &completion, hosts)?;
-                self.groups[self.generators[stream].group].last_completion = now;
+                self.groups[self.generators[stream].index].last_completion = now;
                 self.last_progress = now;
+                if completion.kind != CompletionKind::SendQueue {
+                    self.plan_refill(now, stream, completion.status);
+                }
                 self.schedule(now, stream);
             }
         }
@@ -91,6 +103,13 @@ impl Workload<'_> {
             let ((_, stream, _), receive) = late.remove_entry();
             let (peer, qpn) = (1 - stream % 2, self.scoreboard.stream(stream ^ 1).qpn);
             hosts[peer].post_receive(qpn, &[receive]).map_err(|error| error.to_string())?;
+            self.last_progress = now;
+        }
+        while let Some(&Reverse((due, inbox))) = self.refills.peek()
+            && due <= now
+        {
+            self.refills.pop();
+            self.refill(inbox, 1, hosts).map_err(|error| error.to_string())?;
             self.last_progress = now;
         }
         // Waiting for both register buses keeps a receive's doorbell from falling behind its message's.
@@ -102,7 +121,8 @@ impl Workload<'_> {
             self.post_batch(now, stream, hosts, link)?;
             self.last_progress = now;
             self.paces[stream] = Pace { is_scheduled: false, batch: 0, ..self.paces[stream] };
-            self.schedule(now, stream);
+            // After a mistake, the opposite stream may no longer have to wait for its receives.
+            [stream, stream ^ 1].into_iter().for_each(|stream| self.schedule(now, stream));
         }
         Ok(())
     }
@@ -115,7 +135,7 @@ impl Workload<'_> {
             pace.batch = traffic.batch.draw(&mut self.rng);
         }
         let stream_state = self.scoreboard.stream(stream);
-        let held = stream_state.buffers_held();
+        let held = stream_state.in_flight();
         let room = traffic.depth.saturating_sub(held);
         // The link dies only once all is complete, so that it is certain which message fails.
         let must_drain = traffic.error == Some(Mistake::DeadLink) && generator.starts_stage() && held > 0;
@@ -133,7 +153,7 @@ impl Workload<'_> {
         while let Some(traffic) = generator.traffic()
             && (self.sends.len() as u64) < pace.batch
             && (self.sends.is_empty() || !generator.starts_stage())
-            && let Some(draft) = generator.next(&mut self.rng)
+            && let Some(draft) = generator.next(hosts, &mut self.rng)
         {
             if draft.message.doom.is_some() && traffic.error == Some(Mistake::DeadLink) {
                 link.cut(side, peer_qpn);
@@ -141,7 +161,7 @@ impl Workload<'_> {
             }
             let id = self.scoreboard.post(stream, draft.message, hosts)?;
             self.sends.push(Work { id, request: draft.request });
-            if draft.message.has_receive {
+            if draft.message.has_receive && self.scoreboard.stream(stream).inbox.is_none() {
                 let receive = Work { id, request: draft.receive };
                 pace.last_receive =
                     pace.last_receive.max(now + traffic.receive_delay.draw(&mut self.rng) * self.stretch);
@@ -152,13 +172,15 @@ impl Workload<'_> {
                 }
             }
         }
-        let posted = hosts[1 - side].post_receive(peer_qpn, &self.receives);
-        posted.and_then(|()| hosts[side].post_send(qpn, &self.sends)).map_err(|error| error.to_string())
+        if !self.receives.is_empty() {
+            hosts[1 - side].post_receive(peer_qpn, &self.receives).map_err(|error| error.to_string())?;
+        }
+        hosts[side].post_send(qpn, &self.sends).map_err(|error| error.to_string())
     }
 
     /// Whether it has something to post without waiting for a completion.
     pub fn has_plans(&self) -> bool {
-        !self.batches.is_empty() || !self.late_receives.is_empty()
+        !self.batches.is_empty() || !self.late_receives.is_empty() || !self.refills.is_empty()
     }
 
     /// The checks that need the run to be over.

@@ -11,6 +11,7 @@ pub enum Access {
     LocalWrite,
     RemoteWrite,
     RemoteRead,
+    RemoteAtomic,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +43,7 @@ impl KeyRequest {
             Access::LocalWrite => region.local_write,
             Access::RemoteWrite => region.remote_write,
             Access::RemoteRead => region.remote_read,
+            Access::RemoteAtomic => region.remote_atomic,
         };
         let offset = self.va.checked_sub(region.va)?;
         let inside = offset.checked_add(self.span.into())? <= region.length;

@@ -43,8 +43,8 @@ impl RetireJob {
         Self { slot, qpn: config.qpn, cq: config.send_cq, index, count, stepped: 0, task }
     }
 
-    pub(crate) fn flush_receives(slot: u16, config: &QpConfig, index: u16, count: u16, status: Status) -> Self {
-        let task = Task::Flush { kind: CompletionKind::Receive, status };
+    pub(crate) fn flush_receives(slot: u16, config: &QpConfig, index: u16, count: u16) -> Self {
+        let task = Task::Flush { kind: CompletionKind::Receive, status: Status::Success };
         Self { slot, qpn: config.qpn, cq: config.receive_cq, index, count, stepped: 0, task }
     }
 

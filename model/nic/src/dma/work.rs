@@ -1,7 +1,7 @@
 //! Rings of descriptors, and fetching work from them.
 
 use super::{Access, KeyRequest};
-use roce_layout::{QpConfig, RING_ALIGN, WorkOpcode, WorkRequest};
+use roce_layout::{QpConfig, RING_ALIGN, SavedAtomic, WorkOpcode, WorkRequest};
 
 pub const DESCRIPTOR_BYTES: usize = WorkRequest::BYTES;
 
@@ -29,6 +29,13 @@ impl Ring {
 
     pub fn address(self, index: u16) -> u64 {
         self.base * RING_ALIGN + u64::from(index) % (1 << self.log) * DESCRIPTOR_BYTES as u64
+    }
+
+    /// The slot for an atomic's result. Those follow the reply ring.
+    pub(super) fn result_address(self, index: u8) -> u64 {
+        self.address(0)
+            + ((DESCRIPTOR_BYTES as u64) << self.log)
+            + u64::from(index) % (1 << self.log) * SavedAtomic::BYTES as u64
     }
 
     /// The index and address of `count` slots from `index` on.
@@ -62,7 +69,7 @@ impl WorkFetch {
         let work = WorkRequest::unpack(descriptor);
         let access = match WorkOpcode::from_code(work.opcode) {
             _ if self.is_reply => Access::RemoteRead,
-            Some(WorkOpcode::Read) => Access::LocalWrite,
+            Some(WorkOpcode::Read | WorkOpcode::CompareSwap | WorkOpcode::FetchAdd) => Access::LocalWrite,
             _ => Access::LocalRead,
         };
         KeyRequest { key: work.lkey, pd: self.pd, va: work.local_va, span: work.length, access }

@@ -46,7 +46,8 @@ impl AddressSpace {
     }
 
     pub fn allow_writes(&mut self, address: u64, bytes: u64) {
-        self.writable.insert(address, address + bytes);
+        let end = self.writable.entry(address).or_default();
+        *end = (address + bytes).max(*end);
     }
 
     pub fn is_writable(&self, address: u64, bytes: u64) -> bool {

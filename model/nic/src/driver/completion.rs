@@ -1,6 +1,6 @@
 //! Completion queues.
 
-use super::{Driver, DriverError, error::log2};
+use super::{Driver, DriverError, error::log2, queue::Receives};
 use roce_layout::{Completion, CompletionKind, Field, RING_ALIGN, Status, reg};
 
 const MAX_CQS: usize = 1024;
@@ -18,6 +18,10 @@ pub struct WorkCompletion {
     pub status: Status,
     pub length: u32,
     pub immediate: Option<u32>,
+    /// The key that a SEND invalidated.
+    pub invalidated: Option<u32>,
+    /// UD only.
+    pub source_qp: u32,
 }
 
 pub(super) struct CompletionRing {
@@ -44,7 +48,8 @@ impl Driver {
         Ok(cq)
     }
 
-    /// The next completion, if there is one. It frees its work request's slot, and those before it.
+    /// The next completion, if there is one. It frees its work request's slot, and those before it
+    /// unless the queue is shared.
     pub fn poll(&mut self, cq: Cq) -> Result<Option<WorkCompletion>, DriverError> {
         let ring = self.cqs.get_mut(usize::from(cq.0)).ok_or(DriverError::NoSuchCq(cq.0))?;
         let (lap, slot) = (ring.polled / u64::from(ring.slots), ring.polled % u64::from(ring.slots));
@@ -55,19 +60,25 @@ impl Driver {
         }
         ring.polled += 1;
 
-        let Completion { qpn, kind, index, status, length, .. } = entry;
+        let Completion { qpn, kind, index, status, length, source_qp, .. } = entry;
         let bad = |cause| DriverError::BadCompletion { cq: cq.0, qpn, index, cause };
         if Field::first_difference(Completion::FIELDS, &entry.pack(), &bytes).is_some() {
             return Err(bad("with an undefined kind or status"));
         }
         let slot = self.qp_slot(qpn);
         let qp = self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn).ok_or_else(|| bad("but there is no such QP"))?;
-        let queue = if kind == CompletionKind::SendQueue { &mut qp.send } else { &mut qp.receive };
-        if queue.cq != cq {
+        let is_send = kind == CompletionKind::SendQueue;
+        if cq != if is_send { qp.send_cq } else { qp.receive_cq } {
             return Err(bad("which belongs in another queue"));
         }
-        let id = queue.complete(index).ok_or_else(|| bad("which is not outstanding"))?;
+        let id = match &mut qp.receives {
+            _ if is_send => qp.sends.complete_through(index),
+            Receives::Own(ring) => ring.complete_through(index),
+            Receives::Shared(srq) => self.srqs[usize::from(srq.0)].ring.complete_alone(index),
+        };
+        let id = id.ok_or_else(|| bad("which is not outstanding"))?;
+        let invalidated = entry.invalidated.then_some(entry.immediate);
         let immediate = entry.has_immediate.then_some(entry.immediate);
-        Ok(Some(WorkCompletion { id, qpn, kind, status, length, immediate }))
+        Ok(Some(WorkCompletion { id, qpn, kind, status, length, immediate, invalidated, source_qp }))
     }
 }

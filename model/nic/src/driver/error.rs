@@ -16,6 +16,12 @@ pub enum DriverError {
     NoSuchQp(u32),
     #[error("there is no completion queue {0}")]
     NoSuchCq(u16),
+    #[error("there is no shared receive queue {0}")]
+    NoSuchSrq(u8),
+    #[error("QP {0:#08x} takes its receives from a shared queue")]
+    UsesSrq(u32),
+    #[error("shared receive queue {srq} has room for {room} receives, not {posted}")]
+    SrqFull { srq: u8, room: usize, posted: usize },
     #[error("entry {0} of the GID table is not valid")]
     NoSuchGid(u8),
     #[error("completion queue {cq} has {slots} slots, but its work queues could then fill {needed}")]

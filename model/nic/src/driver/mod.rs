@@ -6,13 +6,15 @@ mod address_space;
 mod completion;
 mod error;
 mod qp;
+mod queue;
 mod region;
 #[cfg(test)]
 mod tests;
 
 pub use completion::{Cq, WorkCompletion};
 pub use error::DriverError;
-pub use qp::{QpAttributes, Work};
+pub use qp::QpAttributes;
+pub use queue::{AddressHandle, Srq, Work};
 pub use region::{Access, MemoryRegion, RegionAttributes};
 
 use crate::HostMemory;
@@ -32,6 +34,7 @@ pub struct Driver {
     cqs: Vec<completion::CompletionRing>,
     /// By their slot in the QP table.
     qps: FxHashMap<u16, qp::QueuePair>,
+    srqs: Vec<queue::SharedQueue>,
     region_slots: FxHashSet<u32>,
     pages_mapped: u64,
 }
@@ -46,7 +49,8 @@ impl Driver {
         let mut space = AddressSpace::new(seed);
         settings.qp_table = space.allocate_writable((CONTEXT_BYTES as u64) << settings.qp_table_log, PAGE_BYTES);
         settings.spill_area = space.allocate_writable(SPILL_BYTES_PER_QP << settings.qp_table_log, PAGE_BYTES);
-        settings.region_table = space.allocate((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
+        settings.region_table =
+            space.allocate_writable((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
         settings.page_table = space.allocate(Page::BYTES as u64 * region::MAX_PAGES, PAGE_BYTES);
         settings.enable = true;
         let before_enable = |&(address, _): &(u16, u32)| (reg::MAC..=reg::RATE_RECOVERY).contains(&address);
@@ -58,6 +62,7 @@ impl Driver {
             settings,
             cqs: Vec::new(),
             qps: FxHashMap::default(),
+            srqs: Vec::new(),
             region_slots: FxHashSet::default(),
             pages_mapped: 0,
         })

@@ -1,18 +1,20 @@
-//! Connected RC queue pairs, and posting work to them.
+//! Queue pairs.
 
 use super::error::{log2, within};
-use super::{Cq, Driver, DriverError};
+use super::queue::{Receives, Ring};
+use super::{Cq, Driver, DriverError, Srq};
 use roce_layout::{
-    CONTEXT_BYTES, QpConfig, QpState, RING_ALIGN, RequesterState, ResponderState, SavedRead, SharedState, WorkRequest,
-    context_offset, reg,
+    CONTEXT_BYTES, QpConfig, QpState, RING_ALIGN, RequesterState, ResponderState, SavedAtomic, SavedRead, Service,
+    SharedState, context_offset, reg,
 };
 use roce_wire::Psn;
-use std::collections::VecDeque;
 
 /// Fields mean what those of `QpConfig` do.
 #[derive(Clone, Copy, Debug)]
 pub struct QpAttributes {
     pub qpn: u32,
+    pub service: Service,
+    pub qkey: u32,
     pub peer_qpn: u32,
     pub peer_mac: u64,
     /// A GID, as in `Route`.
@@ -28,8 +30,11 @@ pub struct QpAttributes {
     pub mtu: u32,
     pub remote_write: bool,
     pub remote_read: bool,
+    pub remote_atomic: bool,
     pub send_slots: u32,
+    /// Ignored if there is an `srq`.
     pub receive_slots: u32,
+    pub srq: Option<Srq>,
     pub send_cq: Cq,
     pub receive_cq: Cq,
     pub timeout: u8,
@@ -42,10 +47,12 @@ pub struct QpAttributes {
 }
 
 impl Default for QpAttributes {
-    /// DSCP 26 with ECT(0), rings of 16 slots, and the first completion queue.
+    /// RC, DSCP 26 with ECT(0), rings of 16 slots, and the first completion queue.
     fn default() -> Self {
         Self {
             qpn: 0,
+            service: Service::Rc,
+            qkey: 0,
             peer_qpn: 0,
             peer_mac: 0,
             peer_ip: roce_wire::ipv4(0),
@@ -59,8 +66,10 @@ impl Default for QpAttributes {
             mtu: 1024,
             remote_write: true,
             remote_read: true,
+            remote_atomic: true,
             send_slots: 16,
             receive_slots: 16,
+            srq: None,
             send_cq: Cq::default(),
             receive_cq: Cq::default(),
             timeout: 14,
@@ -74,37 +83,12 @@ impl Default for QpAttributes {
     }
 }
 
-/// A work request, and the number by which its completion names it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Work {
-    pub id: u64,
-    pub request: WorkRequest,
-}
-
 pub(super) struct QueuePair {
     pub qpn: u32,
-    pub send: WorkQueue,
-    pub receive: WorkQueue,
-}
-
-pub(super) struct WorkQueue {
-    address: u64,
-    slots: u32,
-    pub cq: Cq,
-    /// Work requests posted, modulo 2^16.
-    tail: u16,
-    /// The `id` of each whose slot is not yet free, oldest first.
-    outstanding: VecDeque<u64>,
-}
-
-impl WorkQueue {
-    /// Frees the slots up to `index`, and gives that one's `id`.
-    pub fn complete(&mut self, index: u16) -> Option<u64> {
-        let position = self.outstanding.len().checked_sub(self.tail.wrapping_sub(index).into())?;
-        let id = *self.outstanding.get(position)?;
-        self.outstanding.drain(..=position);
-        Some(id)
-    }
+    pub sends: Ring,
+    pub receives: Receives,
+    pub send_cq: Cq,
+    pub receive_cq: Cq,
 }
 
 impl Driver {
@@ -112,22 +96,35 @@ impl Driver {
     pub fn create_qp(&mut self, attributes: &QpAttributes) -> Result<(), DriverError> {
         let (qpn, slot) = (attributes.qpn, self.qp_slot(attributes.qpn));
         let mut config = config(attributes)?;
-        if !self.settings.gids.0.get(usize::from(config.gid_index)).is_some_and(|gid| gid.valid) {
+        let has_address = self.settings.gids.0.get(usize::from(config.gid_index)).is_some_and(|gid| gid.valid);
+        if !has_address && config.service != Service::Ud {
             return Err(DriverError::NoSuchGid(config.gid_index));
         }
         if let Some(holder) = self.qps.get(&slot) {
             return Err(DriverError::QpSlotTaken { qpn, holder: holder.qpn });
         }
-        let queues = [(attributes.send_cq, attributes.send_slots), (attributes.receive_cq, attributes.receive_slots)];
-        self.promise_completions(queues)?;
-        let [send, receive] = queues.map(|(cq, slots)| {
-            let address = self.space.allocate(u64::from(slots) * WorkRequest::BYTES as u64, RING_ALIGN);
-            WorkQueue { address, slots, cq, tail: 0, outstanding: VecDeque::new() }
-        });
-        config.sq_ring = send.address / RING_ALIGN;
-        config.rq_ring = receive.address / RING_ALIGN;
-        config.reply_ring =
-            self.space.allocate_writable((SavedRead::BYTES as u64) << config.reply_log, RING_ALIGN) / RING_ALIGN;
+        let QpAttributes { send_cq, receive_cq, send_slots, receive_slots, .. } = *attributes;
+        let (receives, address, slots) = match attributes.srq {
+            None => {
+                log2("receive_slots", receive_slots, 16..=1 << 15)?;
+                self.promise_completions([(send_cq, send_slots), (receive_cq, receive_slots)])?;
+                let ring = self.create_ring(receive_slots);
+                let address = ring.address;
+                (Receives::Own(ring), address, receive_slots)
+            }
+            Some(srq) => {
+                let queue = self.srqs.get(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
+                let (address, slots, is_new) = (queue.ring.address, queue.ring.slots, !queue.cqs.contains(&receive_cq));
+                self.promise_completions([(send_cq, send_slots), (receive_cq, if is_new { slots } else { 0 })])?;
+                self.srqs[usize::from(srq.0)].cqs.extend(is_new.then_some(receive_cq));
+                (Receives::Shared(srq), address, slots)
+            }
+        };
+        let sends = self.create_ring(send_slots);
+        let reply_bytes = ((SavedRead::BYTES + SavedAtomic::BYTES) as u64) << config.reply_log;
+        config.sq_ring = sends.address / RING_ALIGN;
+        (config.rq_ring, config.rq_log) = (address / RING_ALIGN, slots.ilog2() as u8);
+        config.reply_ring = self.space.allocate_writable(reply_bytes, RING_ALIGN) / RING_ALIGN;
 
         let psn = attributes.send_psn;
         let requester = RequesterState {
@@ -142,13 +139,13 @@ impl Driver {
             ..RequesterState::default()
         };
         let responder = ResponderState { expected_psn: attributes.expected_psn, ..ResponderState::default() };
-        let shared = SharedState { state: QpState::Ready, ..SharedState::default() };
+        let shared = SharedState { state: QpState::Ready, qkey: attributes.qkey, ..SharedState::default() };
         let context = self.settings.qp_table + u64::from(slot) * CONTEXT_BYTES as u64;
         self.memory.write(context + context_offset::QP_CONFIG as u64, &config.pack());
         self.memory.write(context + context_offset::REQUESTER_STATE as u64, &requester.pack());
         self.memory.write(context + context_offset::RESPONDER_STATE as u64, &responder.pack());
         self.memory.write(context + context_offset::SHARED_STATE as u64, &shared.pack());
-        self.qps.insert(slot, QueuePair { qpn, send, receive });
+        self.qps.insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq });
         self.write_register(reg::QP_RELOAD, slot.into());
         Ok(())
     }
@@ -156,37 +153,6 @@ impl Driver {
     /// Whether a QP with this number could be created.
     pub fn qp_slot_is_free(&self, qpn: u32) -> bool {
         !self.qps.contains_key(&self.qp_slot(qpn))
-    }
-
-    /// Posts all of `batch` with one doorbell, or none of it.
-    pub fn post_send(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
-        self.post(qpn, batch, reg::SQ_DOORBELL)
-    }
-
-    /// Posts all of `batch` with one doorbell, or none of it.
-    pub fn post_receive(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
-        self.post(qpn, batch, reg::RQ_DOORBELL)
-    }
-
-    fn post(&mut self, qpn: u32, batch: &[Work], doorbell: u16) -> Result<(), DriverError> {
-        let slot = self.qp_slot(qpn);
-        let qp = self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn).ok_or(DriverError::NoSuchQp(qpn))?;
-        let (queue, name) =
-            if doorbell == reg::SQ_DOORBELL { (&mut qp.send, "send") } else { (&mut qp.receive, "receive") };
-        let room = queue.slots as usize - queue.outstanding.len();
-        if batch.len() > room {
-            return Err(DriverError::QueueFull { qpn, queue: name, room, posted: batch.len() });
-        }
-        for work in batch {
-            let offset = u64::from(u32::from(queue.tail) % queue.slots) * WorkRequest::BYTES as u64;
-            self.memory.write(queue.address + offset, &work.request.pack());
-            queue.outstanding.push_back(work.id);
-            queue.tail = queue.tail.wrapping_add(1);
-        }
-        if !batch.is_empty() {
-            self.register_writes.push_back((doorbell, u32::from(slot) << 16 | u32::from(queue.tail)));
-        }
-        Ok(())
     }
 
     pub(super) fn qp_slot(&self, qpn: u32) -> u16 {
@@ -213,7 +179,7 @@ impl Driver {
     }
 }
 
-/// Everything but the rings' addresses.
+/// Everything but the rings' addresses and the receive ring's size.
 fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("qpn", qp.qpn, 0..=0xff_ffff)?;
     within("peer_qpn", qp.peer_qpn, 0..=0xff_ffff)?;
@@ -226,6 +192,7 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("max_dest_rd_atomic", qp.max_dest_rd_atomic, 1..=128)?;
     Ok(QpConfig {
         qpn: qp.qpn,
+        service: qp.service,
         peer_qpn: qp.peer_qpn,
         peer_mac: qp.peer_mac,
         peer_low: qp.peer_ip as u64,
@@ -238,8 +205,10 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
         mtu_log: log2("mtu", qp.mtu, 256..=4096)?,
         remote_write: qp.remote_write,
         remote_read: qp.remote_read,
+        remote_atomic: qp.remote_atomic,
         sq_log: log2("send_slots", qp.send_slots, 16..=1 << 15)?,
-        rq_log: log2("receive_slots", qp.receive_slots, 16..=1 << 15)?,
+        uses_srq: qp.srq.is_some(),
+        srq: qp.srq.map_or(0, |srq| srq.0),
         reply_log: (2 * u32::from(qp.max_dest_rd_atomic)).next_power_of_two().max(16).ilog2() as u8,
         send_cq: qp.send_cq.0,
         receive_cq: qp.receive_cq.0,

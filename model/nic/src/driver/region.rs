@@ -13,10 +13,13 @@ pub struct Access {
     pub local_write: bool,
     pub remote_write: bool,
     pub remote_read: bool,
+    pub remote_atomic: bool,
+    pub remote_invalidate: bool,
 }
 
 impl Access {
-    pub const ALL: Self = Self { local_write: true, remote_write: true, remote_read: true };
+    pub const ALL: Self =
+        Self { local_write: true, remote_write: true, remote_read: true, remote_atomic: true, remote_invalidate: true };
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,9 +40,17 @@ pub struct MemoryRegion {
     pub length: u64,
     /// Of its first byte: page table slot * 4096 + offset.
     position: u64,
+    /// After this many pages, it maps the same ones again.
+    period: u64,
 }
 
 impl MemoryRegion {
+    /// The position whose page this one shares.
+    fn fold(&self, position: u64) -> u64 {
+        let start = self.position / PAGE_BYTES * PAGE_BYTES;
+        start + (position - start) % (self.period * PAGE_BYTES)
+    }
+
     fn position_of(&self, va: u64, length: usize) -> Result<u64, DriverError> {
         let offset = va.checked_sub(self.va).filter(|&offset| offset <= self.length);
         let offset = offset.filter(|offset| length as u64 <= self.length - offset);
@@ -59,6 +70,16 @@ fn pieces(position: u64, length: usize) -> impl Iterator<Item = (u64, Range<usiz
 impl Driver {
     /// Maps fresh pages, which read as zero, at `va`.
     pub fn register_region(&mut self, attributes: RegionAttributes) -> Result<MemoryRegion, DriverError> {
+        self.register_repeating(attributes, MAX_PAGES)
+    }
+
+    /// Maps `period` fresh pages over and over, so that a long region takes little memory.
+    pub fn register_repeating(
+        &mut self,
+        attributes: RegionAttributes,
+        period: u64,
+    ) -> Result<MemoryRegion, DriverError> {
+        within("the period of a region", period, 1..=MAX_PAGES)?;
         let RegionAttributes { va, length, pd, access, key } = attributes;
         va.checked_add(length.saturating_sub(1)).ok_or(DriverError::RegionWraps { va, length })?;
         let position = self.pages_mapped * PAGE_BYTES + va % PAGE_BYTES;
@@ -70,37 +91,60 @@ impl Driver {
             return Err(DriverError::KeySlotTaken(key));
         }
 
+        let region = MemoryRegion { key, va, length, position, period };
         for (position, span) in pieces(position, length as usize) {
-            let address = self.space.translate(position);
+            let address = self.space.translate(region.fold(position));
             let entry = self.settings.page_table + position / PAGE_BYTES * Page::BYTES as u64;
             self.memory.write(entry, &Page { frame: address / PAGE_BYTES }.pack());
-            if access.local_write || access.remote_write {
+            if access.local_write || access.remote_write || access.remote_atomic {
                 self.space.allow_writes(address, span.len() as u64);
             }
         }
-        let Access { local_write, remote_write, remote_read } = access;
+        let Access { local_write, remote_write, remote_read, remote_atomic, remote_invalidate } = access;
         let first_page = self.pages_mapped as u32;
-        let entry = Region { key, pd, valid: true, local_write, remote_write, remote_read, va, length, first_page };
-        self.memory.write(self.settings.region_table + u64::from(slot) * Region::BYTES as u64, &entry.pack());
+        let entry = Region {
+            key,
+            pd,
+            valid: true,
+            local_write,
+            remote_write,
+            remote_read,
+            remote_atomic,
+            remote_invalidate,
+            va,
+            length,
+            first_page,
+        };
+        self.memory.write(self.region_entry(key), &entry.pack());
         self.pages_mapped = (position + length).div_ceil(PAGE_BYTES);
         if self.register_writes.back() != Some(&(reg::TABLES_CHANGED, 1)) {
             self.write_register(reg::TABLES_CHANGED, 1);
         }
-        Ok(MemoryRegion { key, va, length, position })
+        Ok(region)
+    }
+
+    /// Whether the key names a region that the NIC has not invalidated.
+    pub fn key_is_valid(&self, key: u32) -> bool {
+        let entry = Region::unpack(&self.memory.read_array::<{ Region::BYTES }>(self.region_entry(key)));
+        entry.valid && entry.key == key
     }
 
     pub fn read(&self, region: &MemoryRegion, va: u64, into: &mut [u8]) -> Result<(), DriverError> {
         for (position, span) in pieces(region.position_of(va, into.len())?, into.len()) {
-            self.memory.read(self.space.translate(position), &mut into[span]);
+            self.memory.read(self.space.translate(region.fold(position)), &mut into[span]);
         }
         Ok(())
     }
 
     pub fn write(&mut self, region: &MemoryRegion, va: u64, data: &[u8]) -> Result<(), DriverError> {
         for (position, span) in pieces(region.position_of(va, data.len())?, data.len()) {
-            self.memory.write(self.space.translate(position), &data[span]);
+            self.memory.write(self.space.translate(region.fold(position)), &data[span]);
         }
         Ok(())
+    }
+
+    fn region_entry(&self, key: u32) -> u64 {
+        self.settings.region_table + u64::from(self.region_slot(key)) * Region::BYTES as u64
     }
 
     fn region_slot(&self, key: u32) -> u32 {

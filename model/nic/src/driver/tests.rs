@@ -1,5 +1,5 @@
 use super::*;
-use roce_layout::{Completion, QpConfig, RING_ALIGN, WorkRequest};
+use roce_layout::{Completion, CompletionKind, QpConfig, RING_ALIGN, WorkRequest};
 
 const QPN: u32 = 0xab_cd12;
 
@@ -126,4 +126,44 @@ fn impossible_regions_are_refused() {
     register(u64::MAX, 1, Some(0x300)).unwrap();
     assert_eq!(register(0, 1, Some(0x1301)), Err(DriverError::KeySlotTaken(0x1301)));
     assert_eq!((0..16).filter(|_| register(0, 1, None).is_ok()).count(), 15);
+}
+
+#[test]
+fn a_shared_receive_holds_the_slots_behind_it_until_it_completes() {
+    let mut fixture = Fixture::new();
+    let (cq, srq) = (fixture.driver.create_cq(64).unwrap(), fixture.driver.create_srq(16).unwrap());
+    writes(&mut fixture.driver).into_iter().for_each(|(address, data)| fixture.registers.write(address, data));
+    let Fixture { mut driver, registers, .. } = fixture;
+    // The completion queue needs room for the shared receives only once.
+    let mut create = |qpn| {
+        driver.create_qp(&QpAttributes { qpn, srq: Some(srq), send_cq: cq, receive_cq: cq, ..Default::default() })
+    };
+    (1..=3).try_for_each(&mut create).unwrap();
+    assert_eq!(create(4), Err(DriverError::CqCouldOverflow { cq: 1, slots: 64, needed: 80 }));
+    assert_eq!(driver.post_receive(1, &batch(0..1)), Err(DriverError::UsesSrq(1)));
+    driver.post_shared_receive(srq, &batch(100..116)).unwrap();
+    assert_eq!(writes(&mut driver).last(), Some(&(reg::SRQ_DOORBELL, 16)));
+
+    let mut complete = |slot: u64, qpn, index| {
+        let entry = Completion { qpn, index, kind: CompletionKind::Receive, phase: true, ..Completion::default() };
+        driver.memory_mut().write(registers.cq_ring + slot * 32, &entry.pack());
+        let id = driver.poll(cq).map(|completion| completion.unwrap().id).ok();
+        (id, driver.post_shared_receive(srq, &batch(0..3)))
+    };
+    let full = |room| Err(DriverError::SrqFull { srq: 0, room, posted: 3 });
+    assert_eq!(complete(0, 2, 1), (Some(101), full(0)));
+    assert_eq!(complete(1, 2, 1), (None, full(0)));
+    assert_eq!(complete(2, 1, 0), (Some(100), full(2)));
+    assert_eq!(complete(3, 3, 2), (Some(102), Ok(())));
+}
+
+#[test]
+fn a_repeating_region_shows_the_same_bytes_in_each_period() {
+    let Fixture { mut driver, .. } = Fixture::new();
+    let attributes = RegionAttributes { va: 0x1ffe, length: 1 << 20, ..RegionAttributes::default() };
+    let region = driver.register_repeating(attributes, 3).unwrap();
+    driver.write(&region, 0x3ffe, b"hello").unwrap();
+    let mut bytes = [0; 5];
+    driver.read(&region, 0x3ffe + 6 * 4096, &mut bytes).unwrap();
+    assert_eq!(&bytes, b"hello");
 }

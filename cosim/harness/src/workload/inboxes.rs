@@ -1,0 +1,70 @@
+//! Keeps the inboxes stocked: every receive that completes is replaced.
+
+use super::Workload;
+use crate::scenario::QpGroup;
+use crate::scoreboard::{Buffer, Hosts, Inbox};
+use roce_layout::{Status, WorkRequest};
+use roce_nic::driver::{Access, DriverError, Srq, Work};
+use std::cmp::Reverse;
+
+/// What posts to one inbox.
+pub(super) struct Supply {
+    side: usize,
+    queue: Queue,
+    /// Receives that wait for room in the ring.
+    owed: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Queue {
+    Own { qpn: u32 },
+    Shared(Srq),
+}
+
+impl Workload<'_> {
+    /// Gives the number of a new, full inbox.
+    pub(super) fn add_inbox(
+        &mut self,
+        group: &QpGroup,
+        side: usize,
+        queue: Queue,
+        pd: u16,
+        hosts: &mut Hosts,
+    ) -> Result<usize, DriverError> {
+        let (slots, bytes) = (group.receive_slots(), group.receive_bytes(side));
+        let access = Access { local_write: true, ..Access::default() };
+        let attributes = self.place_region(slots * QpGroup::receive_stride(bytes), 1, pd, access);
+        let region = Buffer::whole(side, hosts[side].register_region(attributes)?);
+        let (is_shared, may_be_dirty) = (group.srq_slots.is_some(), self.scenario.may_abandon(group));
+        let inbox = self.scoreboard.add_inbox(Inbox::new(region, slots, bytes as u32, is_shared, may_be_dirty), hosts);
+        self.supplies.push(Supply { side, queue, owed: 0 });
+        self.refill(inbox, slots, hosts)?;
+        Ok(inbox)
+    }
+
+    /// Plans to replace a receive of `stream`, unless its QP would only flush that too.
+    pub(super) fn plan_refill(&mut self, now: u64, stream: usize, status: Status) {
+        let Some(inbox) = self.scoreboard.stream(stream).inbox else { return };
+        let group = self.groups[self.generators[stream].index].config;
+        if status != Status::WrFlushErr || group.srq_slots.is_some() {
+            self.refills.push(Reverse((now + group.refill_delay.draw(&mut self.rng) * self.stretch, inbox)));
+        }
+    }
+
+    pub(super) fn refill(&mut self, inbox: usize, count: u64, hosts: &mut Hosts) -> Result<(), DriverError> {
+        let supply = &mut self.supplies[inbox];
+        supply.owed += count;
+        self.receives.clear();
+        while supply.owed > 0
+            && let Some((id, buffer)) = self.scoreboard.stock(inbox)
+        {
+            let (length, local_va, lkey) = (buffer.length, buffer.va, buffer.region.key);
+            self.receives.push(Work { id, request: WorkRequest { length, local_va, lkey, ..WorkRequest::default() } });
+            supply.owed -= 1;
+        }
+        match supply.queue {
+            Queue::Own { qpn } => hosts[supply.side].post_receive(qpn, &self.receives),
+            Queue::Shared(srq) => hosts[supply.side].post_shared_receive(srq, &self.receives),
+        }
+    }
+}

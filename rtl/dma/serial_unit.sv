@@ -1,0 +1,131 @@
+// What placement does one word at a time: an atomic, the search for a duplicate's saved result, the
+// store of an atomic's response, and invalidation. The caller starts it only when every earlier write is
+// in memory, and holds the job until done_o; that makes atomics linearizable.
+// Latency: a host round trip for each word read, and one for all the writes.
+module serial_unit
+  import layout_pkg::*, nic_pkg::*;
+#(
+  parameter int DataWidth = 512
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  settings_t              settings_i,
+  input  logic                   start_i,  // ignored unless idle
+  input  placement_job_t         job_i,
+  input  position_t              position_i,
+  output logic                   done_o,
+  input  logic                   release_i,
+  output logic                   found_o,  // the saved result, or a region to invalidate
+  output logic [63:0]            value_o,
+  output logic                   forget_o,
+
+  output logic                   read_valid_o,
+  input  logic                   read_ready_i,
+  output burst_t                 read_burst_o,
+  input  logic                   read_beat_i,
+  input  logic [DataWidth-1:0]   read_data_i,
+  input  logic                   read_last_i,
+  output logic                   write_valid_o,
+  input  logic                   write_ready_i,
+  output burst_t                 write_burst_o,
+  output logic [DataWidth-1:0]   write_data_o,
+  output logic [DataWidth/8-1:0] write_strobes_o,
+  input  logic                   write_done_i
+);
+  typedef enum logic [3:0] {
+    IDLE, READ_PAGE, READ_TARGET, READ_PSN, READ_RESULT, READ_REGION,
+    WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION, SETTLE, DONE
+  } state_e;
+
+  state_e state_q;
+  action_e action;
+  address_t address_q, result_address;
+  region_t region, invalid;
+  logic [63:0] word, data_q;
+  logic [7:0] age_q;
+  logic [1:0] writes_q;
+  logic asked_q, arriving, arrived_q, written;
+
+  assign action        = job_i.delivery.action;
+  assign read_valid_o  = state_q inside {READ_PAGE, READ_TARGET, READ_PSN, READ_RESULT, READ_REGION} && !asked_q;
+  assign write_valid_o = state_q inside {WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION};
+  assign done_o        = state_q == DONE;
+  assign forget_o      = state_q == SETTLE && writes_q == '0 && job_i.delivery.invalidates && found_o;
+
+  // Results follow the reply ring. An atomic's own slot is of age 0, and those before it are older.
+  assign result_address = {job_i.ring.base, 10'b0} + (address_t'(WorkRequestBytes) << job_i.ring.log) +
+                          {28'b0, slot_of({8'b0, job_i.atomic_tail - age_q}, 5'(job_i.ring.log)), 4'b0};
+
+  always_comb begin
+    region        = region_t'(word);
+    invalid       = region;
+    invalid.valid = 1'b0;
+  end
+
+  record_reader #(.DataWidth(DataWidth), .Bytes(8)) u_reader (
+    .clk_i, .rst_ni, .address_i(address_q), .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
+    .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .arriving_o(arriving), .record_o(word)
+  );
+
+  record_writer #(.DataWidth(DataWidth), .Bytes(8)) u_writer (
+    .clk_i, .rst_ni, .address_i(address_q), .record_i(data_q), .written_o(written), .taken_i(write_ready_i),
+    .burst_o(write_burst_o), .data_o(write_data_o), .strobes_o(write_strobes_o)
+  );
+
+  always_ff @(posedge clk_i) begin
+    arrived_q <= arriving;
+    asked_q   <= (asked_q || read_ready_i) && !arrived_q;
+    writes_q  <= writes_q + 2'(written) - 2'(write_done_i);
+
+    unique case (state_q)
+      IDLE: begin
+        {found_o, value_o} <= '0;
+        age_q <= 8'(start_i && action == ACTION_REPLAY_ATOMIC);
+        if (start_i && job_i.delivery.invalidates) begin
+          state_q   <= READ_REGION;
+          address_q <= settings_i.region_table + {19'b0, region_slot(job_i.immediate, settings_i.region_table_log), 5'b0};
+        end else if (start_i && action != ACTION_REPLAY_ATOMIC) begin
+          state_q   <= READ_PAGE;
+          address_q <= settings_i.page_table + {13'b0, position_i[43:12], 3'b0};
+        end else if (start_i) begin
+          state_q <= SETTLE;
+        end
+      end
+      READ_PAGE: if (arrived_q) begin
+        state_q   <= action == ACTION_ATOMIC_RESPONSE ? WRITE_TARGET : READ_TARGET;
+        address_q <= {word[47:12], position_i[11:0]};
+        data_q    <= job_i.operand;
+      end
+      READ_TARGET: if (arrived_q) begin
+        {found_o, value_o} <= {1'b1, word};
+        state_q <= WRITE_TARGET;
+        if (action == ACTION_FETCH_ADD) data_q <= word + job_i.operand;
+        else if (word != job_i.compare) {state_q, address_q, data_q} <= {WRITE_PSN, result_address, 64'(job_i.psn)};
+      end
+      WRITE_TARGET: if (written) begin
+        {address_q, data_q} <= {result_address, 64'(job_i.psn)};
+        state_q <= action == ACTION_ATOMIC_RESPONSE ? SETTLE : WRITE_PSN;
+      end
+      WRITE_PSN: if (written) {state_q, address_q[3], data_q} <= {WRITE_RESULT, 1'b1, value_o};
+      WRITE_RESULT, WRITE_REGION: if (written) state_q <= SETTLE;
+      READ_PSN: if (arrived_q) begin
+        if (word[23:0] == job_i.psn) {state_q, address_q[3]} <= {READ_RESULT, 1'b1};
+        else {state_q, age_q} <= {SETTLE, age_q + 8'd1};
+      end
+      READ_RESULT: if (arrived_q) {state_q, found_o, value_o} <= {DONE, 1'b1, word};
+      READ_REGION: if (arrived_q) begin
+        {state_q, data_q} <= {DONE, 64'(invalid)};
+        if (region.valid && region.remote_invalidate && region.key == job_i.immediate && region.pd == job_i.pd) begin
+          {state_q, found_o} <= {WRITE_REGION, 1'b1};
+        end
+      end
+      SETTLE: begin
+        if (age_q != '0 && age_q <= job_i.atomics_saved) {state_q, address_q} <= {READ_PSN, result_address};
+        else if (writes_q == '0) state_q <= DONE;
+      end
+      default: if (release_i) state_q <= IDLE;
+    endcase
+
+    if (!rst_ni) {state_q, arrived_q, asked_q, writes_q} <= {IDLE, 4'b0};
+  end
+endmodule
