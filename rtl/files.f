@@ -49,7 +49,9 @@ flow_control/pause_sender.sv
 flow_control/pause_timers.sv
 flow_control/rate_step.sv
 mac/frame_builder.sv
+mac/frame_fifo.sv
 mac/rx_buffer.sv
+mac/side_sender.sv
 mac/transmit.sv
 mac/tx_queues.sv
 registers/counter_bank.sv

@@ -25,6 +25,18 @@ module roce_nic
   output logic [DATA_WIDTH/8-1:0] tx_tkeep_o,
   output logic                    tx_tlast_o,
 
+  // AXI4-Stream of the frames that are not RoCE: those received, and those to send.
+  output logic                    side_rx_tvalid_o,
+  input  logic                    side_rx_tready_i,
+  output logic [DATA_WIDTH-1:0]   side_rx_tdata_o,
+  output logic [DATA_WIDTH/8-1:0] side_rx_tkeep_o,
+  output logic                    side_rx_tlast_o,
+  input  logic                    side_tx_tvalid_i,
+  output logic                    side_tx_tready_o,
+  input  logic [DATA_WIDTH-1:0]   side_tx_tdata_i,
+  input  logic [DATA_WIDTH/8-1:0] side_tx_tkeep_i,
+  input  logic                    side_tx_tlast_i,
+
   // AXI4 to host memory.
   output logic                    m_axi_awvalid_o,
   input  logic                    m_axi_awready_i,
@@ -150,6 +162,7 @@ module roce_nic
   logic [1:0] finished;
   rx_byte_t buffer_byte;
   logic [DATA_WIDTH-1:0] parsed_data;
+  logic [Lanes-1:0] parsed_keep;
   logic [7:0][15:0] pause_quanta;
   logic [20:0] held_bytes[8];
   logic [7:0] pause_enable;
@@ -160,7 +173,7 @@ module roce_nic
     .clk_i, .rst_ni, .mac_i(settings.mac), .gids_i(gids), .in_valid_i(rx_tvalid_i), .in_data_i(rx_tdata_i),
     .in_keep_i(rx_tkeep_i), .in_last_i(rx_tlast_i), .in_error_i(rx_tuser_i), .out_valid_o(parsed_valid),
     .out_data_o(parsed_data), .out_last_o(parsed_last), .out_frame_o(frame), .out_pause_enable_o(pause_enable),
-    .out_pause_quanta_o(pause_quanta)
+    .out_pause_quanta_o(pause_quanta), .out_keep_o(parsed_keep)
   );
 
   assign frame_done = parsed_valid && parsed_last && settings.enable;
@@ -176,6 +189,15 @@ module roce_nic
     .frame_i(frame), .stored_o(stored), .released_o(released), .held_bytes_o(held_bytes),
     .packet_valid_o(packet_valid), .packet_ready_i(packet_ready), .packet_o(packet), .read_i(buffer_read),
     .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]), .finish_i(finished), .finish_ids_i(finished_ids)
+  );
+
+  logic side_rx_overflow, side_rx_oversize, unused_side_room;
+
+  frame_fifo #(.DataWidth(DATA_WIDTH)) u_side_rx (
+    .clk_i, .rst_ni, .room_o(unused_side_room), .in_valid_i(parsed_valid), .in_data_i(parsed_data),
+    .in_keep_i(parsed_keep), .in_last_i(parsed_last), .in_wanted_i(frame_done && frame.verdict == FRAME_VERDICT_NOT_ROCE),
+    .overflow_o(side_rx_overflow), .oversize_o(side_rx_oversize), .out_valid_o(side_rx_tvalid_o),
+    .out_ready_i(side_rx_tready_i), .out_data_o(side_rx_tdata_o), .out_keep_o(side_rx_tkeep_o), .out_last_o(side_rx_tlast_o)
   );
 
   // ---- The QP cache and the commit stage ----
@@ -337,11 +359,25 @@ module roce_nic
     .page_burst_o(rd_bursts[READ_ID_TX_PAGE]), .payload_burst_o(rd_bursts[READ_ID_PAYLOAD])
   );
 
+  logic [DATA_WIDTH-1:0] merged_data;
+  logic [Lanes-1:0] merged_keep;
+  logic merged_valid, merged_ready, merged_last, merged_is_side, tx_is_side, tx_ends_side, side_tx_oversize;
+
+  side_sender #(.DataWidth(DATA_WIDTH)) u_side_sender (
+    .clk_i, .rst_ni, .side_valid_i(side_tx_tvalid_i), .side_ready_o(side_tx_tready_o), .side_data_i(side_tx_tdata_i),
+    .side_keep_i(side_tx_tkeep_i), .side_last_i(side_tx_tlast_i), .oversize_o(side_tx_oversize),
+    .roce_valid_i(framed_valid), .roce_ready_o(framed_ready), .roce_data_i(framed_data), .roce_keep_i(framed_keep),
+    .roce_last_i(framed_last), .out_valid_o(merged_valid), .out_ready_i(merged_ready), .out_data_o(merged_data),
+    .out_keep_o(merged_keep), .out_last_o(merged_last), .out_is_side_o(merged_is_side)
+  );
+
+  assign tx_ends_side = tx_tvalid_o && tx_tlast_o && tx_is_side;
+
   pause_sender #(.DataWidth(DATA_WIDTH)) u_pause_sender (
     .clk_i, .rst_ni, .settings_i(settings), .held_bytes_i(held_bytes), .sent_o(pause_sent),
-    .in_valid_i(framed_valid), .in_ready_o(framed_ready), .in_data_i(framed_data), .in_keep_i(framed_keep),
-    .in_last_i(framed_last), .out_valid_o(tx_tvalid_o), .out_ready_i(tx_tready_i), .out_data_o(tx_tdata_o),
-    .out_keep_o(tx_tkeep_o), .out_last_o(tx_tlast_o)
+    .in_valid_i(merged_valid), .in_ready_o(merged_ready), .in_data_i(merged_data), .in_keep_i(merged_keep),
+    .in_last_i(merged_last), .out_valid_o(tx_tvalid_o), .out_ready_i(tx_tready_i), .out_data_o(tx_tdata_o),
+    .out_keep_o(tx_tkeep_o), .out_last_o(tx_tlast_o), .in_is_side_i(merged_is_side), .out_is_side_o(tx_is_side)
   );
 
   // ---- Registers ----
@@ -350,6 +386,11 @@ module roce_nic
   assign port_events[PORT_EVENT_RX_OVERFLOW] = accepted && !stored;
   assign port_events[PORT_EVENT_TX_PACKET]   = tx_passed;
   assign port_events[PORT_EVENT_TX_PAUSE]    = pause_sent;
+
+  assign port_events[PORT_EVENT_SIDE_RX_OVERFLOW] = side_rx_overflow;
+  assign port_events[PORT_EVENT_SIDE_RX_OVERSIZE] = side_rx_oversize;
+  assign port_events[PORT_EVENT_SIDE_TX_FRAME]    = tx_ends_side && tx_tready_i;
+  assign port_events[PORT_EVENT_SIDE_TX_OVERSIZE] = side_tx_oversize;
 
   registers u_registers (
     .clk_i, .rst_ni, .awvalid_i(s_axil_awvalid_i), .awready_o(s_axil_awready_o), .awaddr_i(s_axil_awaddr_i),
@@ -376,6 +417,8 @@ module roce_nic
     trace_events_o[TRACE_EVENT_TX_PASSED] = tx_passed;
     trace_events_o[TRACE_EVENT_TX_HELD]   = tx_held;
     trace_events_o[TRACE_EVENT_TX_ICRC]   = icrc_valid;
+    trace_events_o[TRACE_EVENT_SIDE_FULL] = side_rx_overflow;
+    trace_events_o[TRACE_EVENT_TX_SIDE]   = tx_ends_side;
   end
 
   assign trace_frame_o    = frame;

@@ -17,11 +17,13 @@ module pause_sender
   input  logic [DataWidth-1:0]   in_data_i,
   input  logic [DataWidth/8-1:0] in_keep_i,
   input  logic                   in_last_i,
+  input  logic                   in_is_side_i,
   output logic                   out_valid_o,
   input  logic                   out_ready_i,
   output logic [DataWidth-1:0]   out_data_o,
   output logic [DataWidth/8-1:0] out_keep_o,
-  output logic                   out_last_o
+  output logic                   out_last_o,
+  output logic                   out_is_side_o
 );
   localparam int Lanes      = DataWidth / 8;
   localparam int FrameBytes = 60;
@@ -29,6 +31,7 @@ module pause_sender
   localparam int UsedBytes  = 34;
 
   typedef struct packed {
+    logic                 is_side;
     logic                 last;
     logic [Lanes-1:0]     keep;
     logic [DataWidth-1:0] data;
@@ -53,7 +56,7 @@ module pause_sender
   assign sent_o     = sending_q && room && beat.last;
 
   always_comb begin
-    beat = '{last: in_last_i, keep: in_keep_i, data: in_data_i};
+    beat = '{is_side: in_is_side_i && !sending_q, last: in_last_i, keep: in_keep_i, data: in_data_i};
     if (sending_q) begin
       beat.last = beat_q == 3'(Beats - 1);
       beat.keep = {Lanes{1'b1}} >> (beat.last ? Beats * Lanes - FrameBytes : 0);
@@ -66,7 +69,7 @@ module pause_sender
     .out_valid_o, .out_ready_i, .out_item_o(out)
   );
 
-  assign {out_last_o, out_keep_o, out_data_o} = out;
+  assign {out_is_side_o, out_last_o, out_keep_o, out_data_o} = out;
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < 8; i++) begin

@@ -106,12 +106,16 @@ package layout_pkg;
   } outcome_e;
   localparam int OutcomeCount = 19;
 
-  typedef enum logic [1:0] {
+  typedef enum logic [2:0] {
     PORT_EVENT_RX_OVERFLOW = 0,
     PORT_EVENT_TX_PACKET = 1,
-    PORT_EVENT_TX_PAUSE = 2
+    PORT_EVENT_TX_PAUSE = 2,
+    PORT_EVENT_SIDE_RX_OVERFLOW = 3,
+    PORT_EVENT_SIDE_RX_OVERSIZE = 4,
+    PORT_EVENT_SIDE_TX_FRAME = 5,
+    PORT_EVENT_SIDE_TX_OVERSIZE = 6
   } port_event_e;
-  localparam int PortEventCount = 3;
+  localparam int PortEventCount = 7;
 
   typedef enum logic [3:0] {
     TRACE_EVENT_FRAME = 0,
@@ -124,9 +128,11 @@ package layout_pkg;
     TRACE_EVENT_TX_FETCH = 7,
     TRACE_EVENT_TX_PASSED = 8,
     TRACE_EVENT_TX_HELD = 9,
-    TRACE_EVENT_TX_ICRC = 10
+    TRACE_EVENT_TX_ICRC = 10,
+    TRACE_EVENT_SIDE_FULL = 11,
+    TRACE_EVENT_TX_SIDE = 12
   } trace_event_e;
-  localparam int TraceEventCount = 11;
+  localparam int TraceEventCount = 13;
 
   typedef enum logic [3:0] {
     OP_KIND_PACKET = 0,

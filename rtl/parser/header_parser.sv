@@ -17,6 +17,7 @@ module header_parser
   input  logic                   in_error_i,
   output logic                   out_valid_o,
   output logic [DataWidth-1:0]   out_data_o,
+  output logic [DataWidth/8-1:0] out_keep_o,
   output logic                   out_last_o,
   output parsed_frame_t          out_frame_o,
   output logic [7:0]             out_pause_enable_o,
@@ -39,16 +40,20 @@ module header_parser
 
   for (genvar s = 1; s <= Latency; s++) begin : delay
     logic [DataWidth-1:0] data_q;
+    logic [Lanes-1:0] keep_q;
     if (s == 1) begin : first
       always_ff @(posedge clk_i) if (in_valid_i) data_q <= in_data_i;
+      always_ff @(posedge clk_i) if (in_valid_i) keep_q <= in_keep_i;
     end else begin : later
       always_ff @(posedge clk_i) if (valid_q[s-1]) data_q <= delay[s-1].data_q;
+      always_ff @(posedge clk_i) if (valid_q[s-1]) keep_q <= delay[s-1].keep_q;
     end
   end
 
   assign out_valid_o = valid_q[Latency];
   assign out_last_o  = last_q[Latency];
   assign out_data_o  = delay[Latency].data_q;
+  assign out_keep_o  = delay[Latency].keep_q;
 
   // Cycle 1: gather the headers and measure the frame. Bytes past a short frame's end are stale, and the
   // decoder judges the length before it trusts any.

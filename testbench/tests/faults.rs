@@ -58,6 +58,9 @@ faults! {
     a_header_has_the_wrong_ttl:
         "mac/header_pkg.sv", "HopLimit = 8'd64" => "HopLimit = 8'd63",
         "write_single", "wire", "ttl";
+    a_short_side_frame_is_padded_with_garbage:
+        "mac/side_sender.sv", "if (!padded_keep[i])" => "if (padding_q)",
+        "side_stream", "wire", "side frame";
     a_completion_has_the_wrong_length:
         "dma/placement_finish.sv", "job_i.delivery.offset + 32'(job_i.bytes)" => "32'(job_i.bytes)",
         "send_receive", "completion", "differs in length";

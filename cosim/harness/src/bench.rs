@@ -7,6 +7,7 @@ use crate::node::{Clocked, Node, NodeConfig};
 use crate::observer::Verdict;
 use crate::scenario::{SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Load};
+use crate::side_traffic::SideTraffic;
 use crate::workload::{Workload, size_host};
 use crate::{Block, Checked, Failure, Random, Report, RunOptions, SetupError, Waves};
 use rand::{Rng, SeedableRng};
@@ -23,6 +24,7 @@ pub(crate) struct Bench<'a> {
     nodes: [Box<dyn Node>; 2],
     link: Link,
     workload: Workload<'a>,
+    side: SideTraffic<'a>,
     deadline: Deadline,
     /// When the traffic started.
     start: Option<u64>,
@@ -57,14 +59,30 @@ impl<'a> Bench<'a> {
         let (mut rng, stretch) = (Random::seed_from_u64(options.seed), config.hardware.stretch());
         let mut node = |side: usize| {
             let settings = size_host(config.settings, side, scenario, &mut rng);
-            new_node[side](&NodeConfig { settings, ..config.clone() }, rng.next_u64())
+            new_node[side](
+                &NodeConfig { settings, side_stall: scenario.side_stall(side), ..config.clone() },
+                rng.next_u64(),
+            )
         };
         let mut nodes = [node(0)?, node(1)?];
         let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
         let mut link = Link::new(&scenario.link, stretch, rng.fork());
         options.pcap.as_ref().map(|path| link.capture_to(path)).transpose()?;
         let (waves, deadline) = (options.waves.as_ref(), Deadline::new(scenario, config));
-        Ok(Self { scenario, waves, progress, nodes, link, workload, deadline, start: None, focus: 0, file_error: None })
+        let side = SideTraffic::new(scenario, stretch, rng.fork());
+        Ok(Self {
+            scenario,
+            waves,
+            progress,
+            nodes,
+            link,
+            workload,
+            side,
+            deadline,
+            start: None,
+            focus: 0,
+            file_error: None,
+        })
     }
 
     pub fn run(mut self) -> Result<Report, SetupError> {
@@ -85,7 +103,11 @@ impl<'a> Bench<'a> {
         let start = *self.start.insert(self.nodes[0].cycle());
         self.link.start(start, self.scenario, std::mem::take(&mut self.workload.endpoints));
         self.workload.start();
-        while self.workload.scoreboard.is_busy() || self.workload.has_plans() || self.link.has_plans() {
+        while self.workload.scoreboard.is_busy()
+            || self.workload.has_plans()
+            || self.link.has_plans()
+            || self.side.has_plans()
+        {
             self.step()?;
             self.check_progress(start)?;
         }
@@ -99,7 +121,7 @@ impl<'a> Bench<'a> {
         // A timer may have come due meanwhile.
         self.run_until_idle(patience)?;
         (0..2).try_for_each(|side| on_side(side, self.nodes[side].finish()))?;
-        let judged = self.workload.finish(&mut hosts(&mut self.nodes));
+        let judged = self.workload.finish(&mut hosts(&mut self.nodes)).and_then(|()| self.side.finish(&counters));
         judged.map_err(|message| failure(self.cycle(), Block::Scoreboard, message))?;
         self.check_expectations(&counters)
     }
@@ -147,6 +169,7 @@ impl Clocked for Bench<'_> {
         self.link.step(cycle, &mut self.nodes).map_err(|error| self.abort(error.into()))?;
         let Some(start) = self.start else { return Ok(()) };
         let judged = self.workload.step(cycle - start, &mut hosts(&mut self.nodes), &mut self.link);
+        let judged = judged.and_then(|()| self.side.step(cycle, &mut self.nodes));
         judged.map_err(|message| failure(cycle, Block::Scoreboard, message))
     }
 

@@ -3,6 +3,7 @@
 use crate::node::NodeConfig;
 use crate::scenario::{Action, Scenario};
 use crate::scoreboard::Load;
+use roce_nic::side::MAX_FRAME_BYTES;
 use roce_transport::syndrome::{RNR, Syndrome};
 
 const HEADER_BYTES: u64 = 128;
@@ -20,6 +21,14 @@ pub(crate) struct Deadline {
     loss: f64,
     timeout: u64,
     fixed: u64,
+}
+
+/// The time to send every side frame, and for the slower consumer to take two of the longest.
+fn side_cycles(scenario: &Scenario, node: &NodeConfig) -> u64 {
+    let words = |bytes: u64| (bytes + HEADER_BYTES).div_ceil(node.hardware.bus_bytes as u64);
+    let sending: u64 = scenario.side.iter().map(|table| table.count * words(table.size.max())).sum();
+    let stall = scenario.side_stall(0).max(scenario.side_stall(1));
+    sending * node.slowdown() + (2.0 * words(MAX_FRAME_BYTES as u64) as f64 / (1.0 - stall)) as u64
 }
 
 impl Deadline {
@@ -42,7 +51,11 @@ impl Deadline {
             per_message: 8 * node.host_round_trip() + 2 * (link.delay + link.lag.max()) * stretch,
             loss: link.disturbance(),
             timeout: if scenario.may_lose_packets() { timeout * tick } else { 0 },
-            fixed: node.patience() + posting.unwrap_or(0) * stretch + TRIES * rnr.unwrap_or(0) + paused,
+            fixed: node.patience()
+                + posting.unwrap_or(0) * stretch
+                + TRIES * rnr.unwrap_or(0)
+                + paused
+                + side_cycles(scenario, node),
         }
     }
 

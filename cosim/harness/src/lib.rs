@@ -13,6 +13,7 @@ mod report;
 mod run;
 pub mod scenario;
 mod scoreboard;
+mod side_traffic;
 mod workload;
 
 pub use bus::SentFrame;

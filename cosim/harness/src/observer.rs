@@ -47,3 +47,15 @@ pub trait Observer {
     /// The MAC took its last beat.
     fn frame_sent(&mut self, frame: &[u8]) -> Verdict;
 }
+
+/// What the side stream's drivers tell the checker. In a cycle these calls come after `Observer::trace`.
+pub trait SideObserver {
+    /// A beat is on the `side_tx` pins.
+    fn side_beat_offered(&mut self, taken: bool) -> Verdict;
+    /// The NIC took the last beat of this frame.
+    fn side_frame_given(&mut self, frame: &[u8]);
+    /// A beat is on the `side_rx` pins.
+    fn side_beat_shown(&mut self, taken: bool) -> Verdict;
+    /// The consumer took the last beat of this frame.
+    fn side_frame_delivered(&mut self, frame: &[u8]) -> Verdict;
+}

@@ -62,7 +62,7 @@ pub fn run(
 pub fn run_models(hardware: Hardware, scenario: &Scenario, options: &RunOptions) -> Result<Report, SetupError> {
     let mut scenario = scenario.clone();
     for bounds in [&mut scenario.expect.a, &mut scenario.expect.b, &mut scenario.expect.total] {
-        bounds.retain(|counter, _| counter != "tx_pause" && counter != "rx_overflow");
+        bounds.retain(|counter, _| !["tx_pause", "rx_overflow", "side_rx_overflow"].contains(&counter.as_str()));
     }
     run_nodes([MODEL; 2], hardware, &scenario, options, &mut |_| ())
 }

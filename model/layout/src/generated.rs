@@ -143,6 +143,14 @@ codes! {
     TxPacket = 1 "TX_PACKET",
     /// A PFC frame sent.
     TxPause = 2 "TX_PAUSE",
+    /// A frame that is not RoCE found the side stream's FIFO full.
+    SideRxOverflow = 3 "SIDE_RX_OVERFLOW",
+    /// One was dropped for being longer than 9,216 bytes.
+    SideRxOversize = 4 "SIDE_RX_OVERSIZE",
+    /// A frame of the side stream sent.
+    SideTxFrame = 5 "SIDE_TX_FRAME",
+    /// One was dropped for being longer than 9,216 bytes.
+    SideTxOversize = 6 "SIDE_TX_OVERSIZE",
 }
 
 codes! {
@@ -169,6 +177,10 @@ codes! {
     TxHeld = 9 "TX_HELD",
     /// `trace_tx_icrc_o`: the ICRC of the next frame to leave.
     TxIcrc = 10 "TX_ICRC",
+    /// The frame that the parser finished found the side stream's FIFO full.
+    SideFull = 11 "SIDE_FULL",
+    /// The transmit pins hold the last beat of a side frame.
+    TxSide = 12 "TX_SIDE",
 }
 
 codes! {

@@ -7,6 +7,7 @@ use crate::commands::{context_address, qp_slot, write_register};
 use crate::commit::{Conditions, Effects, Op, commit};
 use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
 use crate::scheduler::{ReadyQueue, Scheduler};
+use crate::side::SideStream;
 use crate::transmit::Outgoing;
 use crate::{Counters, HostMemory, flow_control, parser, priority};
 use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, QpState, Settings, Turn, reg};
@@ -68,6 +69,7 @@ impl TxQueue {
 
 #[derive(Default)]
 pub struct Nic {
+    pub side: SideStream,
     host_cycles: u64,
     bus_bytes: usize,
     /// Cycles since it was enabled.
@@ -123,6 +125,7 @@ impl Nic {
                 let payload = frame[parsed.payload_offset.into()..][..parsed.payload_length.into()].to_vec();
                 self.received.0.push_back((self.now + STAGE_CYCLES, (parsed, payload)));
             }
+            FrameVerdict::NotRoce => self.side.receive(frame, &mut self.counters),
             FrameVerdict::Pause => {
                 for (priority, cycles) in flow_control::pauses(frame, &self.settings) {
                     self.tx[priority].paused_until = self.now + cycles;
@@ -137,7 +140,11 @@ impl Nic {
         let now = self.now;
         let priority = (1..=8)
             .map(|step| (self.last_sent + step) % 8)
-            .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority))?;
+            .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority));
+        if let Some(frame) = self.side.transmit(priority.is_some(), &mut self.counters) {
+            return Some(frame);
+        }
+        let priority = priority?;
         self.last_sent = priority;
         let queue = &mut self.tx[priority];
         let (frame, ends_segment) = queue.frames.pop(now)?;
@@ -157,6 +164,7 @@ impl Nic {
             && self.retired.0.is_empty()
             && self.fetched.0.is_empty()
             && self.scheduler.ready.iter().all(VecDeque::is_empty)
+            && self.side.to_send.is_empty()
             && self.tx.iter().all(|queue| queue.bytes == 0)
     }
 

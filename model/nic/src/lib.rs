@@ -13,6 +13,7 @@ pub mod flow_control;
 mod memory;
 pub mod parser;
 pub mod scheduler;
+pub mod side;
 pub mod transmit;
 
 pub use counters::Counters;

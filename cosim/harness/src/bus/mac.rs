@@ -1,7 +1,7 @@
 //! The MAC: two AXI4-Streams, each paced by the link's rate.
 
-use super::handshake::Steady;
-use super::{Beat, lane_mask};
+use super::Beat;
+use super::stream::StreamRules;
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::{Block, Failure, Random};
@@ -10,7 +10,6 @@ use std::collections::VecDeque;
 
 /// Preamble, FCS and the gap between frames.
 const OVERHEAD_BYTES: usize = 24;
-const MAX_FRAME_BYTES: usize = 9216;
 
 /// A frame that a NIC has sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,12 +80,10 @@ impl MacRx {
             self.wire.carry_frame(cycle, frame.len());
             observer.frame_arriving(frame, *mac_error)?;
         }
-        let end = frame.len().min(self.bytes_driven + self.wire.bus_bytes);
-        let last = end == frame.len();
-        let beat = Beat::among_garbage(&frame[self.bytes_driven..end], 0, last, self.wire.bus_bytes, &mut self.rng);
-        let error = last && *mac_error;
-        self.bytes_driven = if last { 0 } else { end };
-        if last {
+        let beat = Beat::of_frame(frame, self.bytes_driven, self.wire.bus_bytes, &mut self.rng);
+        let error = beat.last && *mac_error;
+        self.bytes_driven = if beat.last { 0 } else { self.bytes_driven + self.wire.bus_bytes };
+        if beat.last {
             self.frames.pop_front();
         }
         Ok(Some((beat, error)))
@@ -100,14 +97,14 @@ impl MacRx {
 /// Takes frames from the NIC.
 pub(crate) struct MacTx {
     pub wire: Wire,
-    stream: Steady<Beat>,
+    stream: StreamRules,
     pub in_progress: Option<SentFrame>,
     pub sent: VecDeque<SentFrame>,
 }
 
 impl MacTx {
     pub fn new(wire: Wire) -> Self {
-        Self { wire, stream: Steady::new(Block::Wire, "tx"), in_progress: None, sent: VecDeque::new() }
+        Self { wire, stream: StreamRules::new("tx", wire.bus_bytes), in_progress: None, sent: VecDeque::new() }
     }
 
     pub fn is_ready(&self, cycle: u64) -> bool {
@@ -115,23 +112,18 @@ impl MacTx {
     }
 
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl Observer) -> Verdict {
-        let rule = |holds, broken: &str| ensure(holds, cycle, Block::Wire, || format!("tx: {broken}"));
-        rule(offer.is_some() || self.in_progress.is_none(), "tvalid fell in the middle of a frame")?;
-        let Some(beat) = self.stream.take(cycle, offer, self.is_ready(cycle))? else { return Ok(()) };
-        let bytes = if beat.last { beat.lanes.count_ones().max(1) as usize } else { self.wire.bus_bytes };
-        ensure(beat.lanes == lane_mask(0, bytes), cycle, Block::Wire, || {
-            format!("tx: tkeep is {:#x}, but only a last beat may leave lanes out, and only its highest", beat.lanes)
-        })?;
+        let Some((beat, bytes)) = self.stream.take(cycle, offer, self.is_ready(cycle))? else { return Ok(()) };
         if self.in_progress.is_none() {
             observer.frame_started()?;
         }
         let frame =
             self.in_progress.get_or_insert_with(|| SentFrame { started: cycle, bytes: Vec::with_capacity(128) });
         frame.bytes.extend_from_slice(&beat.data[..bytes]);
-        rule(frame.bytes.len() <= MAX_FRAME_BYTES, "awaited tlast for more than 9,216 bytes")?;
         self.wire.carry(cycle, 8 * (bytes + if beat.last { OVERHEAD_BYTES } else { 0 }) as u64);
         if let Some(frame) = self.in_progress.take_if(|_| beat.last) {
-            rule(frame.bytes.len() >= MIN_FRAME_BYTES, "a frame is shorter than 60 bytes")?;
+            ensure(frame.bytes.len() >= MIN_FRAME_BYTES, cycle, Block::Wire, || {
+                "tx: a frame is shorter than 60 bytes".into()
+            })?;
             observer.frame_sent(&frame.bytes)?;
             self.sent.push_back(frame);
         }
@@ -139,6 +131,6 @@ impl MacTx {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.in_progress.is_none() && self.stream.is_idle()
+        self.stream.is_idle()
     }
 }

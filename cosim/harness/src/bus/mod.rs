@@ -10,6 +10,8 @@ mod handshake;
 mod mac;
 mod outstanding;
 mod pins;
+mod side;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +21,7 @@ pub(crate) use axil::RegisterMaster;
 pub use mac::SentFrame;
 pub(crate) use mac::{MacRx, MacTx, Wire};
 pub(crate) use pins::Pins;
+pub(crate) use side::{SideConsumer, SideProducer};
 
 use crate::fail::ensure;
 use crate::observer::Verdict;
@@ -52,6 +55,12 @@ pub(crate) struct Beat {
 }
 
 impl Beat {
+    /// The beat of a stream that starts at `offset` of its frame.
+    fn of_frame(frame: &[u8], offset: usize, bus_bytes: usize, rng: &mut Random) -> Self {
+        let end = frame.len().min(offset + bus_bytes);
+        Self::among_garbage(&frame[offset..end], 0, end == frame.len(), bus_bytes, rng)
+    }
+
     /// `bytes` from lane `first` on, and garbage in every other lane.
     fn among_garbage(bytes: &[u8], first: usize, last: bool, bus_bytes: usize, rng: &mut Random) -> Self {
         let mut data = [0; MAX_BUS_BYTES];

@@ -28,6 +28,7 @@ macro_rules! ports {
 
 ports!(RxPorts: "_i" tvalid tdata tkeep tlast tuser,);
 ports!(TxPorts: "_o" tvalid tdata tkeep tlast, "_i" tready,);
+ports!(SideTxPorts: "_i" tvalid tdata tkeep tlast, "_o" tready,);
 ports!(AddressPorts: "_o" valid id addr len size burst, "_i" ready,);
 ports!(DataPorts: "_o" wvalid wdata wstrb wlast bready rready, "_i" wready bvalid bid rvalid rid rdata rlast,);
 ports!(RegisterPorts:
@@ -43,6 +44,8 @@ pub(crate) struct Pins {
     reset: Port,
     rx: RxPorts,
     tx: TxPorts,
+    side_rx: TxPorts,
+    side_tx: SideTxPorts,
     ar: AddressPorts,
     aw: AddressPorts,
     data: DataPorts,
@@ -57,6 +60,8 @@ impl Pins {
             reset: sim.port("rst_ni")?,
             rx: RxPorts::find(&sim, "rx_")?,
             tx: TxPorts::find(&sim, "tx_")?,
+            side_rx: TxPorts::find(&sim, "side_rx_")?,
+            side_tx: SideTxPorts::find(&sim, "side_tx_")?,
             ar: AddressPorts::find(&sim, "m_axi_ar")?,
             aw: AddressPorts::find(&sim, "m_axi_aw")?,
             data: DataPorts::find(&sim, "m_axi_")?,
@@ -88,6 +93,22 @@ impl Pins {
 
     pub fn tx(&self) -> Option<Beat> {
         self.high(self.tx.tvalid).then(|| self.beat(self.tx.tdata, self.tx.tkeep, self.tx.tlast))
+    }
+
+    pub fn side_rx(&self) -> Option<Beat> {
+        let ports = &self.side_rx;
+        self.high(ports.tvalid).then(|| self.beat(ports.tdata, ports.tkeep, ports.tlast))
+    }
+
+    pub fn side_tx_ready(&self) -> bool {
+        self.high(self.side_tx.tready)
+    }
+
+    pub fn set_side(&mut self, rx_ready: bool, tx: Option<&Beat>) {
+        self.sim.set(self.side_rx.tready, rx_ready.into());
+        self.sim.set(self.side_tx.tvalid, tx.is_some().into());
+        self.set_beat(self.side_tx.tdata, self.side_tx.tlast, tx);
+        self.set_bytes(self.side_tx.tkeep, tx.map(|beat| beat.lanes.to_le_bytes()).as_ref().map(|keep| &keep[..]));
     }
 
     pub fn reads(&self) -> ReadOutputs {

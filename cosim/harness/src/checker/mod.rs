@@ -10,6 +10,7 @@ mod placement;
 mod queue;
 mod receive;
 mod registers;
+mod side;
 #[cfg(test)]
 mod tests;
 mod transmit;
@@ -96,6 +97,7 @@ pub struct Checker {
     placement: placement::Placement,
     completions: completions::Completions,
     transmit: transmit::Transmit,
+    side: side::Side,
     bus: host_bus::HostBus,
     watchdog: watchdog::Watchdog,
     history: history::History,
@@ -118,6 +120,7 @@ impl Checker {
             placement: Default::default(),
             completions: Default::default(),
             transmit: Default::default(),
+            side: Default::default(),
             bus: Default::default(),
             watchdog: Default::default(),
             history: Default::default(),
@@ -175,7 +178,11 @@ impl Checker {
                 has(TraceEvent::Frame).then_some(trace.frame),
                 has(TraceEvent::Stored),
                 has(TraceEvent::Released),
+                has(TraceEvent::SideFull),
             )?;
+        }
+        if has(TraceEvent::TxSide) {
+            self.side.ends_at = Some(self.cycle);
         }
         Ok(())
     }

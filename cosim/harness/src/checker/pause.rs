@@ -9,7 +9,8 @@ use roce_nic::flow_control::pause_cycles;
 const REACTION: u64 = 4;
 /// Ready cycles from the decision to send a pause frame to its last beat.
 const COMPOSING: u64 = 24;
-const LARGEST_FRAME: u64 = 4200;
+/// Of RoCE, in bytes.
+pub(super) const LARGEST_FRAME: u64 = 4200;
 
 #[derive(Clone, Copy, Default)]
 struct Obeyed {
@@ -81,7 +82,7 @@ impl Checker {
         }
         let waited = self.ready_cycles - *self.pause.owed_since.get_or_insert(self.ready_cycles);
         require!(
-            waited <= LARGEST_FRAME.div_ceil(self.config.bus_bytes as u64) + 2 * COMPOSING,
+            waited <= LARGEST_FRAME.max(self.side.longest).div_ceil(self.config.bus_bytes as u64) + 2 * COMPOSING,
             Block::FlowControl,
             "awaited a pause frame for {waited} cycles with the MAC ready: the buffer calls for pausing priorities \
              {wanted:#010b}, and the last frame, at cycle {told_at}, paused {told:#010b}"

@@ -113,10 +113,16 @@ impl Checker {
         }
     }
 
-    pub(super) fn buffer_changed(&mut self, frame: Option<&[u8]>, stored: bool, released: bool) -> Check {
+    pub(super) fn buffer_changed(
+        &mut self,
+        frame: Option<&[u8]>,
+        stored: bool,
+        released: bool,
+        side_full: bool,
+    ) -> Check {
         require!(frame.is_some() || !stored, Block::Parser, "the receive buffer stored a frame when none had ended");
         if let Some(actual) = frame {
-            self.frame_parsed(actual, stored)?;
+            self.frame_parsed(actual, stored, side_full)?;
         }
         if released {
             let receive = &mut self.receive;
@@ -136,7 +142,7 @@ impl Checker {
         Ok(())
     }
 
-    fn frame_parsed(&mut self, actual: &[u8], stored: bool) -> Check {
+    fn frame_parsed(&mut self, actual: &[u8], stored: bool, side_full: bool) -> Check {
         let arrived = self.receive.arriving.pop().filter(|frame| frame.last_beat <= self.cycle);
         let frame = demand!(arrived, Block::Parser, "the parser reported a frame when none had arrived");
         let (parsed, name) = (frame.parsed, || describe(frame.number, &frame.parsed));
@@ -163,6 +169,10 @@ impl Checker {
         }
         if parsed.verdict != FrameVerdict::Accepted {
             require!(!stored, Block::Parser, "{} was stored despite its verdict {}", name(), parsed.verdict);
+            if parsed.verdict == FrameVerdict::NotRoce {
+                let bytes = bytes.to_vec();
+                self.side_frame_parsed(frame.number, bytes, side_full)?;
+            }
             return Ok(());
         }
 

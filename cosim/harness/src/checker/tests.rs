@@ -1,5 +1,7 @@
 //! Plays a faulty NIC to the checker, one event at a time. The command's tests put faults into real RTL.
 
+mod side;
+
 use super::receive::PARSER_DEADLINE;
 use super::*;
 use roce_layout::{OpKind, ReadId, WriteId, reg};
@@ -82,7 +84,7 @@ fn silence_fails_at_the_first_look_past_its_deadline() {
 fn a_queue_that_starves_while_others_move_fails_past_its_deadline() {
     let mut checker = enabled();
     checker.register_written(reg::SQ_DOORBELL, 1).unwrap();
-    let mut busy_for = |cycles| (0..cycles).try_for_each(|_| checker.play_frame(&[0; 60], &[]));
+    let mut busy_for = |cycles| (0..cycles).try_for_each(|_| checker.play_frame(&[0; 10], &[]));
     busy_for(256 * 100 + 512 * 1024 / 64 + 64).unwrap();
     assert_fails(busy_for(3 * 128), Block::QpCache, "awaited since cycle 128");
 }

@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 use std::fmt;
 
 /// Ready cycles from the pause gate to a frame's first beat. It bounds the reaction to a pause.
-const GATE_TO_WIRE: u64 = 48;
+pub(super) const GATE_TO_WIRE: u64 = 48;
 const SEGMENT_NUMBERS: u64 = 256;
 
 #[derive(Default)]
@@ -35,7 +35,8 @@ pub(super) struct Fetching {
 pub(super) struct Leaving {
     pub packet: Packet,
     frame: Vec<u8>,
-    passed_at: u64,
+    pub passed_at: u64,
+    side_words_before: u64,
 }
 
 #[derive(Default)]
@@ -130,7 +131,12 @@ impl Checker {
             queue.packets_passed = 0;
         }
         let frame = build_frame(&packet.route, &packet.headers, payload);
-        self.transmit.leaving.push(Leaving { packet, frame, passed_at: self.ready_cycles });
+        self.transmit.leaving.push(Leaving {
+            packet,
+            frame,
+            passed_at: self.ready_cycles,
+            side_words_before: self.side.words_sent,
+        });
         self.counters.count_port(PortEvent::TxPacket);
         Ok(())
     }
@@ -144,6 +150,9 @@ impl Checker {
     }
 
     pub(super) fn check_sent(&mut self, frame: &[u8]) -> Check {
+        if self.side.ends_at == Some(self.cycle) {
+            return self.check_side_sent(frame);
+        }
         if let Some(quanta) = parse_pause(frame) {
             return self.check_pause_sent(frame, quanta);
         }
@@ -169,7 +178,9 @@ impl Checker {
                 format_args!("{reported:#010x}"),
             ));
         }
-        let waited = self.transmit.started_at.saturating_sub(leaving.passed_at);
+        self.side.had_turn = false;
+        let side_words = self.side.words_sent - leaving.side_words_before;
+        let waited = self.transmit.started_at.saturating_sub(leaving.passed_at + side_words);
         require!(
             waited <= GATE_TO_WIRE,
             Block::Wire,

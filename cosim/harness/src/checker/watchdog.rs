@@ -57,6 +57,13 @@ pub(super) struct Watchdog {
     queues: Vec<(u64, u64)>,
 }
 
+impl Watchdog {
+    /// Time that the wire gave to a side frame does not count against the head of any queue.
+    pub fn excuse(&mut self, cycles: u64, now: u64) {
+        self.queues.iter_mut().for_each(|(_, since)| *since = now.min(*since + cycles));
+    }
+}
+
 impl Checker {
     /// Visits every queue in a fixed order, from the end of the pipeline back, so that a cause comes
     /// before its victims. A paused priority is not due.
@@ -129,14 +136,14 @@ impl Checker {
 
     /// Whether nothing is expected now. Timers that are not yet due, and paused priorities, may remain.
     pub fn is_idle(&self) -> bool {
-        let mut idle = !self.pause.is_active();
+        let mut idle = !self.pause.is_active() && self.side.is_idle();
         self.for_each_queue(&mut |queue| idle &= queue.head.is_none());
         idle
     }
 
     /// A line for each queue whose head is due.
     pub fn awaited(&self) -> String {
-        let mut text = String::new();
+        let mut text = self.side.awaited().map_or_else(String::new, |head| format!("\n  {head} ({})", Block::Wire));
         self.for_each_queue(&mut |queue| {
             if let Some(head) = queue.head {
                 write!(text, "\n  {head} ({})", queue.block).expect("a string takes any text");
@@ -152,7 +159,7 @@ impl Checker {
     }
 
     pub(super) fn check_leftovers(&self) -> Check {
-        self.first_awaited().map_or(Ok(()), |block| {
+        self.first_awaited().or((!self.side.is_idle()).then_some(Block::Wire)).map_or(Ok(()), |block| {
             Err(fault(block, format_args!("the run ended while it awaited:{}", self.awaited())))
         })
     }
@@ -169,6 +176,7 @@ impl Checker {
             );
         }
         self.check_pause_deadline()?;
+        self.check_side_deadlines()?;
         if self.cycle.is_multiple_of(PERIOD) { self.check_queues() } else { Ok(()) }
     }
 

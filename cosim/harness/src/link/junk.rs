@@ -3,6 +3,7 @@
 use crate::Random;
 use crate::scenario::Junk;
 use rand::RngExt;
+use roce_nic::side::MAX_FRAME_BYTES;
 use roce_wire::{Encapsulation, Headers, MAX_PAYLOAD_BYTES, Packet, Psn, Route, build_frame, mend_checksums, opcode};
 
 const ETHER_TYPE: usize = 12;
@@ -25,6 +26,11 @@ pub(super) fn truncate(frame: &mut Vec<u8>, rng: &mut Random) {
 }
 
 pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut Random) -> Vec<u8> {
+    if kind == Junk::SideRxOversize {
+        let mut frame = make(Junk::NotRoce, target, live, rng);
+        frame.resize(MAX_FRAME_BYTES + (1 << rng.random_range(0..15)), rng.random());
+        return frame;
+    }
     let (mut route, mut bytes, variant) = (target.route, rng.random_range(0..=256), rng.random_range(0..3));
     // The parser refuses these whatever their address, and the edits below are to an untagged IPv4 frame.
     if matches!(kind, Junk::NotRoce | Junk::BadIpHeader) {

@@ -9,6 +9,7 @@ mod tests;
 use crate::Random;
 use crate::node::Node;
 use crate::scenario::{self, Action, Scenario};
+use crate::side_traffic::is_side_traffic;
 use capture::Capture;
 pub(crate) use junk::Endpoint;
 use rand::RngExt;
@@ -98,7 +99,7 @@ impl Link {
 
     /// Says whether the frame was duplicated, since the copy takes its own time on the wire.
     fn send(&mut self, cycle: u64, side: usize, mut frame: Vec<u8>) -> bool {
-        if parse_pause(&frame).is_some() {
+        if parse_pause(&frame).is_some() || is_side_traffic(&frame) {
             self.launch(side, cycle, frame, false);
             return false;
         }

@@ -54,6 +54,8 @@ pub struct NodeConfig {
     pub faultless: bool,
     /// Frames that the link makes up take turns on the wire with the NIC's.
     pub shares_wire: bool,
+    /// The chance that the side stream's consumer waits in a cycle.
+    pub side_stall: f64,
 }
 
 impl NodeConfig {
@@ -81,6 +83,7 @@ impl NodeConfig {
             host: scenario.host.clone(),
             faultless: !scenario.may_lose_packets() && !injects,
             shares_wire: injects || !scenario.pause.is_empty() || link.may(link.duplicate, Action::Duplicate),
+            side_stall: scenario.side_stall(0),
         }
     }
 

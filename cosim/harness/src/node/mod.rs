@@ -14,6 +14,7 @@ use crate::bus::SentFrame;
 use crate::observer::Verdict;
 use crate::{Checked, SetupError};
 use roce_nic::driver::Driver;
+use std::collections::VecDeque;
 use std::path::Path;
 
 /// A node is created with its driver open. The driver's register writes reach the NIC as the node steps.
@@ -28,6 +29,11 @@ pub trait Node: Clocked {
     fn sending_since(&self) -> Option<u64>;
     /// Keeps the NIC off its wire for as long as a frame of this size takes.
     fn occupy_wire(&mut self, bytes: usize);
+
+    /// The frames, none of them empty, that the side stream has yet to take.
+    fn side_to_send(&mut self) -> &mut VecDeque<Vec<u8>>;
+    /// The oldest frame out of the side stream that has not been taken.
+    fn take_side(&mut self) -> Option<Vec<u8>>;
 
     /// Fails if anything expected of the NIC is left over.
     fn finish(&mut self) -> Verdict {

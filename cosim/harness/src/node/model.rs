@@ -88,6 +88,14 @@ impl Node for ModelNode {
         self.leaving.front().map(|(_, frame)| frame.started)
     }
 
+    fn side_to_send(&mut self) -> &mut VecDeque<Vec<u8>> {
+        &mut self.nic.side.to_send
+    }
+
+    fn take_side(&mut self) -> Option<Vec<u8>> {
+        self.nic.side.received.pop_front()
+    }
+
     fn occupy_wire(&mut self, bytes: usize) {
         self.wire.carry_frame(self.cycle, bytes);
     }

@@ -1,7 +1,9 @@
 //! One copy of the RTL, with its buses, its host and its checker.
 
 use super::{Clocked, Node, NodeConfig};
-use crate::bus::{BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, WriteSlave};
+use crate::bus::{
+    BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, SideConsumer, SideProducer, WriteSlave,
+};
 use crate::checker::{Checker, CheckerConfig};
 use crate::fail::failure;
 use crate::observer::{Observer, Verdict};
@@ -9,6 +11,7 @@ use crate::{Block, Checked, Random, SetupError};
 use rand::{Rng, SeedableRng};
 use roce_nic::driver::Driver;
 use roce_verilator::Library;
+use std::collections::VecDeque;
 use std::path::Path;
 
 const RESET_CYCLES: u64 = 8;
@@ -22,6 +25,8 @@ pub struct RtlNode {
     writes: WriteSlave,
     rx: MacRx,
     tx: MacTx,
+    side_rx: SideConsumer,
+    side_tx: SideProducer,
     cycle: u64,
 }
 
@@ -45,9 +50,11 @@ impl RtlNode {
             }),
             registers: RegisterMaster::new(&bus, rng.fork()),
             reads: ReadSlave::new(bus.clone(), rng.fork()),
-            writes: WriteSlave::new(bus, rng.fork()),
+            writes: WriteSlave::new(bus.clone(), rng.fork()),
             rx: MacRx::new(config.wire(), rng.fork()),
             tx: MacTx::new(config.wire()),
+            side_rx: SideConsumer::new(bus.bytes, config.side_stall, rng.fork()),
+            side_tx: SideProducer::new(&bus, rng.fork()),
             cycle: 0,
         })
     }
@@ -58,7 +65,7 @@ impl RtlNode {
 
     /// Everything before the clock edge, in the order that `Observer` promises.
     fn exchange(&mut self) -> Verdict {
-        let Self { pins, driver, checker, registers, reads, writes, rx, tx, cycle } = self;
+        let Self { pins, driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx, cycle } = self;
         let cycle = *cycle;
         checker.begin_cycle(cycle, tx.is_ready(cycle))?;
         pins.set_tx_ready(tx.is_ready(cycle));
@@ -69,6 +76,8 @@ impl RtlNode {
         if let Some(trace) = pins.trace() {
             checker.trace(&trace, driver.memory())?;
         }
+        pins.set_side(side_rx.drive(), side_tx.drive(pins.side_tx_ready(), checker)?.as_ref());
+        side_rx.sample(cycle, pins.side_rx(), checker)?;
         reads.sample(cycle, &pins.reads(), checker)?;
         writes.sample(cycle, &pins.writes(), checker)?;
         tx.sample(cycle, pins.tx(), checker)
@@ -81,6 +90,7 @@ impl RtlNode {
             (self.writes.is_idle(), "the end of the DMA writes"),
             (self.rx.is_idle(), "the end of the frames arriving"),
             (self.tx.is_idle(), "the end of the frames being sent"),
+            (self.side_tx.frames.is_empty(), "the end of the side frames being given"),
         ];
         buses.into_iter().find_map(|(idle, awaited)| (!idle).then_some(awaited))
     }
@@ -133,6 +143,14 @@ impl Node for RtlNode {
 
     fn sending_since(&self) -> Option<u64> {
         self.tx.in_progress.as_ref().map(|frame| frame.started)
+    }
+
+    fn side_to_send(&mut self) -> &mut VecDeque<Vec<u8>> {
+        &mut self.side_tx.frames
+    }
+
+    fn take_side(&mut self) -> Option<Vec<u8>> {
+        self.side_rx.frames.pop_front()
     }
 
     fn occupy_wire(&mut self, bytes: usize) {

@@ -244,6 +244,8 @@ impl<'a, 'n> Player<'a, 'n> {
                 findings.duplicates += u64::from(record.outcome == Some(Outcome::DuplicateRequest));
             }
         }
+        // The checker has judged what came out of the side stream.
+        while self.nic.node.take_side().is_some() {}
         while let Some(sent) = self.nic.node.take_sent() {
             if let Some(RcPacket { fields, .. }) = RcPacket::of(&sent.bytes) {
                 self.responder(fields.dest_qp).compare(Reply::new(None, &fields));

@@ -179,6 +179,8 @@ pub enum Junk {
     WrongService,
     WrongSource,
     BadPkey,
+    /// It raises `not_roce` too, so it is not among `ALL`.
+    SideRxOversize,
 }
 
 impl Junk {

@@ -4,12 +4,14 @@
 
 mod environment;
 mod parse;
+mod side;
 mod traffic;
 mod validate;
 mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
 pub use parse::ScenarioError;
+pub use side::SideFrames;
 pub use traffic::{Carrier, Mistake, Op, QpGroup, Traffic};
 pub use values::Numbers;
 
@@ -29,6 +31,7 @@ pub struct Scenario {
     pub qps: Vec<QpGroup>,
     pub pause: Vec<Pause>,
     pub inject: Vec<Inject>,
+    pub side: Vec<SideFrames>,
     pub expect: Expect,
 }
 

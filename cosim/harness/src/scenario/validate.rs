@@ -94,6 +94,13 @@ impl Scenario {
             table.require(!inject.kinds.is_empty(), "kinds", "is empty")?;
             table.schedule(inject.at, inject.count, &inject.every)?;
         }
+        for (table, side) in root.list("side", &self.side) {
+            table.within("count", side.count, COUNT)?;
+            table.within("size", &side.size, 14..=1 << 16)?;
+            table.within("gap", &side.gap, TIME)?;
+            table.chance("stall", side.stall.unwrap_or(0.0), 0.99)?;
+            table.chance("lookalike", side.lookalike, 1.0)?;
+        }
         let known: Vec<_> = counters().map(|(name, _)| name).collect();
         for (side, _, bounds) in self.expect.tables() {
             let table = Table(format!("expect.{side}."));
@@ -107,7 +114,7 @@ impl Scenario {
 
     fn check_totals(&self, root: &Table) -> Checked {
         root.require(!self.qps.is_empty(), "qps", "is missing: a scenario needs a [[qps]] table")?;
-        let busy = self.traffic().next().is_some() || !self.inject.is_empty();
+        let busy = self.traffic().next().is_some() || !self.inject.is_empty() || !self.side.is_empty();
         root.require(busy, "qps", "has no [[qps.traffic]] and nothing is injected, so nothing would be tested")?;
         let buffer_bytes = |traffic: &Traffic| {
             let reads = traffic.ops.iter().any(|op| matches!(op, Op::Read | Op::WriteThenRead));

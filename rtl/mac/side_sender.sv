@@ -1,0 +1,78 @@
+// Pads the side stream's frames, holds each until it is whole, and lets them take turns with RoCE frames.
+// Latency: none for RoCE, whose stream passes combinationally; 2 cycles from a side frame's last beat.
+// Throughput: 1 beat per cycle. side_ready_o depends on no input.
+module side_sender #(
+  parameter int DataWidth = 512
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_ni,
+  input  logic                   side_valid_i,
+  output logic                   side_ready_o,
+  input  logic [DataWidth-1:0]   side_data_i,
+  input  logic [DataWidth/8-1:0] side_keep_i,
+  input  logic                   side_last_i,
+  output logic                   oversize_o,
+
+  input  logic                   roce_valid_i,
+  output logic                   roce_ready_o,
+  input  logic [DataWidth-1:0]   roce_data_i,
+  input  logic [DataWidth/8-1:0] roce_keep_i,
+  input  logic                   roce_last_i,
+
+  output logic                   out_valid_o,
+  input  logic                   out_ready_i,
+  output logic [DataWidth-1:0]   out_data_o,
+  output logic [DataWidth/8-1:0] out_keep_o,
+  output logic                   out_last_o,
+  output logic                   out_is_side_o
+);
+  localparam int Lanes      = DataWidth / 8;
+  localparam int LeastBytes = 60;
+  localparam int LeastBeats = (LeastBytes + Lanes - 1) / Lanes;
+
+  logic [DataWidth-1:0] padded_data, held_data;
+  logic [Lanes-1:0] padded_keep, held_keep;
+  logic [3:0] beats_q;  // of this frame, up to LeastBeats
+  logic padding_q, room, write, ended, is_short, padded_last, held_valid, held_last, unused_overflow;
+
+  assign side_ready_o = room && !padding_q;
+  assign write        = room && (side_valid_i || padding_q);
+  assign ended        = side_last_i || padding_q;
+  assign is_short     = beats_q + 4'd1 < 4'(LeastBeats);
+  assign padded_last  = ended && !is_short;
+
+  always_comb begin
+    padded_data = side_data_i;
+    padded_keep = side_keep_i;
+    if (write && ended && beats_q != 4'(LeastBeats)) begin
+      if (padding_q) padded_keep = '0;
+      for (int i = 0; i < Lanes; i++) if (!padded_keep[i]) padded_data[8*i+:8] = '0;
+      padded_keep |= {Lanes{1'b1}} >> (is_short ? 0 : LeastBeats * Lanes - LeastBytes);
+    end
+  end
+
+  frame_fifo #(.DataWidth(DataWidth)) u_frames (
+    .clk_i, .rst_ni, .room_o(room), .in_valid_i(write), .in_data_i(padded_data), .in_keep_i(padded_keep),
+    .in_last_i(padded_last), .in_wanted_i(1'b1), .overflow_o(unused_overflow), .oversize_o,
+    .out_valid_o(held_valid), .out_ready_i(out_ready_i && out_is_side_o), .out_data_o(held_data),
+    .out_keep_o(held_keep), .out_last_o(held_last)
+  );
+
+  logic in_frame_q, was_side_q;
+
+  assign out_is_side_o = in_frame_q ? was_side_q : held_valid && !(roce_valid_i && was_side_q);
+  assign roce_ready_o  = out_ready_i && !out_is_side_o;
+  assign out_valid_o   = out_is_side_o ? held_valid : roce_valid_i;
+  assign out_data_o    = out_is_side_o ? held_data : roce_data_i;
+  assign out_keep_o    = out_is_side_o ? held_keep : roce_keep_i;
+  assign out_last_o    = out_is_side_o ? held_last : roce_last_i;
+
+  always_ff @(posedge clk_i) begin
+    if (write) begin
+      padding_q <= ended && is_short;
+      beats_q   <= padded_last ? '0 : beats_q + 4'(beats_q != 4'(LeastBeats));
+    end
+    if (out_valid_o && out_ready_i) {in_frame_q, was_side_q} <= {!out_last_o, out_is_side_o};
+    if (!rst_ni) {padding_q, beats_q, in_frame_q, was_side_q} <= '0;
+  end
+endmodule
