@@ -41,13 +41,19 @@ pub(super) struct Side {
     /// The latest cycle in which the trace said that the transmit pins end a side frame.
     pub ends_at: Option<u64>,
     /// Pause frames aside, the latest frame sent was a side frame.
-    pub had_turn: bool,
+    had_turn: bool,
+    /// The ready cycle in which the latest RoCE frame ended. Until then it held up the packets behind it.
+    roce_ended_at: u64,
     pub words_sent: u64,
     /// Of all frames to send so far, in bytes.
     pub longest: u64,
 }
 
 impl Side {
+    pub fn roce_sent(&mut self, ready_cycles: u64) {
+        (self.had_turn, self.roce_ended_at) = (false, ready_cycles);
+    }
+
     pub fn awaited(&self) -> Option<String> {
         let delivery = |frame: &Frame| format!("received frame {} on the side port", frame.number);
         let sending = |frame: &Frame| format!("side frame {} on the transmit pins", frame.number);
@@ -105,7 +111,7 @@ impl Checker {
         compare("side frame", &frame, actual)?;
         if let Some(leaving) = self.transmit.leaving.front().filter(|_| self.side.had_turn) {
             require!(
-                self.transmit.started_at <= leaving.passed_at + GATE_TO_WIRE,
+                self.transmit.started_at <= leaving.passed_at.max(self.side.roce_ended_at) + GATE_TO_WIRE,
                 Block::Wire,
                 "side frame {} took the turn of {}",
                 frame.number,

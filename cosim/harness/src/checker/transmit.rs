@@ -178,7 +178,7 @@ impl Checker {
                 format_args!("{reported:#010x}"),
             ));
         }
-        self.side.had_turn = false;
+        self.side.roce_sent(self.ready_cycles);
         let side_words = self.side.words_sent - leaving.side_words_before;
         let waited = self.transmit.started_at.saturating_sub(leaving.passed_at + side_words);
         require!(
