@@ -1,7 +1,7 @@
 // What placement does one word at a time: an atomic, the search for a duplicate's saved result, the
 // store of an atomic's response, and invalidation. The caller starts it only when every earlier write is
 // in memory, and holds the job until done_o; that makes atomics linearizable.
-// Latency: a host round trip for each word read, and one for all the writes.
+// Latency: a host round trip for each step that reads, and one for all the writes.
 module serial_unit
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -33,7 +33,7 @@ module serial_unit
   input  logic                   write_done_i
 );
   typedef enum logic [3:0] {
-    IDLE, READ_PAGE, READ_TARGET, READ_PSN, READ_RESULT, READ_REGION,
+    IDLE, READ_PAGE, READ_TARGET, READ_PSNS, READ_RESULT, READ_REGION,
     WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION, SETTLE, DONE
   } state_e;
 
@@ -42,12 +42,14 @@ module serial_unit
   address_t address_q, result_address;
   region_t region, invalid;
   logic [63:0] word, data_q;
-  logic [7:0] age_q;
+  logic [7:0] age_q, compared_q, match_q;  // of the saved result to ask for, the last to come, and the right one
   logic [1:0] writes_q;
-  logic asked_q, arriving, arrived_q, written;
+  logic asked_q, searches, arriving, arrived_q, written;
 
   assign action        = job_i.delivery.action;
-  assign read_valid_o  = state_q inside {READ_PAGE, READ_TARGET, READ_PSN, READ_RESULT, READ_REGION} && !asked_q;
+  assign searches      = state_q inside {READ_PSNS, READ_RESULT};
+  assign read_valid_o  = state_q == READ_PSNS ? age_q <= job_i.atomics_saved
+                                              : state_q inside {READ_PAGE, READ_TARGET, READ_RESULT, READ_REGION} && !asked_q;
   assign write_valid_o = state_q inside {WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION};
   assign done_o        = state_q == DONE;
   assign forget_o      = state_q == SETTLE && writes_q == '0 && job_i.delivery.invalidates && found_o;
@@ -62,8 +64,9 @@ module serial_unit
     invalid.valid = 1'b0;
   end
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(8)) u_reader (
-    .clk_i, .rst_ni, .address_i(address_q), .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
+  record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(128)) u_reader (
+    .clk_i, .rst_ni, .address_i(searches ? result_address | 48'({state_q == READ_RESULT, 3'b0}) : address_q),
+    .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
     .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .arriving_o(arriving), .record_o(word)
   );
 
@@ -74,12 +77,12 @@ module serial_unit
 
   always_ff @(posedge clk_i) begin
     arrived_q <= arriving;
-    asked_q   <= (asked_q || read_ready_i) && !arrived_q;
+    asked_q   <= (asked_q || read_ready_i) && !arrived_q && state_q != READ_PSNS;
     writes_q  <= writes_q + 2'(written) - 2'(write_done_i);
 
     unique case (state_q)
       IDLE: begin
-        {found_o, value_o} <= '0;
+        {found_o, value_o, compared_q, match_q} <= '0;
         age_q <= 8'(start_i && action == ACTION_REPLAY_ATOMIC);
         if (start_i && job_i.delivery.invalidates) begin
           state_q   <= READ_REGION;
@@ -88,7 +91,7 @@ module serial_unit
           state_q   <= READ_PAGE;
           address_q <= settings_i.page_table + {13'b0, position_i[43:12], 3'b0};
         end else if (start_i) begin
-          state_q <= SETTLE;
+          state_q <= READ_PSNS;
         end
       end
       READ_PAGE: if (arrived_q) begin
@@ -108,9 +111,11 @@ module serial_unit
       end
       WRITE_PSN: if (written) {state_q, address_q[3], data_q} <= {WRITE_RESULT, 1'b1, value_o};
       WRITE_RESULT, WRITE_REGION: if (written) state_q <= SETTLE;
-      READ_PSN: if (arrived_q) begin
-        if (word[23:0] == job_i.psn) {state_q, address_q[3]} <= {READ_RESULT, 1'b1};
-        else {state_q, age_q} <= {SETTLE, age_q + 8'd1};
+      READ_PSNS: begin
+        age_q      <= age_q + 8'(read_ready_i);
+        compared_q <= compared_q + 8'(arrived_q);
+        if (arrived_q && match_q == '0 && word[23:0] == job_i.psn) match_q <= compared_q + 8'd1;
+        if (compared_q == job_i.atomics_saved) {state_q, age_q} <= {match_q == '0 ? DONE : READ_RESULT, match_q};
       end
       READ_RESULT: if (arrived_q) {state_q, found_o, value_o} <= {DONE, 1'b1, word};
       READ_REGION: if (arrived_q) begin
@@ -119,10 +124,7 @@ module serial_unit
           {state_q, found_o} <= {WRITE_REGION, 1'b1};
         end
       end
-      SETTLE: begin
-        if (age_q != '0 && age_q <= job_i.atomics_saved) {state_q, address_q} <= {READ_PSN, result_address};
-        else if (writes_q == '0) state_q <= DONE;
-      end
+      SETTLE: if (writes_q == '0) state_q <= DONE;
       default: if (release_i) state_q <= IDLE;
     endcase
 

@@ -14,6 +14,7 @@ mod memory;
 pub mod parser;
 pub mod scheduler;
 mod shared_receives;
+pub mod side;
 pub mod transmit;
 
 pub use counters::Counters;

@@ -144,7 +144,7 @@ proptest! {
         let headers = Headers {
             opcode, solicited: flags.0, pkey: word as u16, dest_qp: word >> 8, ack_request: flags.1,
             psn: Psn::wrapping(!word), va, rkey: word, dma_length: !word, syndrome: va as u8, msn: word >> 9,
-            immediate: word.swap_bytes(),
+            immediate: word.swap_bytes(), operand: !va, compare: va.swap_bytes(), qkey: word ^ 5, source_qp: word >> 10,
         };
         let frame = build_frame(&ROUTE, &headers, payload);
         let packet = Packet::locate(&frame).unwrap();

@@ -180,6 +180,8 @@ pub enum Junk {
     WrongSource,
     BadPkey,
     BadQkey,
+    /// It raises `not_roce` too, so it is not among `ALL`.
+    SideRxOversize,
 }
 
 impl Junk {

@@ -5,6 +5,7 @@
 mod environment;
 mod group;
 mod parse;
+mod side;
 mod traffic;
 mod validate;
 mod values;
@@ -12,6 +13,7 @@ mod values;
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
 pub use group::{Carrier, QpGroup, Service};
 pub use parse::ScenarioError;
+pub use side::SideFrames;
 pub use traffic::{Mistake, Op, Traffic};
 pub use values::Numbers;
 
@@ -31,6 +33,7 @@ pub struct Scenario {
     pub qps: Vec<QpGroup>,
     pub pause: Vec<Pause>,
     pub inject: Vec<Inject>,
+    pub side: Vec<SideFrames>,
     pub expect: Expect,
 }
 

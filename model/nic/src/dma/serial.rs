@@ -51,14 +51,16 @@ impl Serial {
         self.writes.extend(std::iter::zip((address..).step_by(8), saved.pack().as_chunks().0.iter().copied()));
     }
 
-    /// The result saved for `psn` at one of these addresses.
+    /// The result saved for `psn` at one of these addresses. All their PSNs are read at once.
     pub(super) fn recall(
         &mut self,
         psn: Psn,
-        mut addresses: impl Iterator<Item = u64>,
+        addresses: impl Iterator<Item = u64>,
         memory: &HostMemory,
     ) -> Option<u64> {
-        let address = addresses.find(|&address| SavedAtomic::unpack(&self.read(address, memory)).psn == psn)?;
+        let address =
+            *Vec::from_iter(addresses.filter(|&address| SavedAtomic::unpack(&self.read(address, memory)).psn == psn))
+                .first()?;
         Some(u64::from_le_bytes(self.read(address + 8, memory)))
     }
 
