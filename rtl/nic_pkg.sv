@@ -13,6 +13,7 @@ package nic_pkg;
 
   localparam int ReadRuns      = 4;
   localparam int ContextBytes  = 256;
+  localparam int EventCq       = 1023;
   localparam int ReadyQueues   = 18;
   localparam int TimerLevels   = 12;
   localparam int FetchJobs     = 64;
@@ -88,7 +89,7 @@ package nic_pkg;
     logic [7:0]   syndrome;
     psn_t         psn;
     logic [23:0]  msn;
-    index_t       index;  // the reply ring's tail
+    index_t       index;  // the reply ring's tail; after a refusal, whether a receive showed it
     status_e      status;
   } notice_t;
 
@@ -127,6 +128,7 @@ package nic_pkg;
     logic [7:0]  atomics_saved;
     logic        reliable;
     logic        is_ipv4;
+    logic        solicited;
     rx_byte_t    network_header;
     psn_t        psn;
     logic [23:0] msn;      // before this packet, for a NAK; a datagram's source QP
@@ -152,7 +154,7 @@ package nic_pkg;
     index_t      index;
     index_t      count;
     logic        flush;     // complete them all, without reading them
-    logic        receives;
+    completion_kind_e kind;
     status_e     status;    // for the first one flushed
     logic [3:0]  mtu_log;
     psn_t        psn;       // where the first starts
@@ -267,6 +269,12 @@ package nic_pkg;
     logic [4:0] srq;
     index_t     posted;
   } srq_write_t;
+
+  typedef struct packed {
+    logic        arms;
+    logic [9:0]  cq;
+    logic [21:0] value;  // completions taken, or the low bits of `cq_arm`
+  } cq_command_t;
 
   // Where the commit stage may put work. Each leaves slack for what is already on its way.
   typedef struct packed {

@@ -12,6 +12,7 @@ module roce_nic
 ) (
   input  logic                    clk_i,
   input  logic                    rst_ni,
+  output logic                    interrupt_o,
 
   // AXI4-Stream from and to the MAC, with no preamble or FCS.
   input  logic                    rx_tvalid_i,
@@ -116,7 +117,8 @@ module roce_nic
   end
 
   localparam int Lanes = DATA_WIDTH / 8;
-  localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromPlacement = 4, Sources = 6;
+  localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromCompletions = 4,
+                 FromPlacement = 5, Sources = 7;
 
   settings_t settings;
   gids_t gids;
@@ -289,9 +291,10 @@ module roce_nic
 
   key_trace_t placement_verdict;
   completion_t completions[2];
-  logic [9:0] cqs[2], install_cq;
-  logic [1:0] completion_valid, completion_ready;
-  logic judged, install;
+  cq_command_t cq_command;
+  logic [9:0] cqs[2], install_cq, interrupt_cq;
+  logic [2:0] completion_valid, completion_ready, completion_served;
+  logic judged, install, interrupt_taken;
 
   work_fetch #(.DataWidth(DATA_WIDTH)) u_work_fetch (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(fetches), .job_i(fetch_job), .jobs_o(fetch_jobs),
@@ -338,9 +341,12 @@ module roce_nic
   completion_writer #(.DataWidth(DATA_WIDTH)) u_completion_writer (
     .clk_i, .rst_ni, .settings_i(settings), .install_i(install), .install_cq_i(install_cq),
     .valid_i(completion_valid), .ready_o(completion_ready), .cqs_i(cqs), .completions_i(completions),
+    .command_i(cq_command), .served_o(completion_served), .interrupt_o, .interrupt_cq_o(interrupt_cq),
+    .interrupt_taken_i(interrupt_taken),
+    .op_valid_o(op_valid[FromCompletions]), .op_ready_i(op_ready[FromCompletions]), .op_o(ops[FromCompletions]),
     .write_valid_o(wr_valid[WRITE_ID_COMPLETION]), .write_ready_i(wr_ready[WRITE_ID_COMPLETION]),
     .write_burst_o(wr_bursts[WRITE_ID_COMPLETION]), .write_data_o(wr_data[WRITE_ID_COMPLETION]),
-    .write_strobes_o(wr_strobes[WRITE_ID_COMPLETION])
+    .write_strobes_o(wr_strobes[WRITE_ID_COMPLETION]), .write_done_i(wr_done[WRITE_ID_COMPLETION])
   );
 
   // ---- To the MAC ----
@@ -404,6 +410,8 @@ module roce_nic
     .settings_o(settings), .gids_o(gids), .forget_o(tables_changed), .srq_write_o(srq_write),
     .install_o(install), .install_cq_o(install_cq),
     .op_valid_o(op_valid[FromRegisters]), .op_ready_i(op_ready[FromRegisters]), .op_o(ops[FromRegisters]),
+    .cq_command_valid_o(completion_valid[2]), .cq_command_ready_i(completion_ready[2]), .cq_command_o(cq_command),
+    .interrupt_i(interrupt_o), .interrupt_cq_i(interrupt_cq), .interrupt_taken_o(interrupt_taken),
     .committed_i(committing), .committed_kind_i(op.kind),
     .frame_i(frame_done), .verdict_i(frame.verdict), .outcome_i(outcome), .port_events_i(port_events)
   );
@@ -411,6 +419,7 @@ module roce_nic
 `ifndef SYNTHESIS
   always_comb begin
     trace_events_o                        = '0;
+    trace_events_o[TRACE_EVENT_CQ_PLACED+:3] = completion_served;
     trace_events_o[TRACE_EVENT_FRAME]     = frame_done;
     trace_events_o[TRACE_EVENT_STORED]    = stored;
     trace_events_o[TRACE_EVENT_RELEASED]  = released;

@@ -52,6 +52,7 @@ module placement_finish
     if (status_i == STATUS_SUCCESS) begin
       pushed.completion.length        = job_i.delivery.offset + 32'(job_i.bytes);
       pushed.completion.has_immediate = job_i.delivery.has_immediate;
+      pushed.completion.solicited     = job_i.solicited;
       pushed.completion.invalidated   = invalidated_i;
       if (job_i.delivery.has_immediate || invalidated_i) pushed.completion.immediate = job_i.immediate;
       if (job_i.delivery.action == ACTION_WRITE) pushed.completion.kind = COMPLETION_KIND_RECEIVE_WRITE;

@@ -133,7 +133,7 @@ module placement_judge
     end else if (fails) begin
       status_o = STATUS_LOC_ACCESS_ERR;
       notice_o = '{kind: fatal ? NOTICE_REFUSED : NOTICE_NONE, syndrome: SyndromeRemoteAccess, psn: job_o.psn, msn: job_o.msn,
-                   index: '0, status: checked.measured.bad_opcode ? STATUS_BAD_RESP_ERR :
+                   index: index_t'(job_o.holds), status: checked.measured.bad_opcode ? STATUS_BAD_RESP_ERR :
                                       checked.measured.bad_length ? STATUS_LOC_LEN_ERR : STATUS_LOC_PROT_ERR};
       case (job_o.delivery.action)
         ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE: {notice_o.kind, status_o} = {NOTICE_MISPLACED, STATUS_WR_FLUSH_ERR};

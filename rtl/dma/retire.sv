@@ -1,5 +1,6 @@
 // Completes work requests. It reads them again from their ring, and takes those whose PSNs are all
-// acknowledged; so the context needs no list of them. After an error it flushes without reading.
+// acknowledged; so the context needs no list of them. After an error it flushes without reading,
+// and an event is a flush of one.
 // Latency: 6 cycles and a host read. Throughput: 1 work request per cycle.
 module retire
   import layout_pkg::*, nic_pkg::*;
@@ -52,8 +53,9 @@ module retire
   assign completion_valid_o = valid && op_room && reports;
   assign cq_o               = job.cq;
   assign completion_o = '{
-    qpn: job.qpn, kind: job.receives ? COMPLETION_KIND_RECEIVE : COMPLETION_KIND_SEND_QUEUE, index: job.index + count_q,
-    status: !job.flush ? STATUS_SUCCESS : count_q == '0 && job.status != STATUS_SUCCESS ? job.status : STATUS_WR_FLUSH_ERR,
+    qpn: job.qpn, kind: job.kind, index: job.index + count_q,
+    status: !job.flush || job.kind == COMPLETION_KIND_EVENT ? STATUS_SUCCESS :
+            count_q == '0 && job.status != STATUS_SUCCESS ? job.status : STATUS_WR_FLUSH_ERR,
     length: job.flush ? '0 : request.length, default: '0
   };
 

@@ -61,16 +61,33 @@ package layout_pkg;
   typedef enum logic [1:0] {
     COMPLETION_KIND_SEND_QUEUE = 0,
     COMPLETION_KIND_RECEIVE = 1,
-    COMPLETION_KIND_RECEIVE_WRITE = 2
+    COMPLETION_KIND_RECEIVE_WRITE = 2,
+    COMPLETION_KIND_EVENT = 3
   } completion_kind_e;
-  localparam int CompletionKindCount = 3;
+  localparam int CompletionKindCount = 4;
 
-  typedef enum logic [1:0] {
+  typedef enum logic [3:0] {
+    EVENT_COMM_EST = 0,
+    EVENT_SQ_DRAINED = 1,
+    EVENT_QP_REQ_ERR = 2,
+    EVENT_QP_ACCESS_ERR = 3,
+    EVENT_QP_FATAL = 4,
+    EVENT_SEND_CQ_ERR = 5,
+    EVENT_RECEIVE_CQ_ERR = 6,
+    EVENT_LAST_WQE_REACHED = 7,
+    EVENT_RESET_DONE = 8
+  } event_e;
+  localparam int EventCount = 9;
+
+  typedef enum logic [2:0] {
     QP_STATE_RESET = 0,
-    QP_STATE_READY = 1,
-    QP_STATE_ERROR = 2
+    QP_STATE_INIT = 1,
+    QP_STATE_RTR = 2,
+    QP_STATE_RTS = 3,
+    QP_STATE_SQD = 4,
+    QP_STATE_ERROR = 5
   } qp_state_e;
-  localparam int QpStateCount = 3;
+  localparam int QpStateCount = 6;
 
   typedef enum logic [1:0] {
     SERVICE_RC = 0,
@@ -148,9 +165,12 @@ package layout_pkg;
     TRACE_EVENT_TX_HELD = 9,
     TRACE_EVENT_TX_ICRC = 10,
     TRACE_EVENT_SIDE_FULL = 11,
-    TRACE_EVENT_TX_SIDE = 12
+    TRACE_EVENT_TX_SIDE = 12,
+    TRACE_EVENT_CQ_PLACED = 13,
+    TRACE_EVENT_CQ_RETIRED = 14,
+    TRACE_EVENT_CQ_COMMAND = 15
   } trace_event_e;
-  localparam int TraceEventCount = 13;
+  localparam int TraceEventCount = 16;
 
   typedef enum logic [3:0] {
     OP_KIND_PACKET = 0,
@@ -163,9 +183,11 @@ package layout_pkg;
     OP_KIND_NOTICE = 7,
     OP_KIND_RETIRED = 8,
     OP_KIND_FILL = 9,
-    OP_KIND_EVICT = 10
+    OP_KIND_EVICT = 10,
+    OP_KIND_MODIFY = 11,
+    OP_KIND_OVERFLOW = 12
   } op_kind_e;
-  localparam int OpKindCount = 11;
+  localparam int OpKindCount = 13;
 
   typedef enum logic [1:0] {
     TURN_DATA = 0,
@@ -276,7 +298,8 @@ package layout_pkg;
     logic [23:0] source_qp;
     logic [31:0] immediate;
     logic [31:0] length;
-    logic [5:0] reserved_58;
+    logic [4:0] reserved_59;
+    logic solicited;
     logic invalidated;
     logic has_immediate;
     logic [3:0] reserved_52;
@@ -434,6 +457,13 @@ package layout_pkg;
     logic [3:0] queued;
     logic placement_used;
     drain_state_e drain;
+    logic [10:0] work_in_flight;
+    logic resetting;
+    logic left_srq;
+    logic draining;
+    logic established;
+    logic [8:0] events;
+    logic used;
     qp_state_e state;
     logic [31:0] qkey;
   } shared_state_t;
@@ -493,6 +523,10 @@ package layout_pkg;
   localparam logic [11:0] RegSrqInstall = 12'h094;
   localparam logic [11:0] RegSrqDoorbell = 12'h098;
   localparam logic [11:0] RegCommandsPending = 12'h0a0;
+  localparam logic [11:0] RegInterrupt = 12'h0a4;
+  localparam logic [11:0] RegQpModify = 12'h0b0;
+  localparam logic [11:0] RegCqDoorbell = 12'h0b4;
+  localparam logic [11:0] RegCqArm = 12'h0b8;
   localparam logic [11:0] RegFrameCounters = 12'h100;
   localparam logic [11:0] RegOutcomeCounters = 12'h180;
   localparam logic [11:0] RegPortCounters = 12'h200;
@@ -518,6 +552,7 @@ package layout_pkg;
     logic [15:0] rate_recovery;
     logic [4:0] cq_log;
     logic [47:0] cq_ring;
+    logic [31:0] modify_value;
   } settings_t;
 
   localparam settings_t SettingsAtReset = '{
@@ -539,7 +574,8 @@ package layout_pkg;
     cnp_interval: 16'd4,
     rate_recovery: 16'd55,
     cq_log: 5'd0,
-    cq_ring: 48'd0
+    cq_ring: 48'd0,
+    modify_value: 32'd0
   };
 
   function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);
@@ -570,6 +606,7 @@ package layout_pkg;
       12'h05c: settings.cq_log[0+:5] = data[4:0];
       12'h060: settings.cq_ring[0+:32] = data[31:0];
       12'h064: settings.cq_ring[32+:16] = data[15:0];
+      12'h068: settings.modify_value[0+:32] = data[31:0];
       default: ;
     endcase
     return settings;
@@ -602,6 +639,7 @@ package layout_pkg;
       12'h05c: return 32'(settings.cq_log[0+:5]);
       12'h060: return 32'(settings.cq_ring[0+:32]);
       12'h064: return 32'(settings.cq_ring[32+:16]);
+      12'h068: return 32'(settings.modify_value[0+:32]);
       default: return '0;
     endcase
   endfunction

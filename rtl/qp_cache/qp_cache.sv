@@ -116,10 +116,13 @@ module qp_cache
     .read_i(start), .read_address_i(next_entry), .read_word_o(stored)
   );
 
-  // A packet may have brought a new QP in ahead of its reload, which must not then undo that packet.
+  // A reload takes only the configuration, since the rest in memory is stale.
   always_comb begin
-    if (op_o.kind == OP_KIND_FILL && (!refresh_q || stored.shared.state == QP_STATE_RESET)) qp_o = unpack_context(fetched);
-    else qp_o = stored;
+    qp_o = stored;
+    if (op_o.kind == OP_KIND_FILL) begin
+      if (refresh_q) qp_o.cfg = fetched[8*QpConfigOffset+:$bits(qp_config_t)];
+      else qp_o = unpack_context(fetched);
+    end
   end
 
   write_back #(.DataWidth(DataWidth)) u_write_back (

@@ -1,5 +1,5 @@
 // Writes evicted contexts to the QP table, and knows which are not yet in memory. The configuration
-// never changes, and a context in RESET is the driver's to write, so neither is written back.
+// is the driver's, and a context that was never used has not changed, so neither is written back.
 // pending_o depends combinationally on wanted_i.
 module write_back
   import layout_pkg::*, nic_pkg::*;
@@ -44,7 +44,7 @@ module write_back
   logic dirty, written, oldest_valid, oldest_dirty, finish;
 
   assign room_o = !pending_q[announced_q] && queued < 3'(Queued - 1);
-  assign dirty  = qp_i.shared.state != QP_STATE_RESET;
+  assign dirty  = qp_i.shared.used;
 
   always_comb begin
     pending_o = 1'b0;

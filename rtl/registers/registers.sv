@@ -26,6 +26,12 @@ module registers
   output logic                      install_o,
   output logic [9:0]                install_cq_o,
   output srq_write_t                srq_write_o,
+  output logic                      cq_command_valid_o,
+  input  logic                      cq_command_ready_i,
+  output cq_command_t               cq_command_o,
+  input  logic                      interrupt_i,
+  input  logic [9:0]                interrupt_cq_i,
+  output logic                      interrupt_taken_o,
   output logic                      op_valid_o,
   input  logic                      op_ready_i,
   output op_t                       op_o,
@@ -38,20 +44,21 @@ module registers
   input  logic [PortEventCount-1:0] port_events_i
 );
   typedef struct packed {
-    op_kind_e kind;
-    slot_t    slot;
-    index_t   tail;
+    op_kind_e    kind;
+    slot_t       slot;
+    logic [2:0]  state;
+    logic [31:0] value;
   } command_t;
 
   command_t command, head;
   logic [31:0] data_q, frame_count, outcome_count, port_counts_q[PortEventCount];
   logic [11:0] address_q, read_address_q;
   logic [7:0] pending_q;
-  logic [4:0] commands;
+  logic [4:0] commands, cq_commands;
   logic [1:0] responses_q;
   logic has_address_q, has_data_q, reading_q, room, write, is_command;
 
-  assign room      = !commands[4] && responses_q != '1;
+  assign room      = !commands[4] && !cq_commands[4] && responses_q != '1;
   assign awready_o = room && !has_address_q;
   assign wready_o  = room && !has_data_q;
   assign bvalid_o  = responses_q != '0;
@@ -63,10 +70,12 @@ module registers
   assign install_cq_o = data_q[9:0];
   assign srq_write_o  = address_q == RegSrqInstall ? {write, 1'b1, data_q[4:0], 16'b0}
                                                    : {write && address_q == RegSrqDoorbell, 1'b0, data_q[20:0]};
-  assign is_command   = write && address_q inside {RegSqDoorbell, RegRqDoorbell, RegQpReload};
+  assign is_command   = write && address_q inside {RegSqDoorbell, RegRqDoorbell, RegQpReload, RegQpModify};
   assign command = '{
-    kind: address_q == RegSqDoorbell ? OP_KIND_SQ_DOORBELL : address_q == RegRqDoorbell ? OP_KIND_RQ_DOORBELL : OP_KIND_RELOAD,
-    slot: slot_of(address_q == RegQpReload ? data_q[15:0] : data_q[31:16], settings_o.qp_table_log), tail: data_q[15:0]
+    kind: address_q == RegSqDoorbell ? OP_KIND_SQ_DOORBELL : address_q == RegRqDoorbell ? OP_KIND_RQ_DOORBELL :
+          address_q == RegQpModify ? OP_KIND_MODIFY : OP_KIND_RELOAD,
+    slot: slot_of(address_q == RegQpReload ? data_q[15:0] : data_q[31:16], settings_o.qp_table_log), state: data_q[2:0],
+    value: address_q == RegQpModify ? settings_o.modify_value : data_q
   };
 
   fifo #(.item_t(command_t), .Depth(16)) u_commands (
@@ -85,7 +94,15 @@ module registers
     end
   end
 
-  assign op_o = '{kind: head.kind, slot: head.slot, detail: '0, body: body_t'(head.tail)};
+  assign op_o = '{kind: head.kind, slot: head.slot, detail: 8'(head.state), body: body_t'(head.value)};
+
+  fifo #(.item_t(cq_command_t), .Depth(16)) u_cq_commands (
+    .clk_i, .rst_ni, .push_i(write && address_q inside {RegCqDoorbell, RegCqArm}),
+    .item_i(address_q == RegCqArm ? {1'b1, data_q[9:0], data_q[21:0]} : {1'b0, data_q}), .count_o(cq_commands),
+    .valid_o(cq_command_valid_o), .pop_i(cq_command_ready_i), .item_o(cq_command_o)
+  );
+
+  assign interrupt_taken_o = reading_q && read_address_q == RegInterrupt;
 
   counter_bank #(.Count(FrameVerdictCount)) u_frames (
     .clk_i, .rst_ni, .event_i(frame_i), .code_i(verdict_i), .read_i(read_address_q[6:2]), .value_o(frame_count)
@@ -105,7 +122,8 @@ module registers
     end
     responses_q <= responses_q + 2'(write) - 2'(bvalid_o && bready_i);
     pending_q   <= pending_q + 8'(is_command) -
-                   8'(committed_i && committed_kind_i inside {OP_KIND_SQ_DOORBELL, OP_KIND_RQ_DOORBELL, OP_KIND_RELOAD});
+                   8'(committed_i && committed_kind_i inside {OP_KIND_SQ_DOORBELL, OP_KIND_RQ_DOORBELL, OP_KIND_RELOAD,
+                                                              OP_KIND_MODIFY});
     for (int i = 0; i < PortEventCount; i++) port_counts_q[i] <= rst_ni ? port_counts_q[i] + 32'(port_events_i[i]) : '0;
 
     reading_q <= arvalid_i && arready_o;
@@ -114,6 +132,7 @@ module registers
     if (reading_q) begin
       rvalid_o <= 1'b1;
       rdata_o  <= read_setting(settings_o, read_address_q);
+      if (read_address_q == RegInterrupt && interrupt_i) rdata_o <= {22'h20_0000, interrupt_cq_i};
       if (read_address_q == RegCommandsPending) rdata_o <= 32'(pending_q);
       if (read_address_q[11:7] == RegFrameCounters[11:7]) rdata_o <= frame_count;
       if (read_address_q[11:7] == RegOutcomeCounters[11:7]) rdata_o <= outcome_count;

@@ -48,13 +48,13 @@ module commit
   assign tx_room   = room_i.tx[prio];
   assign cnp_room  = room_i.tx[settings_i.cnp_class[7:5]];
   assign is_datagram = cfg.service == SERVICE_UD;
-  assign live      = valid_i && qp_i.shared.state != QP_STATE_RESET && !(op_i.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
+  assign live      = valid_i && !(op_i.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
   assign is_packet = valid_i && op_i.kind == OP_KIND_PACKET;
   assign is_work   = live && op_i.kind == OP_KIND_WORK;
 
   always_comb begin
     if (qp_i.shared.state == QP_STATE_RESET || packet.frame.dest_qp != cfg.qpn) refusal = OUTCOME_UNKNOWN_QP;
-    else if (qp_i.shared.state != QP_STATE_READY) refusal = OUTCOME_QP_NOT_READY;
+    else if (!(qp_i.shared.state inside {QP_STATE_RTR, QP_STATE_RTS, QP_STATE_SQD})) refusal = OUTCOME_QP_NOT_READY;
     else if (packet.frame.opcode[7:5] != 3'(cfg.service) && (packet.frame.opcode != OpCnp || is_datagram))
       refusal = OUTCOME_WRONG_SERVICE;
     else if (!is_datagram && {packet.frame.gid_index, packet.frame.source_high, packet.frame.source_low} !=
@@ -79,7 +79,7 @@ module commit
   message_t message;
   fetch_job_t fetch_job;
   logic [6:0] packets;
-  logic work_fails, upkeep_fails, timed_out, sends, charges, shared_waiting;
+  logic work_fails, upkeep_fails, restarts, timed_out, sends, charges, shared_waiting;
   index_t shared_head;
 
   shared_receives u_shared (
@@ -110,7 +110,7 @@ module commit
     .enable_i(live), .op_i, .may_fetch_i(room_i.fetch && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .shared_o(upkeep_shared),
     .requester_o(upkeep_requester), .responder_o(upkeep_responder), .fails_o(upkeep_fails), .timed_out_o(timed_out),
-    .fetch_o(fetch_job)
+    .restarts_o(restarts), .fetch_o(fetch_job)
   );
 
   rate_step u_rate (
@@ -135,12 +135,19 @@ module commit
     stepped.shared    = rate_shared;
     stepped.requester = is_packet ? response_requester : is_work ? work_requester : upkeep_requester;
     stepped.responder = is_packet ? request_responder : is_work ? work_responder : upkeep_responder;
-    stepped.runs      = is_packet ? response_runs : work_runs;
-    if (is_packet && live) stepped.shared.placement_used = 1'b1;
+    stepped.runs      = restarts ? '0 : is_packet ? response_runs : work_runs;
+    if (is_packet && qp_i.shared.used) stepped.shared.placement_used = 1'b1;
+    if (admitted && qp_i.shared.state == QP_STATE_RTR && !is_datagram && !qp_i.shared.established) begin
+      {stepped.shared.established, stepped.shared.events[EVENT_COMM_EST]} = 2'b11;
+    end
     if (live && !still_queued) stepped.requester.guarded = 1'b0;
     if (sends) stepped.shared.replies_first = !work.is_reply;
     if (sends && !work.is_reply && qp_i.requester.send_psn != qp_i.requester.high_psn) begin
       {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued + 8'd1};
+    end
+    // Replies go on after an error, so the guard of its barrier may not cover them all.
+    if (live && op_i.kind == OP_KIND_MODIFY && op_i.detail[2:0] <= 3'(QP_STATE_ERROR) && stepped.shared.resetting) begin
+      {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued};
     end
     if (work_fails || upkeep_fails || request_delivery.action == ACTION_REFUSE ||
         (is_response && response_requester.status != STATUS_SUCCESS)) begin
@@ -198,6 +205,7 @@ module commit
         payload: packet.start + rx_byte_t'(packet.frame.payload_offset), bytes: packet.frame.payload_length,
         immediate: packet.frame.immediate, operand: packet.frame.operand, compare: packet.frame.compare,
         atomic_tail: qp_i.responder.atomic_tail, atomics_saved: qp_i.responder.atomics_saved,
+        solicited: packet.frame.solicited,
         reliable: cfg.service == SERVICE_RC, is_ipv4: packet.frame.encapsulation == ENCAPSULATION_IPV4,
         network_header: packet.start + rx_byte_t'(packet.frame.has_vlan ? EthernetBytes + VlanBytes : EthernetBytes),
         psn: packet.frame.psn, msn: is_datagram ? packet.frame.msn : qp_i.responder.msn,

@@ -70,7 +70,7 @@ module follow_up
 
       // An ACK never overtakes an earlier READ's response. After an error a duplicate may never become ready.
       ack_due = responder.ack_pending && replies_from(responder.reply_head, responder.reply_ready) == '0 &&
-                (responder.duplicates == '0 || shared.state == QP_STATE_ERROR);
+                (responder.duplicates == '0 || shared.state inside {QP_STATE_ERROR, QP_STATE_RESET});
       cnp_o   = shared.cnp_pending && may_cnp_i;
       ack_o   = ack_due && may_ack_i && !cnp_o;
       if (cnp_o) shared.cnp_pending = 1'b0;
@@ -82,14 +82,20 @@ module follow_up
       walk           = requester.retire_due && !requester.retire_busy;
       flush_sends    = shared.drain == DRAIN_STATE_DONE && caught_up && sends != '0;
       flush_receives = shared.drain == DRAIN_STATE_DONE && caught_up && receives != '0;
-      retire_o       = may_retire_i && (walk || flush_sends || flush_receives) && (!requester.guarded || (unreliable && walk));
+      retire_o       = may_retire_i && (shared.events != '0 ||
+                       ((walk || flush_sends || flush_receives) && (!requester.guarded || (unreliable && walk))));
       if (retire_o) begin
         retire_job_o = '{
           slot: slot_i, qpn: qp_i.cfg.qpn, cq: qp_i.cfg.send_cq, ring: {qp_i.cfg.sq_ring, qp_i.cfg.sq_log},
-          index: requester.retire_index, count: sends, flush: !walk, receives: 1'b0, status: requester.status,
-          mtu_log: qp_i.cfg.mtu_log, psn: requester.retire_psn, span: span
+          index: requester.retire_index, count: sends, flush: !walk, kind: COMPLETION_KIND_SEND_QUEUE,
+          status: requester.status, mtu_log: qp_i.cfg.mtu_log, psn: requester.retire_psn, span: span
         };
-        if (walk) begin
+        if (shared.events != '0) begin
+          {retire_job_o.cq, retire_job_o.kind, retire_job_o.flush} = {10'(EventCq), COMPLETION_KIND_EVENT, 1'b1};
+          retire_job_o.count = 16'd1;
+          for (int i = EventCount - 1; i >= 0; i--) if (shared.events[i]) retire_job_o.index = index_t'(i);
+          shared.events = shared.events & (shared.events - 1'b1);
+        end else if (walk) begin
           // Each work request takes at least one PSN, which bounds how many can have ended.
           if (sends > RetireBatch) retire_job_o.count = RetireBatch;
           if (span < psn_t'(retire_job_o.count)) retire_job_o.count = index_t'(span);
@@ -97,9 +103,9 @@ module follow_up
         end else if (flush_sends) begin
           {flush_sends, requester.retire_index, requester.status} = {1'b0, requester.sq_tail, STATUS_SUCCESS};
         end else begin
-          {retire_job_o.cq, retire_job_o.receives, retire_job_o.status} = {qp_i.cfg.receive_cq, 1'b1, STATUS_SUCCESS};
-          {retire_job_o.index, retire_job_o.count}                      = {responder.rq_head, receives};
-          {flush_receives, responder.rq_head}                           = {1'b0, responder.rq_tail};
+          {retire_job_o.cq, retire_job_o.kind, retire_job_o.status} = {qp_i.cfg.receive_cq, COMPLETION_KIND_RECEIVE, STATUS_SUCCESS};
+          {retire_job_o.index, retire_job_o.count}                  = {responder.rq_head, receives};
+          {flush_receives, responder.rq_head}                       = {1'b0, responder.rq_tail};
         end
       end
 
@@ -109,13 +115,28 @@ module follow_up
         {shared.drain, shared.placement_used}       = {DRAIN_STATE_WAITING, 1'b1};
         {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
       end
-      must_retire = walk || flush_sends || flush_receives;
-      polls       = shared.paced || ((must_retire || unreliable) && requester.guarded);
+
+      // The events that say that work has come to an end.
+      if (shared.draining && requester.retire_index == requester.send_index &&
+          requester.send_psn == requester.message_psn && requester.send_psn == requester.high_psn) begin
+        {shared.draining, shared.events[EVENT_SQ_DRAINED]} = 2'b01;
+      end
+      if (shared.drain == DRAIN_STATE_DONE && caught_up && !flush_sends && !flush_receives) begin
+        if (qp_i.cfg.uses_srq && !shared.left_srq) {shared.left_srq, shared.events[EVENT_LAST_WQE_REACHED]} = 2'b11;
+        if (shared.resetting && !requester.guarded && shared.work_in_flight == '0 && !responder.ack_pending &&
+            !shared.cnp_pending) begin
+          {shared.state, shared.resetting, shared.events[EVENT_RESET_DONE]} = {QP_STATE_RESET, 2'b01};
+        end
+      end
+
+      must_retire = walk || flush_sends || flush_receives || shared.events != '0;
+      polls       = shared.paced || ((must_retire || unreliable || shared.resetting) && requester.guarded);
 
       wants[TURN_DATA]   = requests_to_fetch(requester, shared) != '0 || replies_to_fetch(responder, shared) != '0;
       wants[TURN_ACK]    = ack_due && !ack_o;
       wants[TURN_CNP]    = shared.cnp_pending;
-      wants[TURN_CHORES] = (needs_drain && !drain_o) || (must_retire && (!requester.guarded || (unreliable && walk)));
+      wants[TURN_CHORES] = (needs_drain && !drain_o) || shared.events != '0 ||
+                           (must_retire && (!requester.guarded || (unreliable && walk)));
       turns_o            = wants & ~shared.queued;
       shared.queued      = wants | shared.queued;
 

@@ -71,7 +71,7 @@ module op_arbiter
       op_o = '{kind: OP_KIND_PACKET, slot: slot_of(packet_i.frame.dest_qp[15:0], table_log_i), detail: '0,
                body: body_t'(packet_i)};
     end else begin
-      op_o = other_ops_i[source];
+      op_o = other_ops_i[source[$clog2(Others)-1:0]];
     end
   end
 

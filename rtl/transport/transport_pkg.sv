@@ -65,8 +65,8 @@ package transport_pkg;
   endfunction
 
   function automatic logic sender_may_run(requester_state_t requester, shared_state_t shared);
-    return shared.state == QP_STATE_READY && !shared.paced && !requester.rewind && !requester.blocked &&
-           requester.timer != TIMER_MODE_RNR;
+    return shared.state inside {QP_STATE_RTS, QP_STATE_SQD} && !shared.paced && !requester.rewind &&
+           !requester.blocked && requester.timer != TIMER_MODE_RNR;
   endfunction
 
   function automatic logic [4:0] requests_to_fetch(requester_state_t requester, shared_state_t shared);

@@ -1,4 +1,4 @@
-// The short operations: doorbells, turns, timers, notices and retirements. Combinational.
+// The short operations: doorbells, state changes, turns, timers, notices and retirements. Combinational.
 module upkeep_step
   import layout_pkg::*, nic_pkg::*, transport_pkg::*;
 (
@@ -14,14 +14,17 @@ module upkeep_step
   output requester_state_t requester_o,
   output responder_state_t responder_o,
   output logic             fails_o,
+  output logic             restarts_o,  // the context is new
   output logic             timed_out_o,
   output fetch_job_t       fetch_o  // with a count of zero if there is none
 );
+  qp_state_e target;
   notice_t notice;
   retired_t retired;
   logic [35:0] overdue;
   logic [4:0] requests, replies;
 
+  assign target  = qp_state_e'(op_i.detail[2:0]);
   assign notice  = notice_t'(op_i.body);
   assign retired = retired_t'(op_i.body);
   assign overdue = tick_i - requester_i.deadline;
@@ -30,12 +33,46 @@ module upkeep_step
     shared_o    = shared_i;
     requester_o = requester_i;
     responder_o = responder_i;
-    {fails_o, timed_out_o, fetch_o, requests, replies} = '0;
+    {fails_o, restarts_o, timed_out_o, fetch_o, requests, replies} = '0;
 
     if (enable_i) begin
       case (op_i.kind)
-        OP_KIND_SQ_DOORBELL: requester_o.sq_tail = index_t'(op_i.body);
-        OP_KIND_RQ_DOORBELL: responder_o.rq_tail = index_t'(op_i.body);
+        OP_KIND_SQ_DOORBELL: if (shared_i.state != QP_STATE_RESET) requester_o.sq_tail = index_t'(op_i.body);
+        OP_KIND_RQ_DOORBELL: if (shared_i.state != QP_STATE_RESET) responder_o.rq_tail = index_t'(op_i.body);
+        OP_KIND_WORK:        shared_o.work_in_flight = shared_i.work_in_flight - 11'd1;
+
+        OP_KIND_MODIFY: begin
+          if (shared_i.state == QP_STATE_RESET) begin
+            if (target == QP_STATE_INIT) begin
+              // The scheduler and the timers may still hold the slot.
+              {shared_o, requester_o, responder_o} = '0;
+              {shared_o.queued, shared_o.armed}    = {shared_i.queued, shared_i.armed};
+              {shared_o.state, shared_o.used, shared_o.qkey} = {QP_STATE_INIT, 1'b1, op_i.body[31:0]};
+              restarts_o = 1'b1;
+            end
+          end else if (target inside {QP_STATE_ERROR, QP_STATE_RESET}) begin
+            fails_o = 1'b1;
+            if (target == QP_STATE_RESET) {shared_o.resetting, responder_o} = {1'b1, abandon_replies(responder_i)};
+          end else if (shared_i.state == QP_STATE_INIT && target == QP_STATE_RTR) begin
+            {shared_o.state, responder_o.expected_psn} = {QP_STATE_RTR, psn_t'(op_i.body)};
+          end else if (shared_i.state == QP_STATE_RTR && target == QP_STATE_RTS) begin
+            shared_o.state = QP_STATE_RTS;
+            {requester_o.send_psn, requester_o.message_psn, requester_o.high_psn}    = {3{psn_t'(op_i.body)}};
+            {requester_o.unacked_psn, requester_o.placed_psn, requester_o.retire_psn} = {3{psn_t'(op_i.body)}};
+            {requester_o.retries_left, requester_o.rnr_retries_left}                  = {cfg_i.retry_count, cfg_i.rnr_retry};
+          end else if (shared_i.state == QP_STATE_RTS && target == QP_STATE_SQD) begin
+            {shared_o.state, shared_o.draining} = {QP_STATE_SQD, 1'b1};
+          end else if (shared_i.state == QP_STATE_SQD && target == QP_STATE_RTS) begin
+            {shared_o.state, shared_o.draining, requester_o.blocked} = {QP_STATE_RTS, 2'b00};
+          end
+        end
+
+        OP_KIND_OVERFLOW: begin
+          fails_o = !(shared_i.state inside {QP_STATE_RESET, QP_STATE_ERROR});
+          if (fails_o) shared_o.events[EVENT_QP_FATAL] = 1'b1;
+          if (op_i.detail[0]) shared_o.events[EVENT_SEND_CQ_ERR] = 1'b1;
+          if (op_i.detail[1]) shared_o.events[EVENT_RECEIVE_CQ_ERR] = 1'b1;
+        end
 
         OP_KIND_TURN: begin
           shared_o.queued[turn_of(op_i.detail[4:0])] = 1'b0;
@@ -54,6 +91,7 @@ module upkeep_step
             requester_o.fetch_index = requester_i.fetch_index + index_t'(requests);
             shared_o.replies_first  = 1'b1;
           end
+          shared_o.work_in_flight = shared_i.work_in_flight + 11'(fetch_o.count);
         end
 
         OP_KIND_TIMER: begin
@@ -96,6 +134,9 @@ module upkeep_step
           // Responses that came later were squashed, and with them the place of any error that they showed.
           if (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC && requester_i.placed_psn != requester_i.unacked_psn) begin
             requester_o.status = STATUS_SUCCESS;
+          end
+          if (notice.kind == NOTICE_REFUSED && !notice.index[0]) begin
+            shared_o.events[notice.syndrome == SyndromeRemoteAccess ? EVENT_QP_ACCESS_ERR : EVENT_QP_REQ_ERR] = 1'b1;
           end
           if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
           if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;

@@ -128,7 +128,9 @@ module work_step
                  (!request.fence || (requester_i.reads_pending == '0 && requester_i.placed_psn == requester_i.unacked_psn));
 
         requester_o.fetch_index = work_i.index;
-        if (may_send_i && sender_may_run(requester_i, shared_i)) begin
+        if (may_send_i && sender_may_run(requester_i, shared_i) && is_new && shared_i.state == QP_STATE_SQD) begin
+          requester_o.blocked = 1'b1;
+        end else if (may_send_i && sender_may_run(requester_i, shared_i)) begin
           // Completions keep their order, so a bad work request fails only once those before it are done.
           fails_o             = fault != STATUS_SUCCESS && requester_i.retire_index == work_i.index;
           sends_o             = fault == STATUS_SUCCESS && (fits || !is_new);

@@ -35,7 +35,7 @@ faults! {
         "icrc/icrc_core.sv", "ones[8*(ip+8)+:8]   = '1;" => "",
         "write_single", "icrc", "differs in icrc";
     the_cache_writes_nothing_back:
-        "qp_cache/write_back.sv", "qp_i.shared.state != QP_STATE_RESET" => "qp_i.shared.state == QP_STATE_ERROR",
+        "qp_cache/write_back.sv", "qp_i.shared.used" => "qp_i.shared.state == QP_STATE_ERROR",
         "cache_thrash", "qp_cache", "write-back";
     the_cache_ignores_a_tag_bit:
         "qp_cache/qp_tags.sv", "set.ways[i].tag == slot_i[15:SetBits]" => "set.ways[i].tag[15-SetBits:1] == slot_i[15:SetBits+1]",

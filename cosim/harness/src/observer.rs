@@ -30,6 +30,10 @@ pub trait Observer {
     fn register_requested(&mut self, _address: u16) {}
     /// That read has returned.
     fn register_read(&mut self, address: u16, data: u32) -> Verdict;
+    /// The interrupt pin is high. It comes before the cycle's register accesses.
+    fn interrupt_high(&mut self) -> Verdict {
+        Ok(())
+    }
     /// The first beat of this frame is on the receive pins. The rest follow with no gap.
     fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict;
     /// The first beat of a read burst is on the pins. `data` is the whole burst, from `address` on.

@@ -77,13 +77,40 @@ codes! {
     Receive = 1 "RECEIVE",
     /// A receive that took a WRITE with immediate data.
     ReceiveWrite = 2 "RECEIVE_WRITE",
+    /// An asynchronous event. These go to completion queue 1023.
+    Event = 3 "EVENT",
+}
+
+codes! {
+    Event:
+    /// A connected QP in RTR took its first packet.
+    CommEst = 0 "COMM_EST",
+    /// In SQD, all the work that had started is complete.
+    SqDrained = 1 "SQ_DRAINED",
+    /// The responder refused an invalid request that held no receive.
+    QpReqErr = 2 "QP_REQ_ERR",
+    /// The same for a key, its rights or its bounds.
+    QpAccessErr = 3 "QP_ACCESS_ERR",
+    /// The QP is in error because one of its completions was lost.
+    QpFatal = 4 "QP_FATAL",
+    /// The QP's send CQ overflowed, and takes no more.
+    SendCqErr = 5 "SEND_CQ_ERR",
+    /// The same for its receive CQ.
+    ReceiveCqErr = 6 "RECEIVE_CQ_ERR",
+    /// A QP in error will complete no more of its shared queue's receives.
+    LastWqeReached = 7 "LAST_WQE_REACHED",
+    /// The QP is in RESET, and the NIC has finished with its rings and buffers.
+    ResetDone = 8 "RESET_DONE",
 }
 
 codes! {
     QpState:
     Reset = 0 "RESET",
-    Ready = 1 "READY",
-    Error = 2 "ERROR",
+    Init = 1 "INIT",
+    Rtr = 2 "RTR",
+    Rts = 3 "RTS",
+    Sqd = 4 "SQD",
+    Error = 5 "ERROR",
 }
 
 codes! {
@@ -125,7 +152,7 @@ codes! {
     ResponseAccepted = 2 "RESPONSE_ACCEPTED",
     /// Dropped: no such QP.
     UnknownQp = 3 "UNKNOWN_QP",
-    /// Dropped: the QP is in error.
+    /// Dropped: the QP is in INIT or in error.
     QpNotReady = 4 "QP_NOT_READY",
     /// Dropped: an opcode of another service.
     WrongService = 5 "WRONG_SERVICE",
@@ -202,6 +229,12 @@ codes! {
     SideFull = 11 "SIDE_FULL",
     /// The transmit pins hold the last beat of a side frame.
     TxSide = 12 "TX_SIDE",
+    /// Placement's next completion reached its queue.
+    CqPlaced = 13 "CQ_PLACED",
+    /// Retirement's did.
+    CqRetired = 14 "CQ_RETIRED",
+    /// The next `cq_doorbell` or `cq_arm` did.
+    CqCommand = 15 "CQ_COMMAND",
 }
 
 codes! {
@@ -222,6 +255,9 @@ codes! {
     Retired = 8 "RETIRED",
     Fill = 9 "FILL",
     Evict = 10 "EVICT",
+    Modify = 11 "MODIFY",
+    /// A completion found its queue full.
+    Overflow = 12 "OVERFLOW",
 }
 
 codes! {
@@ -355,12 +391,14 @@ record! {
     Completion[32]:
     qpn: u32 = 0 + 24,
     kind: CompletionKind = 24 + 2,
-    /// The work request's position in its queue, counted from 0 modulo 2^16.
+    /// The work request's position in its queue, counted from 0 modulo 2^16. For an event, its code.
     index: u16 = 32 + 16,
     status: Status = 48 + 4,
     has_immediate: bool = 56 + 1,
     /// The SEND invalidated the key in `immediate`.
     invalidated: bool = 57 + 1,
+    /// The sender asked for an interrupt.
+    solicited: bool = 58 + 1,
     /// The message's length, with 40 bytes of network header on UD; 0 on failure.
     length: u32 = 64 + 32,
     immediate: u32 = 96 + 32,
@@ -410,7 +448,7 @@ record! {
 }
 
 record! {
-    /// Written by the driver; the NIC never changes it.
+    /// Written by the driver; the NIC never changes it. The other parts start as zeros, and are the NIC's alone.
     QpConfig[64]:
     qpn: u32 = 0 + 24,
     /// UD has no use for the `peer` fields, `gid_index`, or any from `timeout` on.
@@ -462,7 +500,6 @@ record! {
 }
 
 record! {
-    /// The driver sets each PSN to the first one to send, the retry counts to their limits, and the rest to zero.
     RequesterState[64]:
     /// Work requests posted.
     sq_tail: u16 = 0 + 16,
@@ -508,7 +545,6 @@ record! {
 }
 
 record! {
-    /// The driver sets `expected_psn`, and the rest to zero.
     ResponderState[64]:
     expected_psn: Psn = 0 + 24,
     msn: u32 = 24 + 24,
@@ -559,31 +595,44 @@ record! {
 }
 
 record! {
-    /// The driver sets `state` and `qkey`, and the rest to zero.
     SharedState[32]:
     /// UD only.
     qkey: u32 = 0 + 32,
-    state: QpState = 32 + 2,
-    drain: DrainState = 34 + 2,
+    state: QpState = 32 + 3,
+    /// It has left RESET at some time, so it must be written back.
+    used: bool = 35 + 1,
+    /// A bit for each `event` still to report.
+    events: u16 = 36 + 9,
+    /// COMM_EST has been raised.
+    established: bool = 45 + 1,
+    /// SQ_DRAINED is still to come.
+    draining: bool = 46 + 1,
+    /// LAST_WQE_REACHED has been raised.
+    left_srq: bool = 47 + 1,
+    /// In ERROR on its way to RESET.
+    resetting: bool = 48 + 1,
+    /// Descriptors asked for and not yet committed.
+    work_in_flight: u16 = 49 + 11,
+    drain: DrainState = 60 + 2,
     /// Placement has seen this QP, so its failure bit there is meaningful.
-    placement_used: bool = 36 + 1,
+    placement_used: bool = 62 + 1,
     /// A bit for each `turn` that the QP is queued for.
-    queued: u8 = 37 + 4,
+    queued: u8 = 63 + 4,
     /// A bit for each timer level that holds the QP.
-    armed: u16 = 41 + 12,
+    armed: u16 = 67 + 12,
     /// READ replies go before requests on the next data turn. Each kind yields once it has fetched or sent.
-    replies_first: bool = 53 + 1,
-    cnp_pending: bool = 54 + 1,
-    cnp_sent: bool = 55 + 1,
-    cnp_tick: u16 = 56 + 16,
+    replies_first: bool = 79 + 1,
+    cnp_pending: bool = 80 + 1,
+    cnp_sent: bool = 81 + 1,
+    cnp_tick: u16 = 82 + 16,
     /// The QP sends at the link rate >> `rate_shift`.
-    rate_shift: u8 = 72 + 3,
+    rate_shift: u8 = 98 + 3,
     /// When the rate last changed.
-    rate_tick: u16 = 75 + 16,
+    rate_tick: u16 = 101 + 16,
     /// When the bytes sent so far are paid for, on the link's byte clock.
-    pace_until: u32 = 91 + 32,
+    pace_until: u32 = 117 + 32,
     /// Waiting for that.
-    paced: bool = 123 + 1,
+    paced: bool = 149 + 1,
 }
 
 record! {
@@ -687,13 +736,15 @@ pub mod reg {
     pub const CNP_INTERVAL: u16 = 0x54;
     /// Ticks without a CNP after which a slowed QP doubles its rate.
     pub const RATE_RECOVERY: u16 = 0x58;
-    /// Slots as a power of two, 4 to 23, for `cq_install`.
+    /// Slots as a power of two, 4 to 21, for `cq_install`.
     pub const CQ_LOG: u16 = 0x5c;
     /// Ring address, aligned to 1 KiB, for `cq_install`.
     pub const CQ_RING: u16 = 0x60;
+    /// For `qp_modify`: the Q_Key for INIT, and the first PSN to expect for RTR or to send for RTS.
+    pub const MODIFY_VALUE: u16 = 0x68;
     /// Starts this completion queue, 0 to 1023, on the ring given by `cq_ring` and `cq_log`.
     pub const CQ_INSTALL: u16 = 0x80;
-    /// Reads this slot of the QP table afresh. Write it after filling in a slot that was in RESET.
+    /// Reads the configuration in this slot of the QP table afresh. Write it after any change there.
     pub const QP_RELOAD: u16 = 0x84;
     /// QP table slot in bits 31:16; work requests posted so far, modulo 2^16, in bits 15:0.
     pub const SQ_DOORBELL: u16 = 0x88;
@@ -705,8 +756,16 @@ pub mod reg {
     pub const SRQ_INSTALL: u16 = 0x94;
     /// The shared receive queue in bits 20:16; receives posted so far, modulo 2^16, in bits 15:0.
     pub const SRQ_DOORBELL: u16 = 0x98;
-    /// Doorbells and reloads written that have not yet taken effect.
+    /// QP doorbells, reloads and modifications written that have not yet taken effect.
     pub const COMMANDS_PENDING: u16 = 0xa0;
+    /// Takes the oldest interrupt: bit 31 if there is one, and its completion queue in bits 9:0.
+    pub const INTERRUPT: u16 = 0xa4;
+    /// QP table slot in bits 31:16; the `qp_state` to move to in bits 2:0. An illegal step is ignored.
+    pub const QP_MODIFY: u16 = 0xb0;
+    /// Completion queue in bits 31:22; completions taken so far, modulo 2^22, in bits 21:0.
+    pub const CQ_DOORBELL: u16 = 0xb4;
+    /// The next completion of the queue in bits 9:0 interrupts; with bit 10, only a solicited one or a failure.
+    pub const CQ_ARM: u16 = 0xb8;
     /// Received frames: a word for each `frame_verdict`. Counters wrap at 2^32.
     pub const FRAME_COUNTERS: u16 = 0x100;
     /// A word for each `outcome`.
@@ -752,8 +811,10 @@ settings! {
     cnp_interval: u16 = 0x54 + 16 reset 4,
     /// Ticks without a CNP after which a slowed QP doubles its rate.
     rate_recovery: u16 = 0x58 + 16 reset 55,
-    /// Slots as a power of two, 4 to 23, for `cq_install`.
+    /// Slots as a power of two, 4 to 21, for `cq_install`.
     cq_log: u8 = 0x5c + 5 reset 0,
     /// Ring address, aligned to 1 KiB, for `cq_install`.
     cq_ring: u64 = 0x60 + 48 reset 0,
+    /// For `qp_modify`: the Q_Key for INIT, and the first PSN to expect for RTR or to send for RTS.
+    modify_value: u32 = 0x68 + 32 reset 0,
 }

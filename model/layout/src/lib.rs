@@ -16,5 +16,7 @@ pub use gid::GidTable;
 pub const PAGE_BYTES: u64 = 4096;
 /// The size of a slot in the QP table.
 pub const CONTEXT_BYTES: usize = 256;
+/// The completion queue that receives events.
+pub const EVENT_CQ: u16 = 1023;
 /// Rings are aligned to this, and contexts hold their addresses in units of it.
 pub const RING_ALIGN: u64 = 1024;

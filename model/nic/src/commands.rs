@@ -2,7 +2,7 @@
 
 use crate::commit::Op;
 use crate::dma::CompletionQueues;
-use roce_layout::{CONTEXT_BYTES, Settings, reg};
+use roce_layout::{CONTEXT_BYTES, QpState, Settings, reg};
 
 /// The slot of the QP table that a QPN, or a doorbell's slot number, selects.
 pub fn qp_slot(number: u32, settings: &Settings) -> u16 {
@@ -25,8 +25,17 @@ pub fn write_register(
         reg::SQ_DOORBELL => return Some((qp_slot(qp, settings), Op::SqDoorbell { tail })),
         reg::RQ_DOORBELL => return Some((qp_slot(qp, settings), Op::RqDoorbell { tail })),
         reg::QP_RELOAD => return Some((qp_slot(data, settings), Op::Reload)),
-        reg::CQ_INSTALL => cqs.install(data as u16, settings),
+        reg::CQ_INSTALL => cqs.install(data, settings),
+        reg::QP_MODIFY => {
+            let target = QpState::from_code(data as u8 & 7);
+            return Some((qp_slot(qp, settings), Op::Modify { target, value: settings.modify_value }));
+        }
         _ => settings.write(address, data),
     }
     None
+}
+
+/// What the `interrupt` register shows for this completion queue.
+pub fn interrupt_value(cq: u16) -> u32 {
+    1 << 31 | u32::from(cq)
 }

@@ -5,7 +5,7 @@ use crate::dma::{PlacementJob, RetireJob, Retired, Ring, Work, WorkFetch};
 use crate::scheduler::{ReadyQueue, Wakeups, timer_level};
 use crate::transmit::Outgoing;
 use roce_layout::{
-    DrainState, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
+    DrainState, Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
 };
 use roce_transport::{Clock, Delivery, Notice, Qp};
 
@@ -29,6 +29,11 @@ pub enum Op {
     /// Several notices for one QP may share an operation.
     Notices(Vec<Notice>),
     Retired(Retired),
+    Modify {
+        target: Option<QpState>,
+        value: u32,
+    },
+    Overflow(Option<Event>),
 }
 
 impl Op {
@@ -43,6 +48,8 @@ impl Op {
             Self::Work(_) => OpKind::Work,
             Self::Notices(_) => OpKind::Notice,
             Self::Retired(_) => OpKind::Retired,
+            Self::Modify { .. } => OpKind::Modify,
+            Self::Overflow(_) => OpKind::Overflow,
         }
     }
 }
@@ -83,16 +90,9 @@ pub fn commit(
     settings: &Settings,
 ) -> Effects {
     let mut step = Step { qp, slot, shared, conditions, settings, effects: Effects::default() };
-    let exists = step.qp.shared.state != QpState::Reset;
-    if exists {
-        step.lift_guard();
-    }
-    if exists || matches!(op, Op::Packet(_)) {
-        step.apply(op);
-    }
-    if exists {
-        step.follow_up();
-    }
+    step.lift_guard();
+    step.apply(op);
+    step.follow_up();
     step.effects
 }
 
@@ -118,9 +118,18 @@ impl Step<'_> {
                 self.effects.outcome = outcome;
                 self.place(delivery, packet);
             }
+            Op::SqDoorbell { .. } | Op::RqDoorbell { .. } if self.qp.shared.state == QpState::Reset => {}
             Op::SqDoorbell { tail } => self.qp.requester.sq_tail = *tail,
             Op::RqDoorbell { tail } => self.qp.responder.rq_tail = *tail,
-            Op::Reload => {}
+            Op::Reload | Op::Modify { target: None, .. } => {}
+            &Op::Modify { target: Some(target), value } => {
+                self.qp.modify(target, value);
+                // Replies go on after an error, so the guard of its barrier may not cover them all.
+                if self.qp.shared.resetting {
+                    self.guard();
+                }
+            }
+            Op::Overflow(event) => self.qp.lost_completion(*event),
             Op::Turn(turn) => {
                 self.qp.shared.queued &= !(1 << *turn as u8);
                 if *turn == Turn::Data && self.conditions.fetch_room && !self.conditions.paused {
@@ -140,7 +149,7 @@ impl Step<'_> {
     fn place(&mut self, delivery: Delivery, packet: &ParsedFrame) {
         let shared = &mut self.qp.shared;
         let first = !shared.placement_used;
-        shared.placement_used |= shared.state != QpState::Reset;
+        shared.placement_used |= shared.used;
         self.effects.placement = Some(PlacementJob::new(self.slot, &self.qp.config, first, delivery, packet));
     }
 
@@ -158,12 +167,14 @@ impl Step<'_> {
                 Some(WorkFetch { slot: self.slot, pd: qp.config.pd, is_reply, ring, index: *next, count });
             *next = next.wrapping_add(count);
             qp.shared.replies_first = !is_reply;
+            qp.shared.work_in_flight += count;
         }
     }
 
     fn send(&mut self, work: &Work) {
         let Conditions { clock, tx_room, paused, .. } = self.conditions;
         let (allowed, may_send) = (work.position.is_some(), tx_room && !paused);
+        self.qp.shared.work_in_flight -= 1;
         let is_resend = self.qp.requester.send_psn != self.qp.requester.high_psn;
         let segment = if work.is_reply {
             self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), allowed, may_send, clock)
@@ -217,13 +228,16 @@ impl Step<'_> {
             self.guard();
             self.place(Delivery { notice: Some(Notice::Drained), ..Delivery::default() }, &ParsedFrame::default());
         }
+        self.qp.note_quiet();
         self.queue_turns();
         self.arm_timer();
     }
 
     /// UC and UD retire only what has left, so their guard need only hold back a flush.
     fn may_retire(&self) -> bool {
-        !self.qp.requester.guarded || (!self.qp.is_reliable() && self.qp.requester.retire_due)
+        self.qp.shared.events != 0
+            || !self.qp.requester.guarded
+            || (!self.qp.is_reliable() && self.qp.requester.retire_due)
     }
 
     fn needs_barrier(&self) -> bool {
@@ -235,7 +249,9 @@ impl Step<'_> {
         let sends = requester.sq_tail.wrapping_sub(requester.retire_index);
         let receives = responder.rq_tail.wrapping_sub(responder.rq_head);
         let flushing = shared.drain == DrainState::Done && self.qp.completions_caught_up();
-        if requester.retire_due && !requester.retire_busy {
+        if let Some(event) = self.qp.next_event() {
+            Some(RetireJob::event(self.slot, config, event))
+        } else if requester.retire_due && !requester.retire_busy {
             // Each work request takes at least one PSN, which bounds how many can have ended.
             let span = requester.placed_psn.since(requester.retire_psn);
             let count = span.min(sends.into()).min(RETIRE_BATCH) as u16;
@@ -251,8 +267,10 @@ impl Step<'_> {
 
     fn start_retiring(&mut self) -> Option<RetireJob> {
         let job = self.next_retire_job()?;
-        let Qp { requester, responder, .. } = &mut *self.qp;
-        if job.is_walk() {
+        let Qp { requester, responder, shared, .. } = &mut *self.qp;
+        if shared.events != 0 {
+            shared.events &= shared.events - 1;
+        } else if job.is_walk() {
             (requester.retire_due, requester.retire_busy) = (false, true);
         } else if job.is_for_sends() {
             (requester.retire_index, requester.status) = (requester.sq_tail, Status::Success);
@@ -281,7 +299,8 @@ impl Step<'_> {
     /// A QP waits on the longest level that does not overshoot, unless a shorter one holds it already.
     fn arm_timer(&mut self) {
         let polls = self.qp.shared.paced
-            || (self.qp.requester.guarded && (!self.qp.is_reliable() || self.next_retire_job().is_some()));
+            || (self.qp.requester.guarded
+                && (!self.qp.is_reliable() || self.qp.shared.resetting || self.next_retire_job().is_some()));
         let ticks = if polls { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
         if let Some(level) = ticks.map(timer_level)
             && self.qp.shared.armed.trailing_zeros() > level.into()

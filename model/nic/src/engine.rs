@@ -5,12 +5,12 @@
 
 use crate::commands::{context_address, qp_slot, write_register};
 use crate::commit::{Conditions, Effects, Op, commit};
-use crate::dma::{CompletionQueues, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
+use crate::dma::{Appended, CompletionQueues, CqCommand, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::side::SideStream;
 use crate::transmit::Outgoing;
 use crate::{Counters, HostMemory, SharedReceives, flow_control, parser, priority};
-use roce_layout::{CONTEXT_BYTES, Completion, FrameVerdict, ParsedFrame, PortEvent, QpState, Settings, Turn, reg};
+use roce_layout::{Completion, FrameVerdict, ParsedFrame, PortEvent, QpConfig, Settings, Turn, reg};
 use roce_transport::{Clock, Notice, Qp};
 use roce_wire::build_frame;
 use rustc_hash::FxHashMap;
@@ -79,6 +79,7 @@ pub struct Nic {
     contexts: FxHashMap<u16, Qp>,
     scheduler: Scheduler,
     cqs: CompletionQueues,
+    interrupts: VecDeque<u16>,
     shared_receives: SharedReceives,
     placement: Placement,
     commands: VecDeque<(u16, Op)>,
@@ -104,10 +105,19 @@ impl Nic {
 
     pub fn write_register(&mut self, address: u16, data: u32) {
         self.shared_receives.write_register(address, data);
+        CqCommand::of(address, data).into_iter().for_each(|command| self.cqs.obey(command));
         self.commands.extend(write_register(&mut self.settings, &mut self.cqs, address, data));
     }
 
-    pub fn read_register(&self, address: u16) -> u32 {
+    /// The interrupt pin.
+    pub fn interrupt(&self) -> bool {
+        !self.interrupts.is_empty()
+    }
+
+    pub fn read_register(&mut self, address: u16) -> u32 {
+        if address == reg::INTERRUPT {
+            return self.interrupts.pop_front().map_or(0, crate::commands::interrupt_value);
+        }
         if address == reg::COMMANDS_PENDING {
             return self.commands.len() as u32;
         }
@@ -240,9 +250,9 @@ impl Nic {
     }
 
     fn execute(&mut self, (slot, op): (u16, Op), frame: Vec<u8>, clock: Clock, memory: &HostMemory) {
-        if matches!(op, Op::Reload) && self.contexts.get(&slot).is_none_or(|qp| qp.shared.state == QpState::Reset) {
-            let context = memory.read_array::<CONTEXT_BYTES>(context_address(slot, &self.settings));
-            self.contexts.insert(slot, Qp::unpack(&context));
+        if matches!(op, Op::Reload) {
+            let config = memory.read_array::<{ QpConfig::BYTES }>(context_address(slot, &self.settings));
+            self.contexts.entry(slot).or_default().config = QpConfig::unpack(&config);
         }
         let own = priority(self.contexts.get(&slot).map_or(0, |qp| qp.config.traffic_class));
         let conditions = Conditions {
@@ -339,8 +349,15 @@ impl Nic {
     }
 
     fn complete(&mut self, cq: u16, completion: Completion, memory: &mut HostMemory) {
-        if let Some((address, completion)) = self.cqs.append(cq, completion) {
-            memory.write(address, &completion.pack());
+        match self.cqs.append(cq, completion) {
+            Some(Appended::Written { address, completion, interrupts }) => {
+                memory.write(address, &completion.pack());
+                self.interrupts.extend(interrupts.then_some(cq));
+            }
+            Some(Appended::Lost(event)) => {
+                self.retired.0.push_back((self.now, (qp_slot(completion.qpn, &self.settings), Op::Overflow(event))))
+            }
+            Some(Appended::Dropped) | None => {}
         }
     }
 }

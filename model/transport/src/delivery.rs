@@ -78,6 +78,7 @@ pub struct Receipt {
     /// The key to invalidate first.
     pub invalidate: Option<u32>,
     pub source_qp: u32,
+    pub solicited: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +101,8 @@ pub enum Notice {
     /// The requester may complete work that ends before `psn`.
     Placed { psn: Psn },
     /// A request failed. No later packet was executed, and every receive claimed so far has completed.
-    Refused(Acknowledge),
+    /// `reported` says that a receive's completion showed the failure.
+    Refused { nak: Acknowledge, reported: bool },
     /// A response failed, likewise.
     Misplaced { psn: Psn, status: Status },
     /// Every packet before the QP's error has been dealt with.
@@ -111,7 +113,7 @@ impl Notice {
     /// The PSN that it speaks of, if any.
     pub fn psn(&self) -> Option<Psn> {
         match *self {
-            Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused(ack) => Some(ack.psn),
+            Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused { nak: ack, .. } => Some(ack.psn),
             Self::Placed { psn } | Self::Misplaced { psn, .. } => Some(psn),
             Self::ReadSaved { .. } | Self::DuplicateSaved { .. } | Self::Drained => None,
         }

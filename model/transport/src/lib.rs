@@ -13,6 +13,7 @@ mod requester;
 mod responder;
 mod segment;
 mod sender;
+mod states;
 pub mod syndrome;
 
 pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt};

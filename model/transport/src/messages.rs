@@ -151,6 +151,7 @@ impl Qp {
                 immediate: part.immediate.then_some(packet.immediate),
                 invalidate: part.invalidates.then_some(packet.immediate),
                 source_qp: packet.msn,
+                solicited: packet.solicited,
             });
         }
         if self.is_reliable() {

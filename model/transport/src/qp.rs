@@ -1,9 +1,9 @@
 //! A QP's whole state, and the steps that concern both of its halves.
 
-use crate::{Clock, Delivery, Notice};
+use crate::{Clock, Delivery, Notice, syndrome};
 use roce_layout::{
-    CONTEXT_BYTES, Difference, DrainState, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun, RequesterState,
-    ResponderState, Service, Settings, SharedState, Status, TimerMode, context_offset as offset,
+    CONTEXT_BYTES, Difference, DrainState, Event, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun,
+    RequesterState, ResponderState, Service, Settings, SharedState, Status, TimerMode, context_offset as offset,
 };
 use roce_wire::opcode;
 
@@ -62,10 +62,6 @@ impl Qp {
         })
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.shared.state == QpState::Ready
-    }
-
     pub fn is_reliable(&self) -> bool {
         self.config.service == Service::Rc
     }
@@ -90,6 +86,10 @@ impl Qp {
     ) -> (Outcome, Delivery) {
         let mut delivery = self.delivery_for(packet);
         let outcome = self.refuse_stranger(packet).unwrap_or_else(|| {
+            let connects = self.shared.state == QpState::Rtr && self.config.service != Service::Ud;
+            if connects && !std::mem::replace(&mut self.shared.established, true) {
+                self.raise(Event::CommEst);
+            }
             if packet.opcode == opcode::CNP {
                 self.slow_down(clock);
                 return Outcome::CnpHandled;
@@ -149,7 +149,14 @@ impl Qp {
                 self.owe_again(ack);
             }
             Notice::Placed { psn } => self.placed(psn),
-            Notice::Refused(nak) => {
+            Notice::Refused { nak, reported } => {
+                if !reported {
+                    self.raise(if nak.syndrome == syndrome::REMOTE_ACCESS {
+                        Event::QpAccessErr
+                    } else {
+                        Event::QpReqErr
+                    });
+                }
                 if self.is_reliable() {
                     self.owe(nak);
                 }

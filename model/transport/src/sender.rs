@@ -1,7 +1,7 @@
 //! The requester's handling of work requests.
 
 use crate::{ATOMIC_BYTES, Clock, MAX_MESSAGE, Message, Qp, Segment, Trailer, packet_count};
-use roce_layout::{ReadRun, Service, Status, TimerMode, WorkOpcode, WorkRequest};
+use roce_layout::{QpState, ReadRun, Service, Status, TimerMode, WorkOpcode, WorkRequest};
 use roce_wire::Psn;
 
 const LARGEST_BATCH: u16 = 16;
@@ -20,7 +20,7 @@ pub(crate) fn next_batch(waiting: u16, in_flight: u16, shift: u8) -> u16 {
 impl Qp {
     fn sender_may_run(&self) -> bool {
         let requester = &self.requester;
-        self.is_ready()
+        matches!(self.shared.state, QpState::Rts | QpState::Sqd)
             && !(requester.rewind || requester.blocked || requester.timer == TimerMode::Rnr || self.shared.paced)
     }
 
@@ -95,6 +95,11 @@ impl Qp {
     }
 
     fn try_send(&mut self, work: &WorkRequest, allowed: bool, clock: Clock) -> Option<Segment> {
+        let requester = &mut self.requester;
+        if self.shared.state == QpState::Sqd && [requester.message_psn, requester.high_psn] == [requester.send_psn; 2] {
+            requester.blocked = true;
+            return None;
+        }
         let opcode = match self.vet(work, allowed) {
             Ok(opcode) => opcode,
             Err(status) => return self.reject(status),

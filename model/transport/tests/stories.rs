@@ -53,7 +53,7 @@ impl Story {
             ..Default::default()
         };
         let mut qp = Qp { config, ..Default::default() };
-        qp.shared.state = QpState::Ready;
+        qp.shared.state = QpState::Rts;
         qp.responder.expected_psn = START;
         let r = &mut qp.requester;
         [r.send_psn, r.message_psn, r.high_psn, r.unacked_psn, r.placed_psn, r.retire_psn] = [START; 6];
@@ -233,7 +233,7 @@ fn an_rnr_wait_outlasts_the_ack_timeout_and_seven_retries_are_unlimited() {
         assert_eq!(story.send(&request), None, "code 5 is 60 µs");
         story.wait(1);
     }
-    assert_eq!((story.qp.shared.state, story.qp.requester.timer), (QpState::Ready, TimerMode::Off));
+    assert_eq!((story.qp.shared.state, story.qp.requester.timer), (QpState::Rts, TimerMode::Off));
 }
 
 #[test]

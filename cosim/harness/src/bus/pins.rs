@@ -42,6 +42,7 @@ pub(crate) struct Pins {
     pub sim: Sim,
     garbage: Random,
     reset: Port,
+    interrupt: Port,
     rx: RxPorts,
     tx: TxPorts,
     side_rx: TxPorts,
@@ -58,6 +59,7 @@ impl Pins {
         Ok(Self {
             garbage,
             reset: sim.port("rst_ni")?,
+            interrupt: sim.port("interrupt_o")?,
             rx: RxPorts::find(&sim, "rx_")?,
             tx: TxPorts::find(&sim, "tx_")?,
             side_rx: TxPorts::find(&sim, "side_rx_")?,
@@ -73,6 +75,10 @@ impl Pins {
 
     pub fn set_reset(&mut self, in_reset: bool) {
         self.sim.set(self.reset, (!in_reset).into());
+    }
+
+    pub fn interrupt(&self) -> bool {
+        self.high(self.interrupt)
     }
 
     pub fn trace(&self) -> Option<Trace<'_>> {

@@ -5,7 +5,9 @@ use super::history::{Subject, Summary};
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
-use roce_layout::{CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpState, ReadId, WriteId, context_offset};
+use roce_layout::{
+    CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpConfig, ReadId, WriteId, context_offset,
+};
 use roce_nic::commands::{context_address, qp_slot};
 use roce_nic::commit::{Conditions, Effects, Op, commit};
 use roce_nic::priority;
@@ -48,7 +50,7 @@ impl Cache {
     }
 
     pub fn subject(&self, slot: u16) -> Subject {
-        let qp = self.contexts.get(&slot).filter(|qp| qp.shared.state != QpState::Reset);
+        let qp = self.contexts.get(&slot).filter(|qp| qp.shared.used);
         Subject { qpn: qp.map_or(slot.into(), |qp| qp.config.qpn), psn: None }
     }
 }
@@ -72,7 +74,7 @@ impl Checker {
                 self.receive.looked_up += 1;
                 return Ok((qp_slot(packet.dest_qp, &self.settings), Op::Packet(packet), Some(ordinal)));
             }
-            OpKind::SqDoorbell | OpKind::RqDoorbell | OpKind::Reload => {
+            OpKind::SqDoorbell | OpKind::RqDoorbell | OpKind::Reload | OpKind::Modify => {
                 demand!(self.registers.commands.pop(), Block::QpCache, "a {kind} entered, but none was written")
             }
             OpKind::Turn => {
@@ -95,6 +97,9 @@ impl Checker {
             OpKind::Notice => self.take_notices(detail)?,
             OpKind::Retired => {
                 demand!(self.completions.retired.pop(), Block::Dma, "RETIRED entered, but no batch is done")
+            }
+            OpKind::Overflow => {
+                demand!(self.completions.lost.pop(), Block::Completion, "OVERFLOW entered, but no completion was lost")
             }
             OpKind::Fill | OpKind::Evict => {
                 return Err(mismatch(Block::QpCache, "a look-up", "kind", "an operation", kind));
@@ -161,10 +166,9 @@ impl Checker {
         let (_, was_held) = demand!(next, Block::QpCache, "{subject}: filled out of turn");
         let fetched = self.bus.take_read::<CONTEXT_BYTES>(ReadId::Context, subject)?;
         let qp = self.cache.contexts.entry(slot).or_default();
-        // Only then is the context in memory an input. Otherwise it is what the NIC wrote back.
-        if qp.shared.state == QpState::Reset {
-            *qp = Qp::unpack(&fetched);
-        } else if !was_held {
+        // The configuration is an input. The rest is what the NIC wrote back, and stale if the cache holds it.
+        qp.config = QpConfig::unpack(&fetched);
+        if !was_held {
             compare_contexts(|| format!("{subject}: the context in host memory"), qp, &fetched)?;
         }
         compare_contexts(|| format!("{subject}: the context filled"), qp, context)
@@ -181,7 +185,7 @@ impl Checker {
         require!(!in_use, Block::QpCache, "{subject}: evicted while an operation waits for it");
         let qp = self.cache.contexts.entry(slot).or_default();
         compare_contexts(|| format!("{subject}: the context evicted"), qp, context)?;
-        if qp.shared.state != QpState::Reset {
+        if qp.shared.used {
             let address = context_address(slot, &self.settings) + context_offset::REQUESTER_STATE as u64;
             self.bus.expect_write(WriteId::Context, address, &qp.pack()[context_offset::REQUESTER_STATE..], subject);
         }

@@ -6,14 +6,23 @@ use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use roce_layout::{Completion, Field, ReadId};
+use roce_nic::commands::{interrupt_value, qp_slot};
 use roce_nic::commit::Op;
-use roce_nic::dma::{CompletionQueues, DESCRIPTOR_BYTES, RetireJob};
+use roce_nic::dma::{Appended, CompletionQueues, CqCommand, DESCRIPTOR_BYTES, RetireJob};
 use std::collections::VecDeque;
 
 pub(super) struct Expected {
     cq: u16,
     pub completion: Completion,
     fence: Fence,
+}
+
+const MOST_INTERRUPTS: usize = 1024;
+
+pub(super) struct Writing {
+    address: u64,
+    interrupts: bool,
+    pub expected: Expected,
 }
 
 #[derive(Default)]
@@ -23,10 +32,21 @@ pub(super) struct Completions {
     pub expected: [Queue<Expected>; 2],
     retiring: VecDeque<RetireJob>,
     pub retired: Queue<(u16, Op)>,
-    written: VecDeque<(u64, Expected)>,
+    pub commands: Queue<CqCommand>,
+    pub lost: Queue<(u16, Op)>,
+    pub writing: Queue<Writing>,
+    /// From the oldest that is not yet in memory on, each with whether it is.
+    written: VecDeque<(Writing, bool)>,
+    /// The queues that have interrupted, and how many of all such the pin has shown.
+    pub interrupts: Queue<u16>,
+    announced: u64,
 }
 
 impl Completions {
+    pub fn is_announced(&self) -> bool {
+        self.announced > self.interrupts.served
+    }
+
     /// No fewer than the jobs that retirement has in hand.
     pub fn backlog(&self) -> usize {
         self.retiring.len() + self.retired.len() + self.expected[1].len()
@@ -68,23 +88,49 @@ impl Checker {
         }
     }
 
+    /// The next completion of placement (0) or of retirement (1) has reached its queue.
+    pub(super) fn completion_appended(&mut self, source: usize) -> Check {
+        let completions = &mut self.completions;
+        let next = demand!(
+            completions.expected[source].pop(),
+            Block::Completion,
+            "a completion was made that was not expected"
+        );
+        let appended = completions.rings.append(next.cq, next.completion);
+        match demand!(
+            appended,
+            Block::Completion,
+            "{} is for CQ {}, which was never installed",
+            describe(&next.completion),
+            next.cq
+        ) {
+            Appended::Written { address, completion, interrupts } => {
+                completions.writing.push(Writing { address, interrupts, expected: Expected { completion, ..next } });
+            }
+            Appended::Lost(event) => {
+                completions.lost.push((qp_slot(next.completion.qpn, &self.settings), Op::Overflow(event)))
+            }
+            Appended::Dropped => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn cq_command_obeyed(&mut self) -> Check {
+        let command =
+            demand!(self.completions.commands.pop(), Block::Completion, "a CQ took a command, but none was written");
+        self.completions.rings.obey(command);
+        Ok(())
+    }
+
     pub(super) fn check_completion(&mut self, address: u64, data: &[u8]) -> Check<Subject> {
-        let actual = Completion::unpack(data);
-        let likeness = |queue: &&mut Queue<Expected>| {
-            let next = &queue.front()?.completion;
-            Some([
-                next.kind == actual.kind,
-                next.qpn == actual.qpn,
-                next.index == actual.index,
-                next.status == actual.status,
-            ])
-        };
-        let nearest = self.completions.expected.iter_mut().max_by_key(likeness).and_then(Queue::pop);
-        let next = demand!(nearest, Block::Completion, "{} was not expected", describe(&actual));
-        let name = || describe(&next.completion);
-        let appended = self.completions.rings.append(next.cq, next.completion);
-        let (slot, completion) =
-            demand!(appended, Block::Completion, "{} is for CQ {}, which was never installed", name(), next.cq);
+        let next = demand!(
+            self.completions.writing.pop(),
+            Block::Completion,
+            "{} was not expected",
+            describe(&Completion::unpack(data))
+        );
+        let (slot, completion) = (next.address, next.expected.completion);
+        let name = || describe(&completion);
         let expected = completion.pack();
         if expected != data {
             return Err(match Field::first_difference(Completion::FIELDS, &expected, data) {
@@ -109,20 +155,58 @@ impl Checker {
                 format_args!("{address:#x}"),
             ));
         }
-        self.completions.written.push_back((address, next));
+        self.completions.written.push_back((next, false));
         Ok(Subject { qpn: completion.qpn, psn: None })
     }
 
     pub(super) fn completion_visible(&mut self, address: u64) -> Check {
-        let written = &mut self.completions.written;
-        let oldest = written.iter().position(|&(slot, _)| slot == address).and_then(|at| written.remove(at));
-        let (_, seen) = oldest.expect("only a write that passed its check takes effect");
+        let written = self.completions.written.iter().position(|(write, visible)| write.address == address && !visible);
+        let written = written.expect("only a write that passed its check takes effect");
+        let seen = &self.completions.written[written].0.expected;
         require!(
             self.has_passed(seen.fence),
             Block::Completion,
             "{} is in memory before its payload",
             describe(&seen.completion)
         );
+        self.checked.completion += 1;
+
+        let Completions { written: all, interrupts, .. } = &mut self.completions;
+        all[written].1 = true;
+        while let Some((write, _)) = all.pop_front_if(|(_, visible)| *visible) {
+            if write.interrupts && interrupts.len() < MOST_INTERRUPTS {
+                interrupts.push(write.expected.cq);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn interrupt_seen(&mut self) -> Check {
+        let completions = &mut self.completions;
+        require!(
+            !completions.interrupts.is_empty(),
+            Block::Completion,
+            "the interrupt is high, but no armed queue's completion is in memory"
+        );
+        completions.announced = completions.interrupts.served + 1;
+        Ok(())
+    }
+
+    /// `must_show` says that the pin was high when the read began.
+    pub(super) fn interrupt_read(&mut self, data: u32, must_show: bool) -> Check {
+        if data == 0 && !must_show {
+            return Ok(());
+        }
+        let expected = self.completions.interrupts.pop().map_or(0, interrupt_value);
+        if data != expected {
+            return Err(mismatch(
+                Block::Completion,
+                "an interrupt",
+                "its register",
+                format_args!("{expected:#x}"),
+                format_args!("{data:#x}"),
+            ));
+        }
         self.checked.completion += 1;
         Ok(())
     }

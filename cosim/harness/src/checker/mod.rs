@@ -164,6 +164,12 @@ impl Checker {
         if has(TraceEvent::TxFetch) {
             self.packet_fetched(FetchTrace::unpack(trace.tx_fetch), memory)?;
         }
+        if has(TraceEvent::CqPlaced) || has(TraceEvent::CqRetired) {
+            self.completion_appended(has(TraceEvent::CqRetired).into())?;
+        }
+        if has(TraceEvent::CqCommand) {
+            self.cq_command_obeyed()?;
+        }
         if has(TraceEvent::RxKey) {
             self.job_judged(KeyTrace::unpack(trace.rx_key), memory)?;
         }
@@ -203,11 +209,18 @@ impl Observer for Checker {
     }
 
     fn register_requested(&mut self, address: u16) {
+        self.registers.interrupt_when_asked = self.completions.is_announced();
         self.registers.value_when_asked = self.register(address).map_or(0, |(_, value)| value);
     }
 
     fn register_read(&mut self, address: u16, data: u32) -> Verdict {
-        self.verdict(self.check_register(address, data))
+        let check = self.check_register(address, data);
+        self.verdict(check)
+    }
+
+    fn interrupt_high(&mut self) -> Verdict {
+        let check = self.interrupt_seen();
+        self.verdict(check)
     }
 
     fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict {

@@ -134,7 +134,7 @@ impl Checker {
                 "{}: reported as placed before its writes were in memory",
                 told.subject
             );
-            let is_final = matches!(told.notice, Notice::Refused(_) | Notice::Misplaced { .. } | Notice::Drained);
+            let is_final = matches!(told.notice, Notice::Refused { .. } | Notice::Misplaced { .. } | Notice::Drained);
             let overtakes = is_final && self.placement.notices[1].iter().any(|earlier| earlier.slot == slot);
             require!(!overtakes, Block::Dma, "{}: the notice of a failure overtook an earlier one", told.subject);
             notices.push(told.notice);

@@ -7,6 +7,7 @@ use roce_layout::{PortEvent, reg};
 use roce_nic::SharedReceives;
 use roce_nic::commands::write_register;
 use roce_nic::commit::Op;
+use roce_nic::dma::CqCommand;
 use roce_transport::Clock;
 use std::collections::VecDeque;
 
@@ -17,6 +18,7 @@ const WRITE_LATENCY: u64 = 2;
 pub(super) struct Registers {
     pub commands: Queue<(u16, Op)>,
     pub value_when_asked: u32,
+    pub interrupt_when_asked: bool,
     pub shared_receives: SharedReceives,
     /// Writes to those, each with the cycle from which it holds.
     delayed: VecDeque<(u64, u16, u32)>,
@@ -40,6 +42,7 @@ impl Checker {
             self.registers.catch_up(self.cycle);
             self.registers.delayed.push_back((self.cycle + WRITE_LATENCY, address, data));
         }
+        CqCommand::of(address, data).into_iter().for_each(|command| self.completions.commands.push(command));
         if self.settings.enable {
             self.registers.enabled_at.get_or_insert(self.cycle + WRITE_LATENCY);
         }
@@ -57,7 +60,10 @@ impl Checker {
     }
 
     /// A counter may show any value that it had during the read.
-    pub(super) fn check_register(&self, address: u16, data: u32) -> Check {
+    pub(super) fn check_register(&mut self, address: u16, data: u32) -> Check {
+        if address == reg::INTERRUPT {
+            return self.interrupt_read(data, self.registers.interrupt_when_asked);
+        }
         let Some((name, now)) = self.register(address) else { return Ok(()) };
         // The RTL counts a pause frame as it leaves, which is before the MAC has taken it.
         let leaving = address == reg::PORT_COUNTERS + 4 * PortEvent::TxPause as u16 && self.pause.is_active();

@@ -95,6 +95,11 @@ impl Checker {
         queue!(Block::QpCache, victim in cache.evictions => "{}: its eviction", cache.subject(*victim));
         queue!(Block::QpCache, (slot, _) in cache.fills => "{}: the fill of its context", cache.subject(*slot));
         queue!(Block::QpCache, pending in cache.pending => "{}: the commit of a {}", cache.subject(pending.slot), pending.op.kind());
+        let unannounced = completions.interrupts.front().filter(|_| !completions.is_announced());
+        queue!(Block::Completion, Step, completions.interrupts.served, cq = unannounced => "the interrupt of CQ {cq}");
+        queue!(Block::Completion, next in completions.writing => "the write of {}", describe(&next.expected.completion));
+        queue!(Block::Completion, (slot, _) in completions.lost => "{}: word of a completion lost", cache.subject(*slot));
+        queue!(Block::Completion, command in completions.commands => "{command:?}");
         for expected in &completions.expected {
             queue!(Block::Completion, next in expected => "{}", describe(&next.completion));
         }

@@ -20,6 +20,8 @@ use std::path::Path;
 /// A node is created with its driver open. The driver's register writes reach the NIC as the node steps.
 pub trait Node: Clocked {
     fn driver(&mut self) -> &mut Driver;
+    /// The interrupt pin. Reading the `interrupt` register says why, and lowers it.
+    fn interrupt(&self) -> bool;
 
     /// Queues a frame, without FCS, for the NIC to receive.
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool);

@@ -75,6 +75,10 @@ impl Node for ModelNode {
         &mut self.driver
     }
 
+    fn interrupt(&self) -> bool {
+        self.nic.interrupt()
+    }
+
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
         self.nic.receive(&frame, mac_error);
     }

@@ -68,6 +68,9 @@ impl RtlNode {
         let Self { pins, driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx, cycle } = self;
         let cycle = *cycle;
         checker.begin_cycle(cycle, tx.is_ready(cycle))?;
+        if pins.interrupt() {
+            checker.interrupt_high()?;
+        }
         pins.set_tx_ready(tx.is_ready(cycle));
         pins.set_registers(registers.exchange(cycle, &pins.registers(), || driver.take_register_write(), checker)?);
         pins.set_rx(rx.drive(cycle, checker)?.as_ref());
@@ -131,6 +134,10 @@ impl Clocked for RtlNode {
 impl Node for RtlNode {
     fn driver(&mut self) -> &mut Driver {
         &mut self.driver
+    }
+
+    fn interrupt(&self) -> bool {
+        self.cycle >= RESET_CYCLES && self.pins.interrupt()
     }
 
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 const TIME: RangeInclusive<u64> = 0..=100_000_000;
 const COUNT: RangeInclusive<u64> = 1..=1_000_000_000;
 const MAX_QPS: u64 = 1 << 16;
-const MAX_CQS: u64 = 1 << 10;
+const MAX_CQS: u64 = 1023;
 const MAX_REGIONS: u64 = 1 << 20;
 const MAX_BUFFER_BYTES: u64 = 3 << 30;
 const MAX_SRQS: u64 = 32;

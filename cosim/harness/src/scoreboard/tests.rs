@@ -78,6 +78,7 @@ impl Fixture {
     fn complete(&mut self, side: usize, id: u64, edit: impl FnOnce(&mut WorkCompletion)) -> Result<usize, String> {
         let kind = [CompletionKind::SendQueue, CompletionKind::Receive][side];
         let mut done = WorkCompletion {
+            solicited: false,
             id,
             qpn: QPNS[side],
             kind,

@@ -7,7 +7,7 @@ mod retire;
 mod serial;
 mod work;
 
-pub use completions::CompletionQueues;
+pub use completions::{Appended, CompletionQueues, CqCommand};
 pub use placement::{Placed, Placement, PlacementJob, Store};
 pub use regions::{Access, KeyRequest, Piece, page_address, pieces, region_address};
 pub use retire::{RetireJob, Retired};

@@ -106,9 +106,11 @@ impl PlacementJob {
 
     /// The position of the key's address, if the job may go ahead.
     fn judge(&self, descriptor: &Descriptor, memory: &HostMemory, settings: &Settings) -> Result<u64, Failure> {
-        let Delivery { action, psn, msn, .. } = self.delivery;
-        let refused =
-            |syndrome, status| Failure { status, notice: Some(Notice::Refused(Acknowledge { syndrome, psn, msn })) };
+        let Delivery { action, psn, msn, receive, .. } = self.delivery;
+        let refused = |syndrome, status| Failure {
+            status,
+            notice: Some(Notice::Refused { nak: Acknowledge { syndrome, psn, msn }, reported: receive.is_some() }),
+        };
         let misplaced =
             |status| Failure { status: Status::WrFlushErr, notice: Some(Notice::Misplaced { psn, status }) };
         let dropped = |status| Failure { status, notice: None };
@@ -183,6 +185,7 @@ impl PlacementJob {
                 length: receipt.length,
                 immediate: receipt.immediate.or(invalidated).unwrap_or(0),
                 source_qp: receipt.source_qp,
+                solicited: receipt.solicited,
                 ..Completion::default()
             };
             placed.completion = Some((self.cq, completion));

@@ -1,7 +1,7 @@
-//! Completes work requests: by reading them again to see which have been acknowledged, or by flushing.
+//! Reports events, and completes work requests: by reading them again to see which have been acknowledged, or by flushing.
 
 use super::{Descriptor, Ring};
-use roce_layout::{Completion, CompletionKind, QpConfig, Status, WorkRequest};
+use roce_layout::{Completion, CompletionKind, EVENT_CQ, Event, QpConfig, Status, WorkRequest};
 use roce_transport::packet_count;
 use roce_wire::Psn;
 
@@ -48,6 +48,11 @@ impl RetireJob {
         Self { slot, qpn: config.qpn, cq: config.receive_cq, index, count, stepped: 0, task }
     }
 
+    pub(crate) fn event(slot: u16, config: &QpConfig, event: Event) -> Self {
+        let task = Task::Flush { kind: CompletionKind::Event, status: Status::Success };
+        Self { slot, qpn: config.qpn, cq: EVENT_CQ, index: event as u16, count: 1, stepped: 0, task }
+    }
+
     pub fn is_walk(&self) -> bool {
         matches!(self.task, Task::Walk { .. })
     }
@@ -77,7 +82,11 @@ impl RetireJob {
         let entry = Completion { qpn: self.qpn, index: self.index.wrapping_add(step), ..Completion::default() };
         match &mut self.task {
             &mut Task::Flush { kind, status } => {
-                let status = if step == 0 && status != Status::Success { status } else { Status::WrFlushErr };
+                let status = if kind == CompletionKind::Event || (step == 0 && status != Status::Success) {
+                    status
+                } else {
+                    Status::WrFlushErr
+                };
                 Some(Completion { kind, status, ..entry })
             }
             Task::Walk { mtu_log, span, retired, .. } => {

@@ -24,8 +24,6 @@ pub enum DriverError {
     SrqFull { srq: u8, room: usize, posted: usize },
     #[error("entry {0} of the GID table is not valid")]
     NoSuchGid(u8),
-    #[error("completion queue {cq} has {slots} slots, but its work queues could then fill {needed}")]
-    CqCouldOverflow { cq: u16, slots: u32, needed: u32 },
     #[error("the {queue} queue of QP {qpn:#08x} has room for {room} work requests, not {posted}")]
     QueueFull { qpn: u32, queue: &'static str, room: usize, posted: usize },
     #[error("{length} bytes at {va:#x} do not lie inside region {key:#010x}")]

@@ -20,7 +20,7 @@ pub use region::{Access, MemoryRegion, RegionAttributes};
 use crate::HostMemory;
 use address_space::AddressSpace;
 use error::within;
-use roce_layout::{CONTEXT_BYTES, PAGE_BYTES, Page, Region, Settings, reg};
+use roce_layout::{CONTEXT_BYTES, EVENT_CQ, PAGE_BYTES, Page, Region, Settings, reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
@@ -32,9 +32,12 @@ pub struct Driver {
     settings: Settings,
     register_writes: VecDeque<(u16, u32)>,
     cqs: Vec<completion::CompletionRing>,
+    events: completion::CompletionRing,
+    /// Queues that have been polled since the NIC was last told.
+    polled: Vec<Cq>,
     /// By their slot in the QP table.
     qps: FxHashMap<u16, qp::QueuePair>,
-    srqs: Vec<queue::SharedQueue>,
+    srqs: Vec<queue::Ring>,
     region_slots: FxHashSet<u32>,
     pages_mapped: u64,
 }
@@ -55,17 +58,23 @@ impl Driver {
         settings.enable = true;
         let before_enable = |&(address, _): &(u16, u32)| (reg::MAC..=reg::RATE_RECOVERY).contains(&address);
         let writes = settings.words().into_iter().filter(before_enable).chain(settings.gids.writes());
-        Ok(Self {
+        let mut driver = Self {
             memory: HostMemory::default(),
             space,
-            register_writes: writes.chain([(reg::ENABLE, 1)]).collect(),
+            register_writes: writes.collect(),
             settings,
             cqs: Vec::new(),
+            events: Default::default(),
+            polled: Vec::new(),
             qps: FxHashMap::default(),
             srqs: Vec::new(),
             region_slots: FxHashSet::default(),
             pages_mapped: 0,
-        })
+        };
+        // Enough for every event of every QP.
+        driver.events = driver.install_cq(EVENT_CQ, settings.qp_table_log + 4);
+        driver.write_register(reg::ENABLE, 1);
+        Ok(driver)
     }
 
     pub fn settings(&self) -> &Settings {

@@ -3,16 +3,16 @@
 use super::error::{log2, within};
 use super::queue::{Receives, Ring};
 use super::{Cq, Driver, DriverError, Srq};
-use roce_layout::{
-    CONTEXT_BYTES, QpConfig, QpState, RING_ALIGN, RequesterState, ResponderState, SavedAtomic, SavedRead, Service,
-    SharedState, context_offset, reg,
-};
+use crate::commands::context_address;
+use roce_layout::{QpConfig, QpState, RING_ALIGN, SavedAtomic, SavedRead, Service, reg};
 use roce_wire::Psn;
 
 /// Fields mean what those of `QpConfig` do.
 #[derive(Clone, Copy, Debug)]
 pub struct QpAttributes {
     pub qpn: u32,
+    /// INIT, RTR or RTS.
+    pub state: QpState,
     pub service: Service,
     pub qkey: u32,
     pub peer_qpn: u32,
@@ -51,6 +51,7 @@ impl Default for QpAttributes {
     fn default() -> Self {
         Self {
             qpn: 0,
+            state: QpState::Rts,
             service: Service::Rc,
             qkey: 0,
             peer_qpn: 0,
@@ -89,10 +90,13 @@ pub(super) struct QueuePair {
     pub receives: Receives,
     pub send_cq: Cq,
     pub receive_cq: Cq,
+    config: QpConfig,
+    /// What the steps to INIT, RTR and RTS take.
+    values: [u32; 3],
 }
 
 impl Driver {
-    /// Creates a QP that is ready to send. The NIC knows it once `commands_pending` has read 0.
+    /// Creates a QP and brings it to `state`. The NIC knows it once `commands_pending` has read 0.
     pub fn create_qp(&mut self, attributes: &QpAttributes) -> Result<(), DriverError> {
         let (qpn, slot) = (attributes.qpn, self.qp_slot(attributes.qpn));
         let mut config = config(attributes)?;
@@ -104,20 +108,19 @@ impl Driver {
             return Err(DriverError::QpSlotTaken { qpn, holder: holder.qpn });
         }
         let QpAttributes { send_cq, receive_cq, send_slots, receive_slots, .. } = *attributes;
+        if let Some(cq) = [send_cq, receive_cq].into_iter().find(|cq| usize::from(cq.0) >= self.cqs.len()) {
+            return Err(DriverError::NoSuchCq(cq.0));
+        }
         let (receives, address, slots) = match attributes.srq {
             None => {
                 log2("receive_slots", receive_slots, 16..=1 << 15)?;
-                self.promise_completions([(send_cq, send_slots), (receive_cq, receive_slots)])?;
                 let ring = self.create_ring(receive_slots);
                 let address = ring.address;
                 (Receives::Own(ring), address, receive_slots)
             }
             Some(srq) => {
-                let queue = self.srqs.get(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
-                let (address, slots, is_new) = (queue.ring.address, queue.ring.slots, !queue.cqs.contains(&receive_cq));
-                self.promise_completions([(send_cq, send_slots), (receive_cq, if is_new { slots } else { 0 })])?;
-                self.srqs[usize::from(srq.0)].cqs.extend(is_new.then_some(receive_cq));
-                (Receives::Shared(srq), address, slots)
+                let ring = self.srqs.get(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
+                (Receives::Shared(srq), ring.address, ring.slots)
             }
         };
         let sends = self.create_ring(send_slots);
@@ -126,27 +129,36 @@ impl Driver {
         (config.rq_ring, config.rq_log) = (address / RING_ALIGN, slots.ilog2() as u8);
         config.reply_ring = self.space.allocate_writable(reply_bytes, RING_ALIGN) / RING_ALIGN;
 
-        let psn = attributes.send_psn;
-        let requester = RequesterState {
-            send_psn: psn,
-            message_psn: psn,
-            high_psn: psn,
-            unacked_psn: psn,
-            placed_psn: psn,
-            retire_psn: psn,
-            retries_left: config.retry_count,
-            rnr_retries_left: config.rnr_retry,
-            ..RequesterState::default()
-        };
-        let responder = ResponderState { expected_psn: attributes.expected_psn, ..ResponderState::default() };
-        let shared = SharedState { state: QpState::Ready, qkey: attributes.qkey, ..SharedState::default() };
-        let context = self.settings.qp_table + u64::from(slot) * CONTEXT_BYTES as u64;
-        self.memory.write(context + context_offset::QP_CONFIG as u64, &config.pack());
-        self.memory.write(context + context_offset::REQUESTER_STATE as u64, &requester.pack());
-        self.memory.write(context + context_offset::RESPONDER_STATE as u64, &responder.pack());
-        self.memory.write(context + context_offset::SHARED_STATE as u64, &shared.pack());
-        self.qps.insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq });
+        let QpAttributes { qkey, expected_psn, send_psn, .. } = *attributes;
+        let values = [qkey, expected_psn.get(), send_psn.get()];
+        self.qps.insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq, config, values });
+        self.reconfigure_qp(qpn, |_| ())?;
+        let steps = [QpState::Init, QpState::Rtr, QpState::Rts].into_iter();
+        steps.take_while(|&step| step as u8 <= attributes.state as u8).try_for_each(|step| self.modify_qp(qpn, step))
+    }
+
+    fn qp_mut(&mut self, qpn: u32) -> Result<&mut QueuePair, DriverError> {
+        self.qps.get_mut(&self.qp_slot(qpn)).filter(|qp| qp.qpn == qpn).ok_or(DriverError::NoSuchQp(qpn))
+    }
+
+    /// Changes a QP's configuration. Once it has left INIT, only its rights, timers and retry counts may change.
+    pub fn reconfigure_qp(&mut self, qpn: u32, change: impl FnOnce(&mut QpConfig)) -> Result<(), DriverError> {
+        let (slot, qp) = (self.qp_slot(qpn), self.qp_mut(qpn)?);
+        change(&mut qp.config);
+        let config = qp.config.pack();
+        self.memory.write(context_address(slot, &self.settings), &config);
         self.write_register(reg::QP_RELOAD, slot.into());
+        Ok(())
+    }
+
+    /// Asks for one step to `state`, with the keys and PSNs of the QP's attributes. The NIC ignores an illegal one.
+    /// RESET flushes the QP's work and then destroys it: its number is free once `poll_event` has given RESET_DONE.
+    pub fn modify_qp(&mut self, qpn: u32, state: QpState) -> Result<(), DriverError> {
+        let values = self.qp_mut(qpn)?.values;
+        if let Some(&value) = usize::from(state as u8).checked_sub(1).and_then(|step| values.get(step)) {
+            self.write_register(reg::MODIFY_VALUE, value);
+        }
+        self.write_register(reg::QP_MODIFY, u32::from(self.qp_slot(qpn)) << 16 | state as u32);
         Ok(())
     }
 
@@ -158,30 +170,12 @@ impl Driver {
     pub(super) fn qp_slot(&self, qpn: u32) -> u16 {
         (qpn % (1 << self.settings.qp_table_log)) as u16
     }
-
-    /// The NIC does not detect a full completion queue, so each work request has its slot there in advance.
-    fn promise_completions(&mut self, queues: [(Cq, u32); 2]) -> Result<(), DriverError> {
-        for (cq, _) in queues {
-            let ring = self.cqs.get(usize::from(cq.0)).ok_or(DriverError::NoSuchCq(cq.0))?;
-            let added: u32 = queues.iter().filter(|(other, _)| *other == cq).map(|(_, slots)| slots).sum();
-            if ring.promised + added > ring.slots {
-                return Err(DriverError::CqCouldOverflow {
-                    cq: cq.0,
-                    slots: ring.slots,
-                    needed: ring.promised + added,
-                });
-            }
-        }
-        for (cq, slots) in queues {
-            self.cqs[usize::from(cq.0)].promised += slots;
-        }
-        Ok(())
-    }
 }
 
 /// Everything but the rings' addresses and the receive ring's size.
 fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("qpn", qp.qpn, 0..=0xff_ffff)?;
+    within("state", qp.state as u8, QpState::Init as u64..=QpState::Rts as u64)?;
     within("peer_qpn", qp.peer_qpn, 0..=0xff_ffff)?;
     within("peer_mac", qp.peer_mac, 0..=0xffff_ffff_ffff)?;
     within("timeout", qp.timeout, 0..=31)?;

@@ -1,7 +1,7 @@
 //! The rings of work requests, and posting to them.
 
 use super::error::log2;
-use super::{Cq, Driver, DriverError};
+use super::{Driver, DriverError};
 use crate::HostMemory;
 use roce_layout::{RING_ALIGN, WorkRequest, reg};
 use std::collections::VecDeque;
@@ -83,12 +83,6 @@ impl Ring {
     }
 }
 
-pub(super) struct SharedQueue {
-    pub ring: Ring,
-    /// The completion queues that have room for all of its receives.
-    pub cqs: Vec<Cq>,
-}
-
 impl Driver {
     pub fn create_srq(&mut self, slots: u32) -> Result<Srq, DriverError> {
         log2("the size of a shared receive queue", slots, 16..=1 << 15)?;
@@ -96,7 +90,7 @@ impl Driver {
             return Err(DriverError::Exhausted("shared receive queue"));
         }
         let (srq, ring) = (Srq(self.srqs.len() as u8), self.create_ring(slots));
-        self.srqs.push(SharedQueue { ring, cqs: Vec::new() });
+        self.srqs.push(ring);
         self.write_register(reg::SRQ_INSTALL, srq.0.into());
         Ok(srq)
     }
@@ -115,7 +109,7 @@ impl Driver {
     pub fn post_shared_receive(&mut self, srq: Srq, batch: &[Work]) -> Result<(), DriverError> {
         let queue = self.srqs.get_mut(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
         let full = |room| DriverError::SrqFull { srq: srq.0, room, posted: batch.len() };
-        let tail = queue.ring.push(batch, &mut self.memory).map_err(full)?;
+        let tail = queue.push(batch, &mut self.memory).map_err(full)?;
         self.ring_doorbell(reg::SRQ_DOORBELL, srq.0.into(), tail, batch);
         Ok(())
     }
@@ -141,6 +135,7 @@ impl Driver {
 
     fn ring_doorbell(&mut self, doorbell: u16, queue: u16, tail: u16, batch: &[Work]) {
         if !batch.is_empty() {
+            self.report_polled();
             self.write_register(doorbell, u32::from(queue) << 16 | u32::from(tail));
         }
     }

@@ -1,0 +1,84 @@
+//! A QP's life from RESET to RESET, and the events that report it.
+
+use crate::Qp;
+use roce_layout::{DrainState, Event, QpState, SharedState};
+use roce_wire::Psn;
+
+impl Qp {
+    /// Whether it takes packets.
+    pub fn is_ready(&self) -> bool {
+        matches!(self.shared.state, QpState::Rtr | QpState::Rts | QpState::Sqd)
+    }
+
+    pub(crate) fn raise(&mut self, event: Event) {
+        self.shared.events |= 1 << event as u8;
+    }
+
+    /// The next event to report.
+    pub fn next_event(&self) -> Option<Event> {
+        Event::from_code(self.shared.events.trailing_zeros() as u8)
+    }
+
+    /// Moves to `target`, if that is a legal step. `value` is the Q_Key for INIT, and the first PSN to
+    /// expect for RTR or to send for RTS. RESET is reached by way of ERROR.
+    pub fn modify(&mut self, target: QpState, value: u32) {
+        use QpState::*;
+        let psn = Psn::wrapping(value);
+        match (self.shared.state, target) {
+            (Reset, Init) => {
+                // The scheduler and the timers may still hold the slot.
+                let SharedState { queued, armed, .. } = self.shared;
+                let shared = SharedState { queued, armed, used: true, qkey: value, ..SharedState::default() };
+                *self = Self { config: self.config, shared, ..Self::default() };
+            }
+            (Init, Rtr) => self.responder.expected_psn = psn,
+            (Rtr, Rts) => {
+                let r = &mut self.requester;
+                [r.send_psn, r.message_psn, r.high_psn, r.unacked_psn, r.placed_psn, r.retire_psn] = [psn; 6];
+                (r.retries_left, r.rnr_retries_left) = (self.config.retry_count, self.config.rnr_retry);
+            }
+            (Rts, Sqd) => self.shared.draining = true,
+            (Sqd, Rts) => (self.shared.draining, self.requester.blocked) = (false, false),
+            (Reset, _) => return,
+            (_, Error) => return self.enter_error(),
+            (_, Reset) => {
+                self.abandon_replies();
+                self.shared.resetting = true;
+                return self.enter_error();
+            }
+            _ => return,
+        }
+        self.shared.state = target;
+    }
+
+    /// One of its completions was lost. `event` names the queue if this was its first loss.
+    pub fn lost_completion(&mut self, event: Option<Event>) {
+        event.into_iter().for_each(|event| self.raise(event));
+        if !matches!(self.shared.state, QpState::Reset | QpState::Error) {
+            self.raise(Event::QpFatal);
+            self.enter_error();
+        }
+    }
+
+    /// Raises the events that say that work has come to an end.
+    pub fn note_quiet(&mut self) {
+        let Self { config, requester: r, responder, shared, .. } = *self;
+        if shared.draining && r.retire_index == r.send_index && r.send_psn == r.message_psn && r.send_psn == r.high_psn
+        {
+            self.shared.draining = false;
+            self.raise(Event::SqDrained);
+        }
+        let is_empty = r.sq_tail == r.retire_index && responder.rq_tail == responder.rq_head;
+        if shared.drain != DrainState::Done || !self.completions_caught_up() || !is_empty {
+            return;
+        }
+        if config.uses_srq && !std::mem::replace(&mut self.shared.left_srq, true) {
+            self.raise(Event::LastWqeReached);
+        }
+        if shared.resetting && !r.guarded && shared.work_in_flight == 0 && !responder.ack_pending && !shared.cnp_pending
+        {
+            (self.shared.state, self.shared.resetting) = (QpState::Reset, false);
+            self.raise(Event::ResetDone);
+        }
+    }
+}
