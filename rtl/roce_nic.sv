@@ -200,9 +200,11 @@ module roce_nic
 
   frame_fifo #(.DataWidth(DATA_WIDTH)) u_side_rx (
     .clk_i, .rst_ni, .room_o(unused_side_room), .in_valid_i(parsed_valid), .in_data_i(parsed_data),
-    .in_keep_i(parsed_keep), .in_last_i(parsed_last), .in_wanted_i(frame_done && frame.verdict == FRAME_VERDICT_NOT_ROCE),
+    .in_keep_i(parsed_keep), .in_last_i(parsed_last), .in_wanted_i(frame_done &&
+                                                                   frame.verdict == FRAME_VERDICT_NOT_ROCE),
     .overflow_o(side_rx_overflow), .oversize_o(side_rx_oversize), .out_valid_o(side_rx_tvalid_o),
-    .out_ready_i(side_rx_tready_i), .out_data_o(side_rx_tdata_o), .out_keep_o(side_rx_tkeep_o), .out_last_o(side_rx_tlast_o)
+    .out_ready_i(side_rx_tready_i), .out_data_o(side_rx_tdata_o), .out_keep_o(side_rx_tkeep_o),
+    .out_last_o(side_rx_tlast_o)
   );
 
   // ---- The QP cache and the commit stage ----
@@ -240,7 +242,8 @@ module roce_nic
     .work_valid_i(work_valid), .work_ready_o(work_ready), .work_slot_i(work_slot), .work_i(work),
     .work_paused_i(paused[work_prio]), .tx_open_i(tx_open[work_prio]), .tx_bytes_i(tx_bytes[work_prio]),
     .other_valid_i(op_valid), .other_ready_o(op_ready), .other_ops_i(ops),
-    .valid_o(admitted_valid), .ready_i(admitted_ready), .op_o(admitted_op), .committed_i(committing), .committed_op_i(op)
+    .valid_o(admitted_valid), .ready_i(admitted_ready), .op_o(admitted_op), .committed_i(committing),
+    .committed_op_i(op)
   );
 
   qp_cache #(.DataWidth(DATA_WIDTH), .Entries(QP_CACHE_ENTRIES), .Ways(QP_CACHE_WAYS)) u_qp_cache (
@@ -277,7 +280,8 @@ module roce_nic
   );
 
   timers #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_timers (
-    .clk_i, .rst_ni, .settings_i(settings), .clock_o(clock), .sleep_i(sleeps), .sleeper_i(sleeper), .hold_o(timers_hold),
+    .clk_i, .rst_ni, .settings_i(settings), .clock_o(clock), .sleep_i(sleeps), .sleeper_i(sleeper),
+    .hold_o(timers_hold),
     .op_valid_o(op_valid[FromTimers]), .op_ready_i(op_ready[FromTimers]), .op_o(ops[FromTimers]),
     .read_valid_o(rd_valid[READ_ID_TIMER_SPILL]), .read_ready_i(rd_ready[READ_ID_TIMER_SPILL]),
     .read_beat_i(rd_beat[READ_ID_TIMER_SPILL]), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -313,9 +317,12 @@ module roce_nic
     .completion_o(completions[0]),
     .op_valid_o(op_valid[FromPlacement+:2]), .op_ready_i(op_ready[FromPlacement+:2]),
     .ops_o({ops[FromPlacement+1], ops[FromPlacement]}),
-    .read_valid_o({rd_valid[READ_ID_SERIAL], rd_valid[READ_ID_RX_PAGE], rd_valid[READ_ID_RX_REGION], rd_valid[READ_ID_PLACEMENT]}),
-    .read_ready_i({rd_ready[READ_ID_SERIAL], rd_ready[READ_ID_RX_PAGE], rd_ready[READ_ID_RX_REGION], rd_ready[READ_ID_PLACEMENT]}),
-    .read_beat_i({rd_beat[READ_ID_SERIAL], rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION], rd_beat[READ_ID_PLACEMENT]}),
+    .read_valid_o({rd_valid[READ_ID_SERIAL], rd_valid[READ_ID_RX_PAGE], rd_valid[READ_ID_RX_REGION],
+                   rd_valid[READ_ID_PLACEMENT]}),
+    .read_ready_i({rd_ready[READ_ID_SERIAL], rd_ready[READ_ID_RX_PAGE], rd_ready[READ_ID_RX_REGION],
+                   rd_ready[READ_ID_PLACEMENT]}),
+    .read_beat_i({rd_beat[READ_ID_SERIAL], rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION],
+                  rd_beat[READ_ID_PLACEMENT]}),
     .read_data_i(rd_data), .read_last_i(rd_last),
     .ring_burst_o(rd_bursts[READ_ID_PLACEMENT]), .region_burst_o(rd_bursts[READ_ID_RX_REGION]),
     .page_burst_o(rd_bursts[READ_ID_RX_PAGE]), .serial_read_burst_o(rd_bursts[READ_ID_SERIAL]),
@@ -325,7 +332,8 @@ module roce_nic
     .payload_burst_o(wr_bursts[WRITE_ID_PAYLOAD]), .payload_strobes_o(wr_strobes[WRITE_ID_PAYLOAD]),
     .saved_burst_o(wr_bursts[WRITE_ID_SAVED_READ]), .saved_data_o(wr_data[WRITE_ID_SAVED_READ]),
     .saved_strobes_o(wr_strobes[WRITE_ID_SAVED_READ]), .serial_burst_o(wr_bursts[WRITE_ID_SERIAL]),
-    .serial_data_o(wr_data[WRITE_ID_SERIAL]), .serial_strobes_o(wr_strobes[WRITE_ID_SERIAL]), .invalidated_o(invalidated)
+    .serial_data_o(wr_data[WRITE_ID_SERIAL]), .serial_strobes_o(wr_strobes[WRITE_ID_SERIAL]),
+    .invalidated_o(invalidated)
   );
 
   retire #(.DataWidth(DATA_WIDTH)) u_retire (

@@ -64,7 +64,8 @@ module completion_writer
   logic [$clog2(InFlight):0] in_flight;
   logic [$clog2(Queues):0] interrupts;
   logic [1:0] source, lost_detail;
-  logic room, take, entry_valid, is_command, full, out_room, op_room, serve, appends, wakes, written, woke, unused_valid;
+  logic room, take, entry_valid, is_command, full, out_room, op_room, serve, appends, wakes, written, woke,
+        unused_valid;
 
   round_robin #(.Count(3)) u_turns (.clk_i, .rst_ni, .requests_i(valid_i), .choice_o(source), .served_i(take));
 
@@ -97,7 +98,8 @@ module completion_writer
   always_comb begin
     updated = queue;
     if (install_i) updated = '{ring: settings_i.cq_ring[47:10], log: settings_i.cq_log, default: '0};
-    else if (is_command && entry.command.arms) {updated.armed, updated.solicited_only} = {1'b1, entry.command.value[10]};
+    else if (is_command && entry.command.arms) {updated.armed, updated.solicited_only} =
+        {1'b1, entry.command.value[10]};
     else if (is_command) updated.consumed = entry.command.value;
     else if (full) updated.overflowed = 1'b1;
     else {updated.produced, updated.armed} = {queue.produced + 22'd1, queue.armed && !wakes};

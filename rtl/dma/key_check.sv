@@ -75,7 +75,8 @@ module key_check
 
   always_comb begin
     verdict = '{allowed: located.span == '0, position: '0};
-    if (located.span != '0 && located.may_access && 45'(located.offset) + 45'(located.span) <= 45'(located.length)) begin
+    if (located.span != '0 && located.may_access &&
+        45'(located.offset) + 45'(located.span) <= 45'(located.length)) begin
       verdict = '{allowed: 1'b1, position: located.start + located.offset};
     end
   end

@@ -50,7 +50,8 @@ module page_walk
   assign left        = in_bytes_i - done_q;
   assign to_boundary = 13'(2 ** PieceBits) - 13'(position[PieceBits-1:0]);
   assign last        = left <= to_boundary;
-  assign cutting     = '{in_page: position[11:0], in_payload: done_q[11:0], bytes: last ? left : to_boundary, last: last};
+  assign cutting     = '{in_page: position[11:0], in_payload: done_q[11:0], bytes: last ? left : to_boundary,
+                         last: last};
   assign in_ready_o  = cache_ready && last;
   assign in_starts_o = in_valid_i && cache_ready && pieces_q == '0;
   assign in_pieces_o = pieces_q + 2'd1;

@@ -31,9 +31,11 @@ module payload_writer
   assign first_lane    = piece_i.in_page[LaneBits-1:0];
   assign last_lane     = first_lane + piece_i.bytes[LaneBits-1:0] - LaneBits'(1);
   assign last          = beat_q == burst_i.len;
-  assign strobes       = ({Lanes{1'b1}} << (beat_q == '0 ? first_lane : '0)) & ({Lanes{1'b1}} >> (last ? ~last_lane : '0));
+  assign strobes       = ({Lanes{1'b1}} << (beat_q == '0 ? first_lane : '0)) &
+                         ({Lanes{1'b1}} >> (last ? ~last_lane : '0));
   assign buffer_read_o = valid_i && room;
-  assign buffer_byte_o = payload_i + rx_byte_t'(piece_i.in_payload) - rx_byte_t'(first_lane) + (rx_byte_t'(beat_q) << LaneBits);
+  assign buffer_byte_o = payload_i + rx_byte_t'(piece_i.in_payload) - rx_byte_t'(first_lane) +
+                         (rx_byte_t'(beat_q) << LaneBits);
   assign ready_o       = room && last;
 
   stream_reg #(.item_t(logic [$bits(burst_t)+Lanes-1:0])) u_beat (

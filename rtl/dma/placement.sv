@@ -71,13 +71,15 @@ module placement
 
   placement_judge #(.DataWidth(DataWidth)) u_judge (
     .clk_i, .rst_ni, .settings_i, .forget_i, .push_i, .job_i, .jobs_o,
-    .valid_o(valid), .ready_i(done), .job_o(job), .verdict_o, .notice_o(notice), .completes_o(completes), .status_o(status),
+    .valid_o(valid), .ready_i(done), .job_o(job), .verdict_o, .notice_o(notice), .completes_o(completes),
+    .status_o(status),
     .read_valid_o(read_valid_o[1:0]), .read_ready_i(read_ready_i[1:0]), .ring_burst_o, .region_burst_o,
     .read_beat_i(read_beat_i[1:0]), .read_data_i, .read_last_i
   );
 
   assign action = job.delivery.action;
-  assign saves  = verdict_o.allowed && action inside {ACTION_SAVE_READ, ACTION_FETCH_ADD, ACTION_COMPARE_SWAP, ACTION_REPLAY_ATOMIC};
+  assign saves  = verdict_o.allowed && action inside {ACTION_SAVE_READ, ACTION_FETCH_ADD, ACTION_COMPARE_SWAP,
+                                                      ACTION_REPLAY_ATOMIC};
   assign stores = verdict_o.allowed && action != ACTION_NOTHING && (job.bytes != '0 || action == ACTION_DATAGRAM);
   assign serial = verdict_o.allowed && (job.delivery.invalidates || action inside {
                       ACTION_FETCH_ADD, ACTION_COMPARE_SWAP, ACTION_REPLAY_ATOMIC, ACTION_ATOMIC_RESPONSE});
@@ -111,13 +113,15 @@ module placement
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
     .in_valid_i(go && stores), .in_ready_o(walk_ready),
     .in_position_i(verdict_o.position + (on_header ? 44'(GrhBytes) - 44'(header_bytes) :
-                                         action inside {ACTION_WRITE, ACTION_DATAGRAM} ? 44'(job.delivery.offset) : '0)),
+                                         action inside {ACTION_WRITE, ACTION_DATAGRAM} ? 44'(job.delivery.offset) :
+                                             '0)),
     .in_bytes_i(on_header ? header_bytes : job.bytes),
     .in_passenger_i({walk_ends_frame, job.frame_id, on_header ? job.network_header : job.payload}),
     .in_pieces_o(pieces), .in_starts_o(walk_starts),
     .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_piece_o(piece),
     .out_passenger_o({piece_ends_frame, release_ids_o[1], payload}), .read_valid_o(read_valid_o[2]),
-    .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i, .read_last_i
+    .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i,
+    .read_last_i
   );
 
   payload_writer #(.DataWidth(DataWidth)) u_payload (
@@ -127,7 +131,8 @@ module placement
     .write_strobes_o(payload_strobes_o)
   );
 
-  assign release_o        = {piece_valid && piece_ready && piece.last && piece_ends_frame, done && job.has_frame && !stores};
+  assign release_o        = {piece_valid && piece_ready && piece.last && piece_ends_frame,
+                             done && job.has_frame && !stores};
   assign release_ids_o[0] = job.frame_id;
 
   assign saving = '{

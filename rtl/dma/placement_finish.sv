@@ -46,8 +46,10 @@ module placement_finish
 
   always_comb begin
     pushed = '{
-      slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i, completes: completes_i,
-      cq: job_i.cq, completion: '{qpn: job_i.qpn, kind: COMPLETION_KIND_RECEIVE, index: job_i.receive, status: status_i, default: '0}
+      slot: job_i.slot, payload_bursts: payload_bursts_i, saves_read: saves_read_i, notice: notice_i,
+      completes: completes_i,
+      cq: job_i.cq, completion: '{qpn: job_i.qpn, kind: COMPLETION_KIND_RECEIVE, index: job_i.receive,
+                                  status: status_i, default: '0}
     };
     if (status_i == STATUS_SUCCESS) begin
       pushed.completion.length        = job_i.delivery.offset + 32'(job_i.bytes);

@@ -115,7 +115,8 @@ module placement_judge
 
   assign job_o     = checked.measured.job;
   assign squashed  = has_failed && !job_o.first;
-  assign fails     = job_o.delivery.action == ACTION_REFUSE || checked.measured.bad_opcode || checked.measured.bad_length ||
+  assign fails     = job_o.delivery.action == ACTION_REFUSE || checked.measured.bad_opcode ||
+                     checked.measured.bad_length ||
                      !checked.key.allowed;
   // UC drops a WRITE that its key does not allow, and UD a datagram that is too long. Their QPs go on.
   assign fatal     = fails && !(job_o.delivery.action == ACTION_WRITE && !job_o.reliable) &&
@@ -132,11 +133,13 @@ module placement_judge
       if (notice_o.kind != NOTICE_DRAINED) notice_o.kind = NOTICE_NONE;
     end else if (fails) begin
       status_o = STATUS_LOC_ACCESS_ERR;
-      notice_o = '{kind: fatal ? NOTICE_REFUSED : NOTICE_NONE, syndrome: SyndromeRemoteAccess, psn: job_o.psn, msn: job_o.msn,
+      notice_o = '{kind: fatal ? NOTICE_REFUSED : NOTICE_NONE, syndrome: SyndromeRemoteAccess, psn: job_o.psn,
+                   msn: job_o.msn,
                    index: index_t'(job_o.holds), status: checked.measured.bad_opcode ? STATUS_BAD_RESP_ERR :
                                       checked.measured.bad_length ? STATUS_LOC_LEN_ERR : STATUS_LOC_PROT_ERR};
       case (job_o.delivery.action)
-        ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE: {notice_o.kind, status_o} = {NOTICE_MISPLACED, STATUS_WR_FLUSH_ERR};
+        ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE: {notice_o.kind, status_o} =
+            {NOTICE_MISPLACED, STATUS_WR_FLUSH_ERR};
         ACTION_RECEIVE, ACTION_DATAGRAM: begin
           notice_o.syndrome = checked.measured.bad_length ? SyndromeInvalidRequest : SyndromeRemoteOperation;
           status_o          = notice_o.status;

@@ -49,7 +49,8 @@ module serial_unit
   assign action        = job_i.delivery.action;
   assign searches      = state_q inside {READ_PSNS, READ_RESULT};
   assign read_valid_o  = state_q == READ_PSNS ? age_q <= job_i.atomics_saved
-                                              : state_q inside {READ_PAGE, READ_TARGET, READ_RESULT, READ_REGION} && !asked_q;
+                                              : state_q inside {READ_PAGE, READ_TARGET, READ_RESULT, READ_REGION} &&
+                                                  !asked_q;
   assign write_valid_o = state_q inside {WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION};
   assign done_o        = state_q == DONE;
   assign forget_o      = state_q == SETTLE && writes_q == '0 && job_i.delivery.invalidates && found_o;
@@ -86,7 +87,8 @@ module serial_unit
         age_q <= 8'(start_i && action == ACTION_REPLAY_ATOMIC);
         if (start_i && job_i.delivery.invalidates) begin
           state_q   <= READ_REGION;
-          address_q <= settings_i.region_table + {19'b0, region_slot(job_i.immediate, settings_i.region_table_log), 5'b0};
+          address_q <= settings_i.region_table + {19'b0, region_slot(job_i.immediate, settings_i.region_table_log),
+                                                  5'b0};
         end else if (start_i && action != ACTION_REPLAY_ATOMIC) begin
           state_q   <= READ_PAGE;
           address_q <= settings_i.page_table + {13'b0, position_i[43:12], 3'b0};

@@ -45,7 +45,8 @@ module work_fetch
   logic fetched_valid, fetched_ready, unused_last;
 
   ring_reader #(.DataWidth(DataWidth), .tag_t(fetch_job_t), .Jobs(FetchJobs)) u_ring (
-    .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.index), .count_i(batch_t'(job_i.count)), .tag_i(job_i),
+    .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.index), .count_i(batch_t'(job_i.count)),
+    .tag_i(job_i),
     .jobs_o, .valid_o(fetched_valid), .ready_i(fetched_ready), .tag_o(job), .step_o(step), .last_o(unused_last),
     .descriptor_o(request), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
     .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i

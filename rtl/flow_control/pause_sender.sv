@@ -38,7 +38,8 @@ module pause_sender
   } beat_t;
 
   function automatic logic [Beats*DataWidth-1:0] compose(logic [7:0] named, logic [7:0] paused);
-    logic [UsedBytes-1:0][7:0] in_order = {PauseAddress, settings_i.mac, TypeMacControl, 16'h0101, 8'h00, named, 128'b0};
+    logic [UsedBytes-1:0][7:0] in_order = {PauseAddress, settings_i.mac, TypeMacControl, 16'h0101, 8'h00, named,
+                                           128'b0};
     logic [Beats*DataWidth-1:0] swapped = '0;
     for (int i = 0; i < 8; i++) if (paused[i]) in_order[14-2*i+:2] = settings_i.pause_quanta;
     for (int i = 0; i < UsedBytes; i++) swapped[8*i+:8] = in_order[UsedBytes-1-i];

@@ -77,7 +77,8 @@ module frame_builder
   );
 
   logic [DataWidth-1:0] payload_mask;
-  assign payload_mask      = ({DataWidth{1'b1}} << {out.payload_from, 3'b0}) & ~({DataWidth{1'b1}} << {out.payload_to, 3'b0});
+  assign payload_mask      = ({DataWidth{1'b1}} << {out.payload_from, 3'b0}) &
+                             ~({DataWidth{1'b1}} << {out.payload_to, 3'b0});
   assign out_data_o        = out.header | (buffer_data_i & payload_mask);
   assign out_keep_o        = ~({Lanes{1'b1}} << out.kept);
   assign out_last_o        = out.last;

@@ -44,7 +44,8 @@ package header_pkg;
     logic [63:0] udp = {h.route.udp_source, RocePort, udp_length, 16'h0000};
     logic [9:0][15:0] ip = {8'h45, h.route.traffic_class, length + 16'(UdpBytes + Ipv4Bytes), 32'h0000_4000, HopLimit,
                             ProtocolUdp, 16'h0000, own.low[31:0], h.route.gid[31:0]};
-    logic [8*GrhBytes-1:0] grh = {4'd6, h.route.traffic_class, 20'b0, is_v1 ? {length, NextHeaderBth} : {udp_length, ProtocolUdp},
+    logic [8*GrhBytes-1:0] grh = {4'd6, h.route.traffic_class, 20'b0,
+                                  is_v1 ? {length, NextHeaderBth} : {udp_length, ProtocolUdp},
                                   HopLimit, own.high, own.low, h.route.gid};
     logic [8*TransportBytes-1:0] transport = transport_headers(h);
     ip[4] = ip_checksum(ip);

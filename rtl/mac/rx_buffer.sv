@@ -57,7 +57,8 @@ module rx_buffer
   logic overflowed_q, fits, head_valid, oldest_valid;
 
   assign fits     = !overflowed_q && beats_q < free_q;
-  assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) : beats_q + words_t'(1);
+  assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) :
+                    beats_q + words_t'(1);
   assign stored_o = valid_i && last_i && accept_i && fits && size <= free_q;
   assign prio     = frame_i.traffic_class[7:5];
 

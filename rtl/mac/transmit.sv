@@ -82,7 +82,8 @@ module transmit
   assign has_payload = headers.bytes != '0;
   assign reach       = 13'(position[LaneBits-1:0]) + headers.bytes + 13'(DataWidth / 8 - 1);
   assign words       = has_payload ? words_t'(13'(reach >> LaneBits)) : '0;
-  assign room        = !in_flight[$clog2(InFlight)] && words_t'(reserved_q - freed_q + words) <= words_t'(2 ** WordBits);
+  assign room        = !in_flight[$clog2(InFlight)] && words_t'(reserved_q - freed_q + words) <=
+                       words_t'(2 ** WordBits);
   assign fetched     = cut_valid && room && (walk_ready || !has_payload);
   assign fetch_o     = has_payload ? walk_starts : fetched;
 

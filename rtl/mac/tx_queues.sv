@@ -85,7 +85,8 @@ module tx_queues
   assign left   = segment.message.bytes - offset;
   assign first  = segment.message.starts && place_q.packet == '0;
   assign last   = segment.message.ends && left <= mtu;
-  assign base   = {1'b0, segment.message.service, 5'b0} | (segment.message.kind == MESSAGE_WRITE ? OpWriteFirst : OpSendFirst);
+  assign base   = {1'b0, segment.message.service, 5'b0} |
+                  (segment.message.kind == MESSAGE_WRITE ? OpWriteFirst : OpSendFirst);
 
   always_comb begin
     cutting = '{
@@ -98,11 +99,13 @@ module tx_queues
     case (segment.message.kind)
       MESSAGE_SEND, MESSAGE_WRITE: begin
         // Both run First, Middle, Last, Last with immediate, Only, Only with immediate.
-        cutting.headers.opcode      = base + (!last ? 8'(!first) : (first ? 8'd4 : 8'd2) + 8'(segment.message.has_immediate));
+        cutting.headers.opcode      = base + (!last ? 8'(!first) :
+                                              (first ? 8'd4 : 8'd2) + 8'(segment.message.has_immediate));
         cutting.headers.solicited   = last && segment.message.solicited &&
                                       (segment.message.kind == MESSAGE_SEND || segment.message.has_immediate);
         cutting.headers.ack_request = left <= mtu && segment.message.service == SERVICE_RC;
-        if (last && segment.message.invalidates) cutting.headers.opcode = first ? OpSendOnlyInvalidate : OpSendLastInvalidate;
+        if (last && segment.message.invalidates) cutting.headers.opcode = first ? OpSendOnlyInvalidate :
+                                                                          OpSendLastInvalidate;
       end
       MESSAGE_READ_REQUEST: {cutting.headers.opcode, cutting.headers.ack_request} = {OpReadRequest, 1'b1};
       MESSAGE_COMPARE_SWAP: {cutting.headers.opcode, cutting.headers.ack_request} = {OpCompareSwap, 1'b1};

@@ -87,7 +87,8 @@ module header_decode
       found.source        = be128(packet_i[8+:16]);
     end
     for (int i = 0; i < Gids; i++) begin
-      found.gids[i] = gids_i[i].valid && gids_i[i].encapsulation == framing_i.encapsulation && gids_i[i].vlan == link_i.vlan &&
+      found.gids[i] = gids_i[i].valid && gids_i[i].encapsulation == framing_i.encapsulation &&
+                      gids_i[i].vlan == link_i.vlan &&
                       (framing_i.encapsulation == ENCAPSULATION_IPV4 ? gids_i[i].low[31:0] == be32(packet_i[16+:4])
                                                                      : {gids_i[i].high, gids_i[i].low} == destination);
     end
@@ -161,7 +162,8 @@ module header_decode
     if (has_deth(opcode)) {fields.rkey, fields.msn} = {be32(extension[0+:4]), be24(extension[5+:3])};
     if (has_aeth(opcode)) {fields.syndrome, fields.msn} = be32(extension[0+:4]);
     if (has_immediate(opcode) || has_ieth(opcode)) begin
-      fields.immediate = be32(has_reth(opcode) ? extension[16+:4] : has_deth(opcode) ? extension[8+:4] : extension[0+:4]);
+      fields.immediate = be32(has_reth(opcode) ? extension[16+:4] : has_deth(opcode) ? extension[8+:4] :
+                              extension[0+:4]);
     end
     return fields;
   endfunction

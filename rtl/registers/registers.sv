@@ -89,7 +89,8 @@ module registers
     assign gids_o[i] = gid_t'(words_q);
 
     always_ff @(posedge clk_i) begin
-      if (write) for (int w = 0; w < Words; w++) if (address_q == RegGidTable + 12'(GidBytes * i + 4 * w)) words_q[w] <= data_q;
+      if (write) for (int w = 0; w < Words; w++) if (address_q == RegGidTable + 12'(GidBytes * i + 4 * w))
+        words_q[w] <= data_q;
       if (!rst_ni) words_q[Words-1] <= '0;
     end
   end
@@ -136,7 +137,8 @@ module registers
       if (read_address_q == RegCommandsPending) rdata_o <= 32'(pending_q);
       if (read_address_q[11:7] == RegFrameCounters[11:7]) rdata_o <= frame_count;
       if (read_address_q[11:7] == RegOutcomeCounters[11:7]) rdata_o <= outcome_count;
-      for (int i = 0; i < PortEventCount; i++) if (read_address_q == RegPortCounters + 12'(4 * i)) rdata_o <= port_counts_q[i];
+      for (int i = 0; i < PortEventCount; i++) if (read_address_q == RegPortCounters + 12'(4 * i))
+        rdata_o <= port_counts_q[i];
     end
 
     if (!rst_ni) begin

@@ -55,7 +55,8 @@ module scheduler
                                fetch_open_i ? ~paused_i : 8'b0};
   assign pop      = op_room && eligible != '0;
 
-  round_robin #(.Count(ReadyQueues)) u_turns (.clk_i, .rst_ni, .requests_i(eligible), .choice_o(choice), .served_i(pop));
+  round_robin #(.Count(ReadyQueues)) u_turns (.clk_i, .rst_ni, .requests_i(eligible), .choice_o(choice),
+      .served_i(pop));
 
   spill_queues #(.DataWidth(DataWidth), .item_t(slot_t), .Queues(ReadyQueues), .Depth(QueueDepth)) u_queues (
     .clk_i, .rst_ni, .area_i(settings_i.spill_area), .ring_log_i(settings_i.qp_table_log),

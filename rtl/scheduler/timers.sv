@@ -63,7 +63,8 @@ module timers
   assign hold_o = arrivals >= 5'd12;
   assign peek   = waiting != '0 && !peeked_q && !op_valid_o;
 
-  round_robin #(.Count(TimerLevels)) u_turns (.clk_i, .rst_ni, .requests_i(waiting), .choice_o(choice), .served_i(peek));
+  round_robin #(.Count(TimerLevels)) u_turns (.clk_i, .rst_ni, .requests_i(waiting), .choice_o(choice),
+      .served_i(peek));
 
   spill_queues #(
     .DataWidth(DataWidth), .item_t(entry_t), .Queues(TimerLevels), .Depth(QueueDepth), .FirstRing(ReadyQueues)

@@ -59,7 +59,8 @@ module commit
       refusal = OUTCOME_WRONG_SERVICE;
     else if (!is_datagram && {packet.frame.gid_index, packet.frame.source_high, packet.frame.source_low} !=
                              {cfg.gid_index, cfg.peer_high, cfg.peer_low}) refusal = OUTCOME_WRONG_SOURCE;
-    else if (packet.frame.pkey[14:0] != cfg.pkey[14:0] || cfg.pkey[14:0] == '0 || !(packet.frame.pkey[15] || cfg.pkey[15]))
+    else if (packet.frame.pkey[14:0] != cfg.pkey[14:0] || cfg.pkey[14:0] == '0 ||
+             !(packet.frame.pkey[15] || cfg.pkey[15]))
       refusal = OUTCOME_BAD_PKEY;
     else if (is_datagram && packet.frame.rkey != qp_i.shared.qkey) refusal = OUTCOME_BAD_QKEY;
     else refusal = OUTCOME_NONE;
@@ -67,7 +68,8 @@ module commit
 
   assign admitted    = is_packet && refusal == OUTCOME_NONE;
   assign is_cnp      = admitted && packet.frame.opcode == OpCnp;
-  assign is_response = admitted && packet.frame.opcode >= OpReadResponseFirst && packet.frame.opcode <= OpAtomicAcknowledge;
+  assign is_response = admitted && packet.frame.opcode >= OpReadResponseFirst &&
+                       packet.frame.opcode <= OpAtomicAcknowledge;
   assign is_request  = admitted && !is_cnp && !is_response;
 
   // Each step sees the stored context, and the one that the operation needs gives the result.
@@ -174,7 +176,8 @@ module commit
   );
 
   assign trace_o = '{
-    kind: op_i.kind, qp: op_i.slot, outcome: outcome, tick: clock_i.tick, link_bytes: clock_i.link_bytes, paused: paused,
+    kind: op_i.kind, qp: op_i.slot, outcome: outcome, tick: clock_i.tick, link_bytes: clock_i.link_bytes,
+    paused: paused,
     tx_room: tx_room, cnp_room: cnp_room, fetch_room: room_i.fetch, retire_room: room_i.retire,
     placement_room: room_i.placement
   };
@@ -199,7 +202,8 @@ module commit
       placement_job_o <= '{
         slot: op_i.slot, qpn: cfg.qpn, pd: cfg.pd, cq: cfg.receive_cq, first: !qp_i.shared.placement_used,
         ring: is_response ? {cfg.sq_ring, cfg.sq_log} :
-              packet.frame.opcode == OpReadRequest || has_atomic_eth(packet.frame.opcode) ? {cfg.reply_ring, cfg.reply_log} :
+              packet.frame.opcode == OpReadRequest || has_atomic_eth(packet.frame.opcode) ?
+                  {cfg.reply_ring, cfg.reply_log} :
               {cfg.rq_ring, cfg.rq_log},
         delivery: request_delivery | response_delivery, has_frame: is_packet, frame_id: packet.id,
         payload: packet.start + rx_byte_t'(packet.frame.payload_offset), bytes: packet.frame.payload_length,
@@ -224,7 +228,8 @@ module commit
       };
       if (is_datagram) begin
         {segment_o.route.mac, segment_o.route.qpn}       <= {work.request.remote_va[47:0], work.request.dest_qp};
-        {segment_o.route.gid, segment_o.route.gid_index} <= {work.request.compare, work.request.operand, work.request.gid_index};
+        {segment_o.route.gid, segment_o.route.gid_index} <=
+            {work.request.compare, work.request.operand, work.request.gid_index};
       end
       if (!sends) begin
         segment_o.message.kind  <= cnp ? MESSAGE_CNP : MESSAGE_ACK;

@@ -53,7 +53,8 @@ module follow_up
       if (unreliable && !requester.guarded) begin
         if (requester.placed_psn != requester.unacked_psn) {requester.retire_due, requester.blocked} = 2'b10;
         requester.placed_psn = requester.unacked_psn;
-        if (requester.unacked_psn != requester.send_psn) {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
+        if (requester.unacked_psn != requester.send_psn)
+          {requester.guarded, requester.guard_ticket} = {1'b1, segments_queued_i};
         requester.unacked_psn = requester.send_psn;
       end
 
@@ -103,7 +104,8 @@ module follow_up
         end else if (flush_sends) begin
           {flush_sends, requester.retire_index, requester.status} = {1'b0, requester.sq_tail, STATUS_SUCCESS};
         end else begin
-          {retire_job_o.cq, retire_job_o.kind, retire_job_o.status} = {qp_i.cfg.receive_cq, COMPLETION_KIND_RECEIVE, STATUS_SUCCESS};
+          {retire_job_o.cq, retire_job_o.kind, retire_job_o.status} =
+              {qp_i.cfg.receive_cq, COMPLETION_KIND_RECEIVE, STATUS_SUCCESS};
           {retire_job_o.index, retire_job_o.count}                  = {responder.rq_head, receives};
           {flush_receives, responder.rq_head}                       = {1'b0, responder.rq_tail};
         end

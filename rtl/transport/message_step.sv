@@ -22,7 +22,8 @@ module message_step
   assign is_rc        = cfg_i.service == SERVICE_RC;
   assign operation    = {3'b0, packet_i.opcode[4:0]};
   assign invalidates  = has_ieth(packet_i.opcode);
-  assign is_message_o = cfg_i.service == SERVICE_UD ? has_deth(packet_i.opcode) : operation <= OpWriteOnlyImmediate || invalidates;
+  assign is_message_o = cfg_i.service == SERVICE_UD ? has_deth(packet_i.opcode) :
+                        operation <= OpWriteOnlyImmediate || invalidates;
   assign is_write     = operation >= OpWriteFirst && !invalidates;
   assign last         = !(operation inside {OpSendFirst, OpSendMiddle, OpWriteFirst, OpWriteMiddle});
   assign first        = !(operation inside {OpSendMiddle, OpSendLast, OpSendLastImmediate, OpSendLastInvalidate,
@@ -76,7 +77,8 @@ module message_step
         if (last && takes_receive) {state_o.holding, state_o.rq_head} = {1'b0, state_o.rq_head + 16'd1};
         if (is_write && first) {state_o.va, state_o.rkey, state_o.length} = {packet_i.va, packet_i.rkey, length};
 
-        delivery_o.action        = is_write ? ACTION_WRITE : cfg_i.service == SERVICE_UD ? ACTION_DATAGRAM : ACTION_RECEIVE;
+        delivery_o.action        = is_write ? ACTION_WRITE : cfg_i.service == SERVICE_UD ? ACTION_DATAGRAM :
+                                   ACTION_RECEIVE;
         delivery_o.rkey          = state_o.rkey;
         delivery_o.va            = state_o.va;
         delivery_o.span          = length;
@@ -85,7 +87,8 @@ module message_step
         delivery_o.has_immediate = immediate;
         delivery_o.invalidates   = invalidates;
         if (is_rc) begin
-          if (packet_i.ack_request || (cfg_i.ack_interval != '0 && state_i.since_ack + 8'd1 >= cfg_i.ack_interval)) begin
+          if (packet_i.ack_request || (cfg_i.ack_interval != '0 &&
+              state_i.since_ack + 8'd1 >= cfg_i.ack_interval)) begin
             delivery_o.notice.kind = NOTICE_ACK;
             state_o.since_ack      = '0;
           end else if (cfg_i.ack_interval != '0) begin

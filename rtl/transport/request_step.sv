@@ -39,7 +39,8 @@ module request_step
       behind       = state_i.read_end_psn - packet_i.psn;
       was_read     = state_i.has_read && 25'(behind) >= psns && behind <= 24'h80_0000;
       read_allowed = is_atomic ? cfg_i.remote_atomic && packet_i.va[2:0] == '0
-                               : packet_i.opcode == OpReadRequest && cfg_i.remote_read && packet_i.dma_length <= MaxMessage;
+                               : packet_i.opcode == OpReadRequest && cfg_i.remote_read &&
+                                   packet_i.dma_length <= MaxMessage;
       has_slot     = index_t'(state_i.reply_tail - state_i.reply_head - index_t'(state_i.duplicates)) <
                      index_t'(cfg_i.max_dest_rd_atomic);
 
@@ -71,7 +72,8 @@ module request_step
           state_o.has_read       = 1'b1;
           state_o.since_ack      = '0;
           state_o.atomic_tail    = state_i.atomic_tail + 8'(is_atomic);
-          state_o.atomics_saved  = state_i.atomics_saved + 8'(is_atomic && state_i.atomics_saved < cfg_i.max_dest_rd_atomic);
+          state_o.atomics_saved  = state_i.atomics_saved +
+                                   8'(is_atomic && state_i.atomics_saved < cfg_i.max_dest_rd_atomic);
           delivery_o.action      = !is_atomic ? ACTION_SAVE_READ :
                                    packet_i.opcode == OpFetchAdd ? ACTION_FETCH_ADD : ACTION_COMPARE_SWAP;
           delivery_o.notice.kind = NOTICE_READ_SAVED;
@@ -88,14 +90,16 @@ module request_step
         state_o.queued_end_psn  = packet_i.psn + psn_t'(psns);
         delivery_o.rkey         = packet_i.rkey;
         delivery_o.va           = packet_i.va;
-        delivery_o.span         = delivery_o.action inside {ACTION_FETCH_ADD, ACTION_COMPARE_SWAP} ? AtomicBytes : packet_i.dma_length;
+        delivery_o.span         = delivery_o.action inside {ACTION_FETCH_ADD, ACTION_COMPARE_SWAP} ? AtomicBytes :
+                                  packet_i.dma_length;
         delivery_o.index        = state_i.reply_tail;
         delivery_o.notice.index = state_o.reply_tail;
       end
       delivery_o.notice.psn      = state_i.expected_psn - psn_t'(outcome_o == OUTCOME_DUPLICATE_REQUEST);
       delivery_o.notice.msn      = state_o.msn;
       delivery_o.notice.syndrome = outcome_o == OUTCOME_OUT_OF_SEQUENCE ? SyndromeSequence :
-                                   outcome_o == OUTCOME_OUT_OF_BUFFER ? SyndromeRnr | 8'(cfg_i.min_rnr_timer) : SyndromeAck;
+                                   outcome_o == OUTCOME_OUT_OF_BUFFER ? SyndromeRnr | 8'(cfg_i.min_rnr_timer) :
+                                       SyndromeAck;
     end
   end
 endmodule

@@ -59,7 +59,8 @@ module upkeep_step
             shared_o.state = QP_STATE_RTS;
             {requester_o.send_psn, requester_o.message_psn, requester_o.high_psn}    = {3{psn_t'(op_i.body)}};
             {requester_o.unacked_psn, requester_o.placed_psn, requester_o.retire_psn} = {3{psn_t'(op_i.body)}};
-            {requester_o.retries_left, requester_o.rnr_retries_left}                  = {cfg_i.retry_count, cfg_i.rnr_retry};
+            {requester_o.retries_left, requester_o.rnr_retries_left}                  =
+                {cfg_i.retry_count, cfg_i.rnr_retry};
           end else if (shared_i.state == QP_STATE_RTS && target == QP_STATE_SQD) begin
             {shared_o.state, shared_o.draining} = {QP_STATE_SQD, 1'b1};
           end else if (shared_i.state == QP_STATE_SQD && target == QP_STATE_RTS) begin
@@ -107,7 +108,8 @@ module upkeep_step
         OP_KIND_RETIRED: begin
           requester_o.retire_index = requester_i.retire_index + retired.count;
           requester_o.retire_psn   = retired.psn;
-          requester_o.retire_due   = retired.psn != requester_i.placed_psn && (requester_i.retire_due || retired.count != '0);
+          requester_o.retire_due   = retired.psn != requester_i.placed_psn &&
+                                     (requester_i.retire_due || retired.count != '0);
           requester_o.retire_busy  = 1'b0;
           requester_o.blocked      = 1'b0;
         end
@@ -130,9 +132,11 @@ module upkeep_step
             requester_o.retire_due = requester_i.retire_due || notice.psn != requester_i.placed_psn;
           end
           // Placement has completed the receive that the QP held.
-          if (fails_o) {responder_o.holding, responder_o.rq_head} = {1'b0, responder_i.rq_head + index_t'(responder_i.holding)};
+          if (fails_o) {responder_o.holding, responder_o.rq_head} =
+              {1'b0, responder_i.rq_head + index_t'(responder_i.holding)};
           // Responses that came later were squashed, and with them the place of any error that they showed.
-          if (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC && requester_i.placed_psn != requester_i.unacked_psn) begin
+          if (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC &&
+              requester_i.placed_psn != requester_i.unacked_psn) begin
             requester_o.status = STATUS_SUCCESS;
           end
           if (notice.kind == NOTICE_REFUSED && !notice.index[0]) begin

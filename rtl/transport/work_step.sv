@@ -87,16 +87,21 @@ module work_step
           end
         end
       end else begin
-        is_send = request.opcode inside {8'(WORK_OPCODE_SEND), 8'(WORK_OPCODE_SEND_IMMEDIATE), 8'(WORK_OPCODE_SEND_INVALIDATE)};
-        message_o.kind          = is_send ? MESSAGE_SEND : !is_read ? MESSAGE_WRITE : !is_atomic ? MESSAGE_READ_REQUEST :
-                                  request.opcode == 8'(WORK_OPCODE_FETCH_ADD) ? MESSAGE_FETCH_ADD : MESSAGE_COMPARE_SWAP;
+        is_send = request.opcode inside {8'(WORK_OPCODE_SEND), 8'(WORK_OPCODE_SEND_IMMEDIATE),
+                                         8'(WORK_OPCODE_SEND_INVALIDATE)};
+        message_o.kind          = is_send ? MESSAGE_SEND : !is_read ? MESSAGE_WRITE :
+                                  !is_atomic ? MESSAGE_READ_REQUEST :
+                                  request.opcode == 8'(WORK_OPCODE_FETCH_ADD) ? MESSAGE_FETCH_ADD :
+                                      MESSAGE_COMPARE_SWAP;
         message_o.psn           = requester_i.send_psn;
         message_o.service       = cfg_i.service;
         message_o.solicited     = request.solicited;
-        message_o.has_immediate = request.opcode inside {8'(WORK_OPCODE_WRITE_IMMEDIATE), 8'(WORK_OPCODE_SEND_IMMEDIATE)};
+        message_o.has_immediate = request.opcode inside {8'(WORK_OPCODE_WRITE_IMMEDIATE),
+                                                         8'(WORK_OPCODE_SEND_IMMEDIATE)};
         message_o.invalidates   = request.opcode == 8'(WORK_OPCODE_SEND_INVALIDATE);
         // Only a WRITE's first packet has a RETH, so it differs from the request's just for a resumed READ.
-        message_o.extension = '{va: request.remote_va + 64'(offset), rkey: request.rkey, length: left, word: request.immediate,
+        message_o.extension = '{va: request.remote_va + 64'(offset), rkey: request.rkey, length: left,
+                                word: request.immediate,
                                 compare: message_o.kind == MESSAGE_COMPARE_SWAP ? request.compare : '0};
         if (is_atomic) {message_o.extension.length, message_o.extension.word} = request.operand;
         if (cfg_i.service == SERVICE_UD) begin
@@ -104,7 +109,8 @@ module work_step
           if (request.rkey[31]) message_o.extension.rkey = shared_i.qkey;
         end
 
-        if (request.opcode >= 8'(WorkOpcodeCount) || (cfg_i.service != SERVICE_RC && (is_read || message_o.invalidates)) ||
+        if (request.opcode >= 8'(WorkOpcodeCount) || (cfg_i.service != SERVICE_RC &&
+                                                      (is_read || message_o.invalidates)) ||
             (cfg_i.service == SERVICE_UD && !is_send)) begin
           fault = STATUS_LOC_QP_OP_ERR;
         end else if (is_atomic ? request.length != AtomicBytes :
@@ -125,7 +131,8 @@ module work_step
         is_new = message_o.starts && requester_i.send_psn == requester_i.high_psn;
         fits   = {2'b0, requester_i.send_psn - requester_i.retire_psn} + 26'(total) <= 26'h80_0000 &&
                  (!is_read || (has_run && requester_i.reads_pending < cfg_i.max_rd_atomic)) &&
-                 (!request.fence || (requester_i.reads_pending == '0 && requester_i.placed_psn == requester_i.unacked_psn));
+                 (!request.fence || (requester_i.reads_pending == '0 &&
+                                     requester_i.placed_psn == requester_i.unacked_psn));
 
         requester_o.fetch_index = work_i.index;
         if (may_send_i && sender_may_run(requester_i, shared_i) && is_new && shared_i.state == QP_STATE_SQD) begin

@@ -1,12 +1,12 @@
-//! A peer whose frames carry a good ICRC but often the wrong opcode, PSN, length or key. The RTL must
-//! follow the model through every refusal, and every work request must complete once, in order.
+//! A peer whose frames carry a good ICRC but often the wrong opcode, PSN, length or key, on every service and amid state
+//! changes. The RTL must follow the model through every refusal, and every work request must complete once, in order.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use roce_harness::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
 use roce_harness::{Failure, Scenario};
-use roce_layout::{CompletionKind, Status, WorkOpcode, WorkRequest};
+use roce_layout::{CompletionKind, QpState, Service, Status, WorkOpcode, WorkRequest};
 use roce_nic::driver::{Access, MemoryRegion, QpAttributes, RegionAttributes, Work};
 use roce_verilator::{Design, Library, Toolchain};
 use roce_wire::{Headers, Psn, Route, build_frame, opcode::*};
@@ -16,6 +16,7 @@ use std::path::Path;
 const QPS: u32 = 48;
 const POSTED: u64 = 6;
 const MTU: u32 = 256;
+const REGION: RegionAttributes = RegionAttributes { va: 0x7f00, length: 1024, pd: 0, access: Access::ALL, key: None };
 const START: Psn = Psn::wrapping(0xff_fffc);
 
 fn length(rng: &mut Random) -> u32 {
@@ -32,32 +33,64 @@ fn cut(opcodes: [u8; 4], headers: Headers, length: u32) -> impl Iterator<Item = 
 }
 
 /// Posts work on one QP, and returns the right responses to it and some requests, as two streams.
-fn plan(node: &mut RtlNode, qpn: u32, region: &MemoryRegion, rng: &mut Random) -> [VecDeque<(Headers, u32)>; 2] {
+fn plan(
+    node: &mut RtlNode,
+    qp: &QpAttributes,
+    region: &MemoryRegion,
+    rng: &mut Random,
+) -> [VecDeque<(Headers, u32)>; 2] {
+    let qpn = qp.qpn;
+    let spare_key = node.driver().register_region(REGION).unwrap().key;
     let common = Headers { dest_qp: qpn, pkey: 0xffff, ack_request: true, syndrome: 0x1f, ..Headers::default() };
     let [mut responses, mut requests] = [VecDeque::new(), VecDeque::new()];
     let (mut sent, mut asked) = (START, START);
     for id in 0..POSTED {
-        let (opcode, bytes) = (*WorkOpcode::ALL.choose(rng).unwrap(), length(rng));
+        let choices = match qp.service {
+            Service::Rc => WorkOpcode::ALL,
+            _ if rng.random_bool(0.05) => WorkOpcode::ALL,
+            _ => &[WorkOpcode::Send, WorkOpcode::SendImmediate],
+        };
+        let opcode = *choices.choose(rng).unwrap();
+        let is_atomic = matches!(opcode, WorkOpcode::FetchAdd | WorkOpcode::CompareSwap);
+        let bytes = if is_atomic { 8 } else { length(rng) };
         let buffer = WorkRequest { local_va: region.va, lkey: region.key, signalled: true, ..WorkRequest::default() };
-        let request = WorkRequest { opcode: opcode as u8, length: bytes, ..buffer };
+        let request = WorkRequest { opcode: opcode as u8, length: bytes, fence: rng.random_bool(0.1), ..buffer };
         node.driver().post_send(qpn, &[Work { id, request }]).unwrap();
-        node.driver().post_receive(qpn, &[Work { id, request: WorkRequest { length: 600, ..buffer } }]).unwrap();
+        let lkey = region.key ^ u32::from(rng.random_bool(0.02));
+        let receive = [Work { id, request: WorkRequest { length: 600, lkey, ..buffer } }];
+        match qp.srq {
+            Some(srq) if id % 2 == 0 => node.driver().post_shared_receive(srq, &receive).unwrap(),
+            Some(_) => {}
+            None => node.driver().post_receive(qpn, &receive).unwrap(),
+        }
         let next = sent.advance(bytes.div_ceil(MTU).max(1));
         if opcode == WorkOpcode::Read {
             let opcodes = [READ_RESPONSE_FIRST, READ_RESPONSE_MIDDLE, READ_RESPONSE_LAST, READ_RESPONSE_ONLY];
             responses.extend(cut(opcodes, Headers { psn: sent, ..common }, bytes));
         } else {
-            responses.push_back((Headers { opcode: ACKNOWLEDGE, psn: next.previous(), ..common }, 0));
+            let opcode = if is_atomic { ATOMIC_ACKNOWLEDGE } else { ACKNOWLEDGE };
+            responses.push_back((Headers { opcode, operand: rng.random(), psn: next.previous(), ..common }, 0));
         }
         sent = next;
 
-        let bytes = length(rng);
+        let kind = rng.random_range(0..[6, 2, 0, 1][qp.service as usize]);
+        let bytes = if kind == 5 { 0 } else { length(rng).min(if qp.service == Service::Ud { MTU } else { u32::MAX }) };
         let headers = Headers { psn: asked, va: region.va, rkey: region.key, dma_length: bytes, ..common };
-        match rng.random_range(0..4) {
-            0 => requests.extend(cut([SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY_IMMEDIATE], headers, bytes)),
-            1 => requests.extend(cut([WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY_IMMEDIATE], headers, bytes)),
-            _ => requests.push_back((Headers { opcode: READ_REQUEST, ..headers }, 0)),
-        }
+        let headers = Headers {
+            operand: rng.random_range(0..3),
+            compare: rng.random_range(0..3),
+            immediate: spare_key,
+            ..headers
+        };
+        let opcodes = match kind {
+            0 => [SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY_IMMEDIATE],
+            1 => [WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY_IMMEDIATE],
+            2 => [SEND_FIRST, SEND_MIDDLE, SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE],
+            3 | 4 => [READ_REQUEST; 4],
+            _ => [*[FETCH_ADD, COMPARE_SWAP].choose(rng).unwrap(); 4],
+        };
+        let payload = if opcodes[0] == READ_REQUEST { 0 } else { bytes };
+        requests.extend(cut(opcodes.map(|opcode| opcode | (qp.service as u8) << 5), headers, payload));
         asked = asked.advance(bytes.div_ceil(MTU).max(1));
     }
     [responses, requests]
@@ -66,7 +99,7 @@ fn plan(node: &mut RtlNode, qpn: u32, region: &MemoryRegion, rng: &mut Random) -
 fn spoil((mut headers, mut bytes): (Headers, u32), rng: &mut Random) -> (Headers, u32) {
     let edge = *[1, u32::MAX, Psn::WINDOW, Psn::WINDOW - 1, 1 << 31].choose(rng).unwrap();
     match rng.random_range(0..8) {
-        0 | 1 => headers.opcode = rng.random_range(0..=SEND_ONLY_INVALIDATE),
+        0 | 1 => headers.opcode = headers.opcode & SERVICE | rng.random_range(0..=SEND_ONLY_INVALIDATE),
         2 => headers.psn = headers.psn.advance(edge),
         3 => bytes = length(rng),
         4 => headers.dma_length = headers.dma_length.wrapping_add(edge),
@@ -88,26 +121,30 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
     config.settings.tick_cycles = 32;
     let mut node = RtlNode::new(library, &config, seed).unwrap();
     node.driver().create_cq(32 * QPS.next_power_of_two()).unwrap();
-    let region = RegionAttributes { va: 0x7f00, length: 1024, pd: 0, access: Access::ALL, key: None };
-    let region = node.driver().register_region(region).unwrap();
+    let (region, srq) = (node.driver().register_region(REGION).unwrap(), node.driver().create_srq(64).unwrap());
+    let mut streams = Vec::new();
     for qpn in 0..QPS {
-        let reads = rng.random_range(1..8);
-        let limits = QpAttributes {
+        let qp = QpAttributes {
+            qpn,
+            service: [Service::Rc, Service::Rc, Service::Rc, Service::Uc, Service::Ud][qpn as usize % 5],
+            srq: (qpn % 3 == 0).then_some(srq),
+            mtu: MTU,
+            send_psn: START,
+            expected_psn: START,
             timeout: 6,
             retry_count: 2,
             rnr_retry: qpn as u8 % 8,
-            max_dest_rd_atomic: reads,
+            max_dest_rd_atomic: rng.random_range(1..8),
             ..Default::default()
         };
-        node.driver()
-            .create_qp(&QpAttributes { qpn, mtu: MTU, send_psn: START, expected_psn: START, ..limits })
-            .unwrap();
+        node.driver().create_qp(&qp).unwrap();
+        streams.extend(plan(&mut node, &qp, &region, &mut rng));
     }
     node.run_commands(config.patience())?;
-    let mut streams: Vec<_> = (0..QPS).flat_map(|qpn| plan(&mut node, qpn, &region, &mut rng)).collect();
 
     let route = Route::default();
     let (mut completed, mut statuses) = (BTreeMap::new(), BTreeSet::new());
+    let mut modified = BTreeSet::new();
     let start = node.cycle() + 4000;
     for _ in 0..50_000 {
         node.step()?;
@@ -124,9 +161,18 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
                 streams[chosen].clear();
             }
         }
+        if rng.random_bool(0.0005) {
+            let (qpn, state) = (rng.random_range(0..QPS), *QpState::ALL.choose(&mut rng).unwrap());
+            // Once for each QP, and never left in SQD, where it would not finish.
+            if modified.insert(qpn) {
+                node.driver().modify_qp(qpn, state).unwrap();
+                node.driver().modify_qp(qpn, QpState::Rts).unwrap();
+            }
+        }
         while let Some(done) = node.driver().poll(Default::default()).unwrap() {
             let count = completed.entry((done.qpn, done.kind == CompletionKind::SendQueue)).or_insert(0);
-            assert_eq!(done.id, *count, "seed {seed}: {done:?}");
+            let is_shared = done.kind != CompletionKind::SendQueue && done.qpn % 3 == 0;
+            assert!(is_shared || done.id == *count, "seed {seed}: {done:?}");
             *count += 1;
             statuses.insert(done.status as u8);
         }
@@ -150,7 +196,5 @@ fn the_rtl_follows_the_model_whatever_the_peer_sends() {
                 .unwrap_or_else(|failure| panic!("seed {seed}, {}: {}", failure.block, failure.message)),
         );
     }
-    // The two local errors need a bad work request, not a bad peer.
-    let reachable = Status::ALL.iter().filter(|status| !matches!(status, Status::LocQpOpErr | Status::LocProtErr));
-    assert_eq!(seen, reachable.map(|&status| status as u8).collect());
+    assert_eq!(seen, Status::ALL.iter().map(|&status| status as u8).collect());
 }

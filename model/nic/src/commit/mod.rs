@@ -1,15 +1,13 @@
 //! The commit stage: one operation on one QP's context, and the work that it hands to the other blocks.
 
+mod follow_up;
+
 use crate::SharedReceives;
 use crate::dma::{PlacementJob, RetireJob, Retired, Ring, Work, WorkFetch};
-use crate::scheduler::{ReadyQueue, Wakeups, timer_level};
+use crate::scheduler::Wakeups;
 use crate::transmit::Outgoing;
-use roce_layout::{
-    DrainState, Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
-};
+use roce_layout::{Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Turn, WorkRequest};
 use roce_transport::{Clock, Delivery, Notice, Qp};
-
-const RETIRE_BATCH: u32 = 1024;
 
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -204,109 +202,5 @@ impl Step<'_> {
         let Conditions { segments_queued, segments_passed, .. } = self.conditions;
         let ahead = self.qp.requester.guard_ticket.wrapping_sub(segments_passed);
         self.qp.requester.guarded &= (1..=segments_queued.wrapping_sub(segments_passed)).contains(&ahead);
-    }
-
-    /// Starts whatever the context now owes, and queues the QP for the rest.
-    fn follow_up(&mut self) {
-        let Conditions { clock, cnp_room, tx_room, retire_room, placement_room, .. } = self.conditions;
-        self.qp.recover_rate(clock, self.settings);
-        self.qp.update_pacing(clock);
-        self.qp.rewind_if_due();
-        if self.effects.outgoing.is_none() {
-            let cnp = if cnp_room { self.qp.take_cnp() } else { None };
-            let segment = cnp.or_else(|| if tx_room { self.qp.take_ack() } else { None });
-            self.effects.outgoing = segment.map(|segment| Outgoing::new(&self.qp.config, segment, 0, self.settings));
-        }
-        if !self.qp.is_reliable() && !self.qp.requester.guarded && self.qp.departed() {
-            self.guard();
-        }
-        if retire_room && self.may_retire() {
-            self.effects.retire = self.start_retiring();
-        }
-        if self.needs_barrier() && placement_room && self.effects.placement.is_none() {
-            self.qp.shared.drain = DrainState::Waiting;
-            self.guard();
-            self.place(Delivery { notice: Some(Notice::Drained), ..Delivery::default() }, &ParsedFrame::default());
-        }
-        self.qp.note_quiet();
-        self.queue_turns();
-        self.arm_timer();
-    }
-
-    /// UC and UD retire only what has left, so their guard need only hold back a flush.
-    fn may_retire(&self) -> bool {
-        self.qp.shared.events != 0
-            || !self.qp.requester.guarded
-            || (!self.qp.is_reliable() && self.qp.requester.retire_due)
-    }
-
-    fn needs_barrier(&self) -> bool {
-        self.qp.shared.state == QpState::Error && self.qp.shared.drain == DrainState::NotStarted
-    }
-
-    fn next_retire_job(&self) -> Option<RetireJob> {
-        let Qp { config, requester, responder, shared, .. } = &*self.qp;
-        let sends = requester.sq_tail.wrapping_sub(requester.retire_index);
-        let receives = responder.rq_tail.wrapping_sub(responder.rq_head);
-        let flushing = shared.drain == DrainState::Done && self.qp.completions_caught_up();
-        if let Some(event) = self.qp.next_event() {
-            Some(RetireJob::event(self.slot, config, event))
-        } else if requester.retire_due && !requester.retire_busy {
-            // Each work request takes at least one PSN, which bounds how many can have ended.
-            let span = requester.placed_psn.since(requester.retire_psn);
-            let count = span.min(sends.into()).min(RETIRE_BATCH) as u16;
-            Some(RetireJob::walk(self.slot, config, requester.retire_index, count, requester.retire_psn, span))
-        } else if flushing && sends > 0 {
-            Some(RetireJob::flush_sends(self.slot, config, requester.retire_index, sends, requester.status))
-        } else if flushing && receives > 0 {
-            Some(RetireJob::flush_receives(self.slot, config, responder.rq_head, receives))
-        } else {
-            None
-        }
-    }
-
-    fn start_retiring(&mut self) -> Option<RetireJob> {
-        let job = self.next_retire_job()?;
-        let Qp { requester, responder, shared, .. } = &mut *self.qp;
-        if shared.events != 0 {
-            shared.events &= shared.events - 1;
-        } else if job.is_walk() {
-            (requester.retire_due, requester.retire_busy) = (false, true);
-        } else if job.is_for_sends() {
-            (requester.retire_index, requester.status) = (requester.sq_tail, Status::Success);
-        } else {
-            responder.rq_head = responder.rq_tail;
-        }
-        Some(job)
-    }
-
-    fn queue_turns(&mut self) {
-        let wants = [
-            (Turn::Data, self.qp.requests_to_fetch() > 0 || self.qp.replies_to_fetch() > 0),
-            (Turn::Ack, self.qp.ack_is_due()),
-            (Turn::Cnp, self.qp.shared.cnp_pending),
-            (Turn::Chores, self.needs_barrier() || (self.may_retire() && self.next_retire_job().is_some())),
-        ];
-        for (turn, wanted) in wants {
-            let bit = 1 << turn as u8;
-            if wanted && self.qp.shared.queued & bit == 0 {
-                self.qp.shared.queued |= bit;
-                self.effects.wakeups.queues[turn as usize] = Some(ReadyQueue::new(turn, self.qp.config.traffic_class));
-            }
-        }
-    }
-
-    /// A QP waits on the longest level that does not overshoot, unless a shorter one holds it already.
-    fn arm_timer(&mut self) {
-        let polls = self.qp.shared.paced
-            || (self.qp.requester.guarded
-                && (!self.qp.is_reliable() || self.qp.shared.resetting || self.next_retire_job().is_some()));
-        let ticks = if polls { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
-        if let Some(level) = ticks.map(timer_level)
-            && self.qp.shared.armed.trailing_zeros() > level.into()
-        {
-            self.qp.shared.armed |= 1 << level;
-            self.effects.wakeups.timer_level = Some(level);
-        }
     }
 }
