@@ -11,6 +11,8 @@ use crate::side_traffic::SideTraffic;
 use crate::workload::{Workload, size_host};
 use crate::{Block, Checked, Failure, Random, Report, RunOptions, SetupError, Waves};
 use rand::{Rng, SeedableRng};
+use roce_layout::reg;
+use roce_nic::driver::Driver;
 use std::collections::BTreeMap;
 
 const PROGRESS_CYCLES: u64 = 4096;
@@ -30,6 +32,8 @@ pub(crate) struct Bench<'a> {
     start: Option<u64>,
     /// The side whose registers are being read.
     focus: usize,
+    /// By side, whether the `interrupt` register is being read.
+    is_interrupted: [bool; 2],
     /// A file that could not be written. It ends the run without a verdict.
     file_error: Option<SetupError>,
 }
@@ -81,6 +85,7 @@ impl<'a> Bench<'a> {
             deadline,
             start: None,
             focus: 0,
+            is_interrupted: [false; 2],
             file_error: None,
         })
     }
@@ -147,6 +152,22 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
+    fn serve_interrupts(&mut self) -> Result<(), String> {
+        for side in 0..2 {
+            let node = &mut self.nodes[side];
+            if !self.is_interrupted[side] && node.interrupt() {
+                node.start_read(reg::INTERRUPT);
+                self.is_interrupted[side] = true;
+            } else if self.is_interrupted[side]
+                && let Some(value) = node.take_value_read()
+            {
+                self.is_interrupted[side] = false;
+                self.workload.interrupt(side, Driver::interrupted(value))?;
+            }
+        }
+        Ok(())
+    }
+
     fn abort(&mut self, error: SetupError) -> Box<Failure> {
         failure(self.cycle(), Block::Simulator, self.file_error.insert(error).to_string())
     }
@@ -169,6 +190,7 @@ impl Clocked for Bench<'_> {
         self.link.step(cycle, &mut self.nodes).map_err(|error| self.abort(error.into()))?;
         let Some(start) = self.start else { return Ok(()) };
         let judged = self.workload.step(cycle - start, &mut hosts(&mut self.nodes), &mut self.link);
+        let judged = judged.and_then(|()| self.serve_interrupts());
         let judged = judged.and_then(|()| self.side.step(cycle, &mut self.nodes));
         judged.map_err(|message| failure(cycle, Block::Scoreboard, message))
     }
@@ -182,7 +204,7 @@ impl Clocked for Bench<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.link.is_empty() && self.nodes.iter().all(|node| node.is_idle())
+        self.link.is_empty() && self.is_interrupted == [false; 2] && self.nodes.iter().all(|node| node.is_idle())
     }
 
     fn awaited(&self) -> String {

@@ -325,6 +325,21 @@ fn an_overflow_fails_its_qp_and_no_other() {
 }
 
 #[test]
+fn arming_a_queue_that_holds_a_completion_interrupts_at_once() {
+    for (solicited_only, solicited) in [(false, false), (true, false), (true, true)] {
+        let mut nic = Nic::new(QpState::Rts);
+        nic.post_receives(QP, 0..1);
+        nic.inject(Headers { solicited, ..nic.packet(QP, SEND_ONLY, 0) });
+        nic.arm(solicited_only);
+        assert_eq!(nic.take_interrupt(), (solicited || !solicited_only).then_some(nic.cq));
+        assert_eq!((nic.sent().len(), nic.completions()), (1, vec![(0, Success)]));
+        nic.arm(false);
+        assert_eq!(nic.take_interrupt(), None);
+        nic.finish();
+    }
+}
+
+#[test]
 fn arming_gives_one_interrupt_at_the_next_completion_of_its_kind() {
     let mut nic = Nic::new(QpState::Rts);
     nic.post_receives(QP, 0..7);

@@ -36,6 +36,12 @@ pub struct QpGroup {
     /// How long after its completion a shared, UC or UD receive is replaced.
     pub refill_delay: Numbers,
     pub completion_queues: u64,
+    /// What its completion queues are armed for. By default they are polled instead.
+    pub interrupts: Option<Interrupts>,
+    /// The chance that a QP goes through SQD soon after a batch.
+    pub drain: f64,
+    /// The chance that a connection is destroyed and created again soon after a batch.
+    pub recreate: f64,
     /// When the group's last completion must come.
     pub finishes: Option<Numbers>,
     /// Each side of each connection works through these in order.
@@ -67,6 +73,9 @@ impl Default for QpGroup {
             srq_slots: None,
             refill_delay: 0.into(),
             completion_queues: 1,
+            interrupts: None,
+            drain: 0.0,
+            recreate: 0.0,
             finishes: None,
             traffic: Vec::new(),
         }
@@ -138,6 +147,13 @@ impl QpGroup {
             [0, 1].map(|side| inboxes * self.receive_slots() * Self::receive_stride(self.receive_bytes(side)));
         targets.chain(receives).fold(0, u64::saturating_add)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interrupts {
+    Any,
+    Solicited,
 }
 
 /// What carries the BTH, in the order of `Encapsulation`.

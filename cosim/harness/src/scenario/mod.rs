@@ -11,7 +11,7 @@ mod validate;
 mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
-pub use group::{Carrier, QpGroup, Service};
+pub use group::{Carrier, Interrupts, QpGroup, Service};
 pub use parse::ScenarioError;
 pub use side::SideFrames;
 pub use traffic::{Mistake, Op, Traffic};
@@ -91,7 +91,7 @@ impl Scenario {
     /// Whether a packet may be lost or refused, so that a NIC may have to send it again.
     pub(crate) fn may_lose_packets(&self) -> bool {
         let loses = |group: &QpGroup| match group.service {
-            Service::Rc => self.is_lossy(group),
+            Service::Rc => self.is_lossy(group) || group.recreate > 0.0,
             Service::Uc | Service::Ud => self.may_drop(group),
         };
         self.link.disturbs() || self.qps.iter().any(loses) || self.traffic().any(Traffic::fails)

@@ -1,6 +1,8 @@
 //! The limits on a scenario's values, and the combinations that cannot run.
 
-use super::{Action, Host, Link, Mistake, NicSettings, Numbers, QpGroup, Scenario, Service, Sides, Traffic, counters};
+use super::{
+    Action, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic, counters,
+};
 use roce_layout::Status;
 use std::ops::RangeInclusive;
 
@@ -83,7 +85,7 @@ impl Scenario {
         }
         let lossy = self.may_lose_packets();
         for (table, group) in root.list("qps", &self.qps) {
-            let cause = "is needed, since link faults, an error or a lossy priority may lose a packet";
+            let cause = "is needed, since link faults, an error, `recreate` or a lossy priority may lose a packet";
             let (link, is_reliable) = (&self.link, group.service == Service::Rc);
             table.require(group.timeout.is_some() || !lossy || !is_reliable, "timeout", cause)?;
             let shuffles = link.may(link.duplicate, Action::Duplicate) || link.may(link.reorder, Action::Reorder);
@@ -193,6 +195,7 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.require(!group.qp1 || group.service == Service::Ud, "qp1", "needs `service = \"ud\"`")?;
     table.within("completion_queues", group.completion_queues, 1..=MAX_CQS.min(2 * group.count))?;
     group.finishes.as_ref().map_or(Ok(()), |window| table.within("finishes", window, 0..=u64::MAX))?;
+    check_lifecycle(table, group)?;
     let mut failures = 0;
     table.list("traffic", &group.traffic).try_for_each(|(table, traffic)| {
         failures += u32::from(traffic.fails());
@@ -201,6 +204,25 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
         check_service(&table, traffic, group)?;
         check_error(&table, traffic, group)
     })
+}
+
+fn check_lifecycle(table: &Table, group: &QpGroup) -> Checked {
+    for (key, chance) in [("drain", group.drain), ("recreate", group.recreate)] {
+        table.chance(key, chance, 1.0)?;
+        let is_sound = !group.traffic.iter().any(Traffic::fails);
+        table.require(chance == 0.0 || is_sound, key, "is not for a group with a deliberate error")?;
+    }
+    if group.recreate == 0.0 {
+        return Ok(());
+    }
+    let cause = "is only for RC without `srq_slots` and `interrupts`";
+    table.require(!group.has_inboxes() && group.interrupts.is_none(), "recreate", cause)?;
+    let is_plain = |traffic: &Traffic| {
+        let has_history = traffic.has_pairs() || traffic.has_atomics() || traffic.ops.contains(&Op::SendInvalidate);
+        !has_history && traffic.receive_delay.max() == 0
+    };
+    let cause = "is not for atomics, `send_invalidate`, pairs of operations or `receive_delay`";
+    table.require(group.traffic.iter().all(is_plain), "recreate", cause)
 }
 
 fn check_traffic(table: &Table, traffic: &Traffic, ring_slots: u64) -> Checked {

@@ -13,6 +13,7 @@ pub(crate) struct Message {
     /// Where in the pattern they start.
     pub data: usize,
     pub signalled: bool,
+    pub solicited: bool,
     pub immediate: Option<u32>,
     pub has_receive: bool,
     /// The next message reads the target, which must stay until then.
@@ -58,6 +59,7 @@ impl Message {
             length: self.length + self.header_bytes(),
             immediate: self.immediate,
             invalidated: self.invalidates,
+            solicited: self.solicited,
             source_qp: self.gid_index.map_or(0, |_| from),
             ..blank(actual, if took_write { CompletionKind::ReceiveWrite } else { CompletionKind::Receive })
         };
@@ -99,5 +101,6 @@ fn compare(
     same("length", expected.length, actual.length)?;
     same("immediate", expected.immediate, actual.immediate)?;
     same("invalidated key", expected.invalidated, actual.invalidated)?;
+    same("solicited flag", expected.solicited, actual.solicited)?;
     same("source QP", expected.source_qp, actual.source_qp)
 }

@@ -17,7 +17,7 @@ pub(crate) use word::Atomic;
 
 use crate::scenario::SIDE_NAMES;
 use buffers::{BACKGROUND, Contents};
-use roce_layout::CompletionKind;
+use roce_layout::{CompletionKind, Event};
 use roce_nic::driver::{Driver, WorkCompletion};
 use rustc_hash::{FxHashMap, FxHashSet};
 use word::Word;
@@ -133,6 +133,31 @@ impl Scoreboard {
         Ok(stream)
     }
 
+    /// The stream's QP has been asked for a step that ends with `event`.
+    pub fn await_event(&mut self, stream: usize, event: Event) {
+        self.update(stream, |stream, _, _| {
+            (stream.awaited_event, stream.is_closing) = (Some(event), event == Event::ResetDone);
+        });
+    }
+
+    /// Judges an event that `side` has just polled, and gives the stream that its QP sends.
+    pub fn event(&mut self, side: usize, qpn: u32, event: Event) -> Result<usize, String> {
+        let stray = || format!("NIC {} raises {event} for QP {qpn:#08x}, which it lacks", SIDE_NAMES[side]);
+        let at = *self.by_qp.get(&(side, qpn)).ok_or_else(stray)?;
+        let uses_srq = self.uses_srq(at);
+        self.update(at, |stream, opposite, _| stream.judge_event(event, opposite, uses_srq)).map(|()| at)
+    }
+
+    /// Checks what a destroyed connection has left of one stream, and forgets it.
+    pub fn restart(&mut self, stream: usize, hosts: &mut Hosts) -> Result<(), String> {
+        self.update(stream, |stream, _, shared| stream.restart(hosts, &shared.pattern))
+    }
+
+    /// Whether the QP that sends this stream does.
+    fn uses_srq(&self, stream: usize) -> bool {
+        self.streams[stream ^ 1].inbox.is_some_and(|inbox| self.shared.inboxes[inbox].is_shared)
+    }
+
     /// Changes a stream, and keeps the totals true.
     fn update<T>(&mut self, stream: usize, change: impl FnOnce(&mut Stream, &mut Stream, &mut Shared) -> T) -> T {
         let [stream, opposite] = self.streams.get_disjoint_mut([stream, stream ^ 1]).expect("streams come in pairs");
@@ -185,5 +210,11 @@ impl Scoreboard {
             let blame = |cause| format!("NIC {} wrote outside every message: {cause}", SIDE_NAMES[region.side]);
             region.check(hosts[region.side], contents).map_err(blame)
         })
+    }
+
+    /// Checks that each failure has raised its events, once the NICs are quiet.
+    pub fn finish_events(&self) -> Result<(), String> {
+        (0..self.streams.len())
+            .try_for_each(|at| self.streams[at].check_events(&self.streams[at ^ 1], self.uses_srq(at)))
     }
 }

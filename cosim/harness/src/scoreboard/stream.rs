@@ -1,10 +1,10 @@
 //! The messages of one send queue, and their completions there. `receive` has the peer's side.
 
+mod lifecycle;
 mod receive;
 
 use super::{Contents, Doom, Hosts, Load, Message, Pattern, Word};
-use crate::scenario::SIDE_NAMES;
-use roce_layout::Status;
+use roce_layout::{Event, Status};
 use roce_nic::driver::WorkCompletion;
 use std::collections::VecDeque;
 
@@ -48,6 +48,16 @@ pub(crate) struct Stream {
     /// The peer's QP has shown that it is in error.
     receive_failed: bool,
     pub(super) load: Load,
+    /// What its QP must raise for a step that the workload has asked of it.
+    pub awaited_event: Option<Event>,
+    /// Its QP is being destroyed, so any work may be flushed.
+    pub is_closing: bool,
+    /// Its QP has raised QP_REQ_ERR or QP_ACCESS_ERR.
+    has_refused: bool,
+    /// Its QP has raised LAST_WQE_REACHED.
+    left_srq: bool,
+    /// Its QP was created in mid-traffic, so a packet may have found it in RTR.
+    may_establish: bool,
 }
 
 impl Stream {
@@ -66,6 +76,11 @@ impl Stream {
             send_failure: None,
             receive_failed: false,
             load: Load::default(),
+            awaited_event: None,
+            is_closing: false,
+            has_refused: false,
+            left_srq: false,
+            may_establish: false,
         }
     }
 
@@ -120,7 +135,7 @@ impl Stream {
             }
             delivery => delivery == Delivery::Lossless,
         };
-        self.load.messages > 0 || self.receives.front().is_some_and(owed)
+        self.load.messages > 0 || self.awaited_event.is_some() || self.receives.front().is_some_and(owed)
     }
 
     pub(super) fn complete_send(
@@ -137,6 +152,7 @@ impl Stream {
             let allowed: &[Status] = match message.doom {
                 _ if self.send_failure.is_some() => &[Status::WrFlushErr],
                 Some(doom) => &[doom.status],
+                _ if self.is_closing => &[Status::Success, Status::WrFlushErr],
                 // The opposite stream's error takes one QP down, and the other may then wait in vain.
                 _ if opposite.doom.is_some() => &[Status::Success, Status::WrFlushErr, Status::RetryExcErr],
                 _ => &[Status::Success],
@@ -228,6 +244,9 @@ impl Stream {
     }
 
     pub(super) fn awaited(&self) -> String {
+        if let Some(event) = self.awaited_event {
+            return format!("{event} of {}", self.qp_name());
+        }
         match self.receives.front() {
             Some(&id) if self.load.messages == 0 => format!("the receive completion of {}", self.name(id)),
             _ => format!("the completion of {}", self.name(self.next_send)),
@@ -239,9 +258,9 @@ impl Stream {
     }
 
     fn name(&self, id: u64) -> String {
-        let (Message { opcode, length, target, .. }, side) = (self.entry(id).message, SIDE_NAMES[self.side]);
+        let Message { opcode, length, target, .. } = self.entry(id).message;
         let place = target.map_or(String::new(), |target| format!(" to {:#x}", target.va));
-        format!("message {id} of {side}'s QP {:#08x} ({opcode}, {length} bytes{place})", self.qpn)
+        format!("message {id} of {} ({opcode}, {length} bytes{place})", self.qp_name())
     }
 
     fn entry(&self, id: u64) -> &Entry {

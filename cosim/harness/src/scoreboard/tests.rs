@@ -1,3 +1,4 @@
+mod events;
 mod inbox;
 mod word;
 
@@ -42,6 +43,7 @@ impl Fixture {
             target: Some(self.region.part(offset as u64, BYTES)),
             data: offset,
             signalled: true,
+            solicited: false,
             immediate: None,
             has_receive: opcode == WorkOpcode::Send,
             is_read_back: false,

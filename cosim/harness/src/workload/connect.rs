@@ -2,6 +2,7 @@
 
 use super::generator::{Generator, Path};
 use super::inboxes::Queue;
+use super::interrupts::Watched;
 use super::regions::source_bytes;
 use super::{Group, Workload};
 use crate::Random;
@@ -81,7 +82,11 @@ impl<'a> Workload<'a> {
         for side in 0..2 {
             cqs[side] =
                 (0..group.completion_queues).map(|_| hosts[side].create_cq(cq_slots)).collect::<Result<_, _>>()?;
-            self.cqs.extend(cqs[side].iter().map(|&cq| (side, cq)));
+            for &cq in &cqs[side] {
+                let queue = Watched { side, cq, interrupts: group.interrupts, is_woken: false };
+                queue.arm(hosts);
+                self.cqs.push(queue);
+            }
             sources.push(self.add_source(group, side, pd, hosts)?);
             let tables = group.traffic.iter().map(|traffic| self.add_words(traffic, side, pd, hosts));
             words.push(tables.collect::<Result<Vec<_>, _>>()?);
@@ -182,6 +187,7 @@ impl<'a> Workload<'a> {
                 attributes.gid_index = gid_index as u8;
             }
             hosts[side].create_qp(&attributes)?;
+            self.attributes.push(attributes);
             let route = Route {
                 source_mac: theirs.mac,
                 dest_mac: ours.mac,

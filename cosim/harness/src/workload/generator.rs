@@ -165,6 +165,7 @@ impl<'a> Generator<'a> {
             target,
             data,
             signalled: false,
+            solicited: request.solicited,
             immediate: matches!(opcode, WriteImmediate | SendImmediate).then_some(request.immediate),
             has_receive: is_send || opcode == WriteImmediate,
             is_read_back: false,

@@ -3,6 +3,8 @@
 mod connect;
 mod generator;
 mod inboxes;
+mod interrupts;
+mod lifecycle;
 mod regions;
 
 pub(crate) use connect::size_host;
@@ -13,7 +15,7 @@ use crate::scenario::{Mistake, QpGroup, SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Scoreboard};
 use generator::Generator;
 use roce_layout::CompletionKind;
-use roce_nic::driver::{Cq, Work};
+use roce_nic::driver::{QpAttributes, Work};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
@@ -41,7 +43,11 @@ pub(crate) struct Workload<'a> {
     stretch: u64,
     rng: Random,
     groups: Vec<Group<'a>>,
-    cqs: Vec<(usize, Cq)>,
+    cqs: Vec<interrupts::Watched>,
+    /// By stream, what its QP was created with.
+    attributes: Vec<QpAttributes>,
+    /// The time and stream of each step to ask for, and whether it is to RESET rather than SQD.
+    steps: BinaryHeap<Reverse<(u64, usize, bool)>>,
     generators: Vec<Generator<'a>>,
     paces: Vec<Pace>,
     /// The time and stream of each batch to post.
@@ -67,6 +73,8 @@ impl<'a> Workload<'a> {
             rng,
             groups: Vec::new(),
             cqs: Vec::new(),
+            attributes: Vec::new(),
+            steps: BinaryHeap::new(),
             generators: Vec::new(),
             paces: Vec::new(),
             batches: BinaryHeap::new(),
@@ -83,10 +91,14 @@ impl<'a> Workload<'a> {
         (0..self.generators.len()).for_each(|stream| self.schedule(0, stream));
     }
 
-    /// Polls every completion queue, so that each completion is judged in the cycle in which it appears.
+    /// Polls every completion queue that does not wait for an interrupt, so that each completion is judged in the cycle
+    /// in which it appears.
     pub fn step(&mut self, now: u64, hosts: &mut Hosts, link: &mut Link) -> Result<(), String> {
         for index in 0..self.cqs.len() {
-            let (side, cq) = self.cqs[index];
+            if !self.cqs[index].is_due(now) && self.scoreboard.is_busy() {
+                continue;
+            }
+            let interrupts::Watched { side, cq, .. } = self.cqs[index];
             while let Some(completion) =
                 hosts[side].poll(cq).map_err(|error| format!("{}'s {error}", SIDE_NAMES[side]))?
             {
@@ -98,7 +110,11 @@ impl<'a> Workload<'a> {
                 }
                 self.schedule(now, stream);
             }
+            if std::mem::take(&mut self.cqs[index].is_woken) {
+                self.cqs[index].arm(hosts);
+            }
         }
+        self.step_lifecycles(now, hosts).map_err(|error| error.to_string())?;
         while let Some(late) = self.late_receives.first_entry().filter(|late| late.key().0 <= now) {
             let ((_, stream, _), receive) = late.remove_entry();
             let (peer, qpn) = (1 - stream % 2, self.scoreboard.stream(stream ^ 1).qpn);
@@ -118,7 +134,10 @@ impl<'a> Workload<'a> {
             && !hosts.iter().any(|driver| driver.has_register_writes())
         {
             self.batches.pop();
-            self.post_batch(now, stream, hosts, link)?;
+            if !self.scoreboard.stream(stream).is_closing {
+                self.post_batch(now, stream, hosts, link)?;
+                self.plan_step(now, stream);
+            }
             self.last_progress = now;
             self.paces[stream] = Pace { is_scheduled: false, batch: 0, ..self.paces[stream] };
             // After a mistake, the opposite stream may no longer have to wait for its receives.
@@ -139,7 +158,8 @@ impl<'a> Workload<'a> {
         let room = traffic.depth.saturating_sub(held);
         // The link dies only once all is complete, so that it is certain which message fails.
         let must_drain = traffic.error == Some(Mistake::DeadLink) && generator.starts_stage() && held > 0;
-        if room > 0 && !must_drain && (room >= pace.batch || !stream_state.awaits_signal()) {
+        if room > 0 && !must_drain && !stream_state.is_closing && (room >= pace.batch || !stream_state.awaits_signal())
+        {
             (pace.is_scheduled, pace.batch) = (true, pace.batch.min(room));
             self.batches.push(Reverse((now + traffic.gap.draw(&mut self.rng) * self.stretch, stream)));
         }
@@ -180,12 +200,13 @@ impl<'a> Workload<'a> {
 
     /// Whether it has something to post without waiting for a completion.
     pub fn has_plans(&self) -> bool {
-        !self.batches.is_empty() || !self.late_receives.is_empty() || !self.refills.is_empty()
+        !self.batches.is_empty() || !self.late_receives.is_empty() || !self.refills.is_empty() || !self.steps.is_empty()
     }
 
     /// The checks that need the run to be over.
     pub fn finish(&mut self, hosts: &mut Hosts) -> Result<(), String> {
         self.scoreboard.finish(hosts)?;
+        self.scoreboard.finish_events()?;
         for (stream, generator) in self.generators.iter().enumerate() {
             let state = self.scoreboard.stream(stream);
             if generator.traffic().is_some() && !state.has_failed() {

@@ -70,7 +70,7 @@ impl Driver {
         CompletionRing { address, log, ..CompletionRing::default() }
     }
 
-    /// Gives the slots of polled completions back. Only new work can need them, so posting calls it.
+    /// Gives the slots of polled completions back. Posting and arming call it, and so does polling half a ring.
     pub(super) fn report_polled(&mut self) {
         while let Some(cq) = self.polled.pop() {
             let doorbell = self.cqs[usize::from(cq.0)].doorbell(cq.0);
@@ -78,9 +78,10 @@ impl Driver {
         }
     }
 
-    /// Asks for one interrupt, at the queue's next completion, or its next solicited or failed one. Poll once more
-    /// after this has taken effect, and take that interrupt before arming again.
+    /// Asks for one interrupt, as soon as the queue holds a completion that has not been polled, or a solicited or
+    /// failed one. Take that interrupt before arming again.
     pub fn arm(&mut self, cq: Cq, solicited_only: bool) {
+        self.report_polled();
         self.write_register(reg::CQ_ARM, u32::from(solicited_only) << 10 | u32::from(cq.0));
     }
 
@@ -89,7 +90,7 @@ impl Driver {
         (value != 0).then_some(Cq(value as u16))
     }
 
-    /// The next asynchronous event, and its QP. Poll that QP's completions before taking RESET_DONE, which forgets it.
+    /// The next asynchronous event, and its QP. The completions that came before it can be polled.
     pub fn poll_event(&mut self) -> Result<Option<(u32, Event)>, DriverError> {
         let Some(bytes) = self.events.take(&self.memory) else { return Ok(None) };
         let doorbell = self.events.doorbell(EVENT_CQ);
@@ -101,8 +102,8 @@ impl Driver {
             index,
             cause: "which is no event",
         })?;
-        if event == Event::ResetDone {
-            self.qps.remove(&self.qp_slot(qpn));
+        if let (Event::ResetDone, Some(qp)) = (event, self.qps.get_mut(&self.qp_slot(qpn))) {
+            qp.is_destroyed = true;
         }
         Ok(Some((qpn, event)))
     }
@@ -114,6 +115,9 @@ impl Driver {
         let Some(bytes) = ring.take(&self.memory) else { return Ok(None) };
         if ring.polled == ring.reported + 1 {
             self.polled.push(cq);
+        }
+        if ring.polled - ring.reported >= 1 << (ring.log - 1) {
+            self.report_polled();
         }
         let entry = Completion::unpack(&bytes);
         let Completion { qpn, kind, index, status, length, source_qp, solicited, .. } = entry;

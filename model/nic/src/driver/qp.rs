@@ -90,6 +90,8 @@ pub(super) struct QueuePair {
     pub receives: Receives,
     pub send_cq: Cq,
     pub receive_cq: Cq,
+    /// It is kept only so that its last completions can be polled.
+    pub is_destroyed: bool,
     config: QpConfig,
     /// What the steps to INIT, RTR and RTS take.
     values: [u32; 3],
@@ -104,7 +106,7 @@ impl Driver {
         if !has_address && config.service != Service::Ud {
             return Err(DriverError::NoSuchGid(config.gid_index));
         }
-        if let Some(holder) = self.qps.get(&slot) {
+        if let Some(holder) = self.qps.get(&slot).filter(|qp| !qp.is_destroyed) {
             return Err(DriverError::QpSlotTaken { qpn, holder: holder.qpn });
         }
         let QpAttributes { send_cq, receive_cq, send_slots, receive_slots, .. } = *attributes;
@@ -131,14 +133,18 @@ impl Driver {
 
         let QpAttributes { qkey, expected_psn, send_psn, .. } = *attributes;
         let values = [qkey, expected_psn.get(), send_psn.get()];
-        self.qps.insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq, config, values });
+        self.qps
+            .insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq, is_destroyed: false, config, values });
         self.reconfigure_qp(qpn, |_| ())?;
         let steps = [QpState::Init, QpState::Rtr, QpState::Rts].into_iter();
         steps.take_while(|&step| step as u8 <= attributes.state as u8).try_for_each(|step| self.modify_qp(qpn, step))
     }
 
     fn qp_mut(&mut self, qpn: u32) -> Result<&mut QueuePair, DriverError> {
-        self.qps.get_mut(&self.qp_slot(qpn)).filter(|qp| qp.qpn == qpn).ok_or(DriverError::NoSuchQp(qpn))
+        self.qps
+            .get_mut(&self.qp_slot(qpn))
+            .filter(|qp| qp.qpn == qpn && !qp.is_destroyed)
+            .ok_or(DriverError::NoSuchQp(qpn))
     }
 
     /// Changes a QP's configuration. Once it has left INIT, only its rights, timers and retry counts may change.
@@ -152,7 +158,8 @@ impl Driver {
     }
 
     /// Asks for one step to `state`, with the keys and PSNs of the QP's attributes. The NIC ignores an illegal one.
-    /// RESET flushes the QP's work and then destroys it: its number is free once `poll_event` has given RESET_DONE.
+    /// RESET flushes the QP's work and then destroys it: its number is free once `poll_event` has given RESET_DONE
+    /// and its completions have been polled.
     pub fn modify_qp(&mut self, qpn: u32, state: QpState) -> Result<(), DriverError> {
         let values = self.qp_mut(qpn)?.values;
         if let Some(&value) = usize::from(state as u8).checked_sub(1).and_then(|step| values.get(step)) {
@@ -164,7 +171,7 @@ impl Driver {
 
     /// Whether a QP with this number could be created.
     pub fn qp_slot_is_free(&self, qpn: u32) -> bool {
-        !self.qps.contains_key(&self.qp_slot(qpn))
+        self.qps.get(&self.qp_slot(qpn)).is_none_or(|qp| qp.is_destroyed)
     }
 
     pub(super) fn qp_slot(&self, qpn: u32) -> u16 {

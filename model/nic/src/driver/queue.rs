@@ -121,7 +121,8 @@ impl Driver {
 
     fn post(&mut self, qpn: u32, batch: &[Work], doorbell: u16) -> Result<(), DriverError> {
         let slot = self.qp_slot(qpn);
-        let qp = self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn).ok_or(DriverError::NoSuchQp(qpn))?;
+        let qp =
+            self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn && !qp.is_destroyed).ok_or(DriverError::NoSuchQp(qpn))?;
         let (ring, queue) = match &mut qp.receives {
             _ if doorbell == reg::SQ_DOORBELL => (&mut qp.sends, "send"),
             Receives::Own(ring) => (ring, "receive"),

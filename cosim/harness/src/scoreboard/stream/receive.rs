@@ -75,7 +75,7 @@ impl Stream {
             _ if self.receive_failed => &[Status::WrFlushErr],
             Some(doom) => &[doom.receive_status],
             _ if self.is_refused(id) => &[Status::WrFlushErr],
-            _ if opposite.doom.is_some() => &[Status::Success, Status::WrFlushErr],
+            _ if opposite.doom.is_some() || self.is_closing => &[Status::Success, Status::WrFlushErr],
             _ => &[Status::Success],
         };
         let judge = || {
