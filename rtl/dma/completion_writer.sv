@@ -1,6 +1,7 @@
 // Appends completions to their rings, taking turns between placement, retirement and the driver's
 // commands. A full ring takes no more, and the QP is told. An armed one interrupts once the completion is
-// in memory. Latency: 2 cycles. Throughput: 1 completion per cycle, or as the bus allows.
+// in memory, even one from before the arming. An event waits until all before it is in memory.
+// Latency: 2 cycles. Throughput: 1 completion per cycle, or as the bus allows.
 module completion_writer
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -43,6 +44,7 @@ module completion_writer
     logic        overflowed;
     logic        armed;
     logic        solicited_only;
+    logic        holds_urgent;  // it has had a solicited completion or a failure since it was last empty
   } queue_t;
 
   typedef struct packed {
@@ -64,8 +66,9 @@ module completion_writer
   logic [$clog2(InFlight):0] in_flight;
   logic [$clog2(Queues):0] interrupts;
   logic [1:0] source, lost_detail;
-  logic room, take, entry_valid, is_command, full, out_room, op_room, serve, appends, wakes, written, woke,
-        unused_valid;
+  logic [$clog2(InFlight):0] done_q;  // writes in memory that the queue below has not yet passed
+  logic room, take, entry_valid, is_command, full, out_room, op_room, serve, appends, written;
+  logic is_event, may_write, arms, urgent, wakes, oldest_valid, oldest_writes, oldest_wakes, oldest_done;
 
   round_robin #(.Count(3)) u_turns (.clk_i, .rst_ni, .requests_i(valid_i), .choice_o(source), .served_i(take));
 
@@ -89,20 +92,32 @@ module completion_writer
 
   assign is_command = entry.source[1];
   assign full       = queue.overflowed || 22'(queue.produced - queue.consumed) >> queue.log != '0;
-  assign serve      = entry_valid && out_room && op_room && !in_flight[$clog2(InFlight)] && !install_i;
+  assign is_event   = !is_command && entry.completion.kind == COMPLETION_KIND_EVENT;
+  assign may_write  = is_event ? in_flight == '0 : !in_flight[$clog2(InFlight)];
+  assign serve      = entry_valid && out_room && op_room && may_write && !install_i;
   assign served_o   = 3'(serve) << entry.source;
   assign appends    = serve && !is_command && !full;
-  assign wakes      = queue.armed && (!queue.solicited_only || entry.completion.solicited ||
-                                      entry.completion.status != STATUS_SUCCESS);
+  assign arms       = is_command && entry.command.arms;
+  assign urgent     = entry.completion.solicited || entry.completion.status != STATUS_SUCCESS;
+  assign wakes      = !arms ? queue.armed && (urgent || !queue.solicited_only) :
+                      entry.command.value[10] ? queue.holds_urgent : queue.produced != queue.consumed;
 
   always_comb begin
     updated = queue;
-    if (install_i) updated = '{ring: settings_i.cq_ring[47:10], log: settings_i.cq_log, default: '0};
-    else if (is_command && entry.command.arms) {updated.armed, updated.solicited_only} =
-        {1'b1, entry.command.value[10]};
-    else if (is_command) updated.consumed = entry.command.value;
-    else if (full) updated.overflowed = 1'b1;
-    else {updated.produced, updated.armed} = {queue.produced + 22'd1, queue.armed && !wakes};
+    if (install_i) begin
+      updated = '{ring: settings_i.cq_ring[47:10], log: settings_i.cq_log, default: '0};
+    end else if (arms) begin
+      {updated.armed, updated.solicited_only} = {!wakes, entry.command.value[10]};
+    end else if (is_command) begin
+      updated.consumed     = entry.command.value;
+      updated.holds_urgent = queue.holds_urgent && queue.produced != entry.command.value;
+    end else if (full) begin
+      updated.overflowed = 1'b1;
+    end else begin
+      updated.produced     = queue.produced + 22'd1;
+      updated.armed        = queue.armed && !wakes;
+      updated.holds_urgent = queue.holds_urgent || urgent;
+    end
 
     addressing.address          = {queue.ring, 10'b0} + {21'b0, queue.produced & ~(22'h3f_ffff << queue.log), 5'b0};
     addressing.completion       = entry.completion;
@@ -122,7 +137,7 @@ module completion_writer
 
   // The detail says whether this is the first loss of the QP's receive CQ, or of its send CQ.
   skid_reg #(.item_t(logic [$bits(slot_t)+1:0])) u_lost (
-    .clk_i, .rst_ni, .in_valid_i(serve && !is_command && full && entry.completion.kind != COMPLETION_KIND_EVENT),
+    .clk_i, .rst_ni, .in_valid_i(serve && !is_command && full && !is_event),
     .in_ready_o(op_room),
     .in_item_i({slot_of(entry.completion.qpn[15:0], settings_i.qp_table_log),
                 queue.overflowed ? 2'b00 : entry.completion.kind == COMPLETION_KIND_SEND_QUEUE ? 2'b01 : 2'b10}),
@@ -131,13 +146,19 @@ module completion_writer
 
   assign op_o = '{kind: OP_KIND_OVERFLOW, slot: lost_slot, detail: 8'(lost_detail), body: '0};
 
-  fifo #(.item_t(logic [10:0]), .Depth(InFlight)) u_written (
-    .clk_i, .rst_ni, .push_i(appends), .item_i({wakes, entry.command.cq}), .count_o(in_flight),
-    .valid_o(unused_valid), .pop_i(write_done_i), .item_o({woke, written_cq})
+  fifo #(.item_t(logic [11:0]), .Depth(InFlight)) u_written (
+    .clk_i, .rst_ni, .push_i(appends || (serve && arms)), .item_i({appends, wakes, entry.command.cq}),
+    .count_o(in_flight), .valid_o(oldest_valid), .pop_i(oldest_done), .item_o({oldest_writes, oldest_wakes, written_cq})
   );
 
+  assign oldest_done = oldest_valid && (!oldest_writes || done_q != '0);
+
   fifo #(.item_t(logic [9:0]), .Depth(Queues)) u_interrupts (
-    .clk_i, .rst_ni, .push_i(write_done_i && woke && !interrupts[$clog2(Queues)]), .item_i(written_cq),
+    .clk_i, .rst_ni, .push_i(oldest_done && oldest_wakes && !interrupts[$clog2(Queues)]), .item_i(written_cq),
     .count_o(interrupts), .valid_o(interrupt_o), .pop_i(interrupt_taken_i), .item_o(interrupt_cq_o)
   );
+
+  always_ff @(posedge clk_i) begin
+    done_q <= rst_ni ? done_q + $bits(done_q)'(write_done_i) - $bits(done_q)'(oldest_done && oldest_writes) : '0;
+  end
 endmodule

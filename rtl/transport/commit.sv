@@ -143,6 +143,7 @@ module commit
       {stepped.shared.established, stepped.shared.events[EVENT_COMM_EST]} = 2'b11;
     end
     if (live && !still_queued) stepped.requester.guarded = 1'b0;
+    if (work_fails && work.is_reply) stepped.shared.events[EVENT_QP_ACCESS_ERR] = 1'b1;
     if (sends) stepped.shared.replies_first = !work.is_reply;
     if (sends && !work.is_reply && qp_i.requester.send_psn != qp_i.requester.high_psn) begin
       {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued + 8'd1};

@@ -68,8 +68,9 @@ module upkeep_step
           end
         end
 
-        OP_KIND_OVERFLOW: begin
-          fails_o = !(shared_i.state inside {QP_STATE_RESET, QP_STATE_ERROR});
+        // Nothing follows RESET_DONE.
+        OP_KIND_OVERFLOW: if (shared_i.state != QP_STATE_RESET) begin
+          fails_o = shared_i.state != QP_STATE_ERROR;
           if (fails_o) shared_o.events[EVENT_QP_FATAL] = 1'b1;
           if (op_i.detail[0]) shared_o.events[EVENT_SEND_CQ_ERR] = 1'b1;
           if (op_i.detail[1]) shared_o.events[EVENT_RECEIVE_CQ_ERR] = 1'b1;

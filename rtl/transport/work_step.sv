@@ -31,7 +31,7 @@ module work_step
   logic [24:0] total;
   logic [2:0] shift;
   logic [1:0] run;
-  logic is_read, is_atomic, is_send, is_new, has_run, fits, answers;
+  logic is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers;
 
   assign charges_o = sends_o || answers;
   assign request   = work_i.request;
@@ -43,7 +43,7 @@ module work_step
     runs_o      = runs_i;
     fault       = STATUS_SUCCESS;
     message_o   = '0;
-    {fails_o, sends_o, packets_o, is_read, is_atomic, is_send, is_new, has_run, fits, answers, run, shift, next} = '0;
+    {fails_o, sends_o, packets_o, is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers, run, shift, next} = '0;
     {done, psns, offset, left, quantum, wire_length, total} = '0;
 
     if (enable_i && work_i.index == (work_i.is_reply ? responder_i.reply_head : requester_i.send_index)) begin
@@ -71,12 +71,15 @@ module work_step
         message_o.extension.va   = read.va;
         message_o.extension.word = {SyndromeAck, read.msn};
 
-        fails_o = may_send_i && !shared_i.paced && !work_i.allowed;
+        // The key of a READ that was answered may have been invalidated since, in good faith.
+        refused = may_send_i && !shared_i.paced && !work_i.allowed;
+        fails_o = refused && responder_i.duplicates == '0;
         answers = may_send_i && !shared_i.paced && work_i.allowed;
         sends_o = answers && read.kind != REPLY_KIND_VOID;
 
         responder_o.reply_fetch = work_i.index;
-        if (fails_o) responder_o = owe(abandon_replies(responder_i), SyndromeRemoteAccess, message_o.psn, read.msn);
+        if (refused) responder_o = abandon_replies(responder_i);
+        if (fails_o) responder_o = owe(responder_o, SyndromeRemoteAccess, message_o.psn, read.msn);
         if (answers) begin
           responder_o.fetch_shift = shift;
           responder_o.reply_sent  = message_o.ends ? '0 : done + psn_t'(packets_o);

@@ -47,7 +47,7 @@ faults! {
         "dma/key_check.sv", "<= 45'(located.length)" => "<= 45'(located.length) + 45'd1",
         "errors_as_responder", "dma", "its protection result";
     a_receive_is_reported_before_its_payload_is_in_memory:
-        "dma/placement_finish.sv", "payloads_q >= 9'(head.payload_bursts)" => "1'b1",
+        "dma/placement_finish.sv", "payloads_q >= 10'(head.payload_bursts)" => "1'b1",
         "write_both_ways", "dma", "before its writes were in memory";
     the_gate_ignores_pause:
         "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",

@@ -764,7 +764,7 @@ pub mod reg {
     pub const QP_MODIFY: u16 = 0xb0;
     /// Completion queue in bits 31:22; completions taken so far, modulo 2^22, in bits 21:0.
     pub const CQ_DOORBELL: u16 = 0xb4;
-    /// The next completion of the queue in bits 9:0 interrupts; with bit 10, only a solicited one or a failure.
+    /// The queue in bits 9:0 interrupts once, as soon as it holds a completion not yet taken; with bit 10, a solicited one or a failure.
     pub const CQ_ARM: u16 = 0xb8;
     /// Received frames: a word for each `frame_verdict`. Counters wrap at 2^32.
     pub const FRAME_COUNTERS: u16 = 0x100;

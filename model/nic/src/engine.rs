@@ -105,7 +105,7 @@ impl Nic {
 
     pub fn write_register(&mut self, address: u16, data: u32) {
         self.shared_receives.write_register(address, data);
-        CqCommand::of(address, data).into_iter().for_each(|command| self.cqs.obey(command));
+        self.interrupts.extend(CqCommand::of(address, data).and_then(|command| self.cqs.obey(command)));
         self.commands.extend(write_register(&mut self.settings, &mut self.cqs, address, data));
     }
 

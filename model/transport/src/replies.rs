@@ -3,7 +3,7 @@
 use crate::sender::{fetch_shift, next_batch};
 use crate::syndrome::{self, Syndrome};
 use crate::{Acknowledge, Clock, Message, Qp, Segment};
-use roce_layout::{ReplyKind, SavedRead};
+use roce_layout::{Event, ReplyKind, SavedRead};
 
 impl Qp {
     fn pending_syndrome(&self) -> Option<Syndrome> {
@@ -87,7 +87,13 @@ impl Qp {
         let sent = self.responder.reply_sent;
         let psn = read.psn.advance(sent);
         if !allowed {
+            let is_duplicate = self.responder.duplicates > 0;
             self.abandon_replies();
+            // The key of a READ that was answered may have been invalidated since, in good faith.
+            if is_duplicate {
+                return None;
+            }
+            self.raise(Event::QpAccessErr);
             self.owe(Acknowledge { syndrome: syndrome::REMOTE_ACCESS, psn, msn: read.msn });
             self.enter_error();
             return None;

@@ -53,8 +53,12 @@ impl Qp {
 
     /// One of its completions was lost. `event` names the queue if this was its first loss.
     pub fn lost_completion(&mut self, event: Option<Event>) {
+        // Nothing follows RESET_DONE.
+        if self.shared.state == QpState::Reset {
+            return;
+        }
         event.into_iter().for_each(|event| self.raise(event));
-        if !matches!(self.shared.state, QpState::Reset | QpState::Error) {
+        if self.shared.state != QpState::Error {
             self.raise(Event::QpFatal);
             self.enter_error();
         }

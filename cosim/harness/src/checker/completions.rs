@@ -5,7 +5,7 @@ use super::placement::Fence;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
-use roce_layout::{Completion, Field, ReadId};
+use roce_layout::{Completion, CompletionKind, Field, ReadId};
 use roce_nic::commands::{interrupt_value, qp_slot};
 use roce_nic::commit::Op;
 use roce_nic::dma::{Appended, CompletionQueues, CqCommand, DESCRIPTOR_BYTES, RetireJob};
@@ -21,7 +21,6 @@ const MOST_INTERRUPTS: usize = 1024;
 
 pub(super) struct Writing {
     address: u64,
-    interrupts: bool,
     pub expected: Expected,
 }
 
@@ -37,12 +36,25 @@ pub(super) struct Completions {
     pub writing: Queue<Writing>,
     /// From the oldest that is not yet in memory on, each with whether it is.
     written: VecDeque<(Writing, bool)>,
+    /// Completions given a slot, and how many from the first on are in memory.
+    appended: u64,
+    visible: u64,
+    /// Queues that are to interrupt, each once that many are.
+    waking: VecDeque<(u64, u16)>,
     /// The queues that have interrupted, and how many of all such the pin has shown.
     pub interrupts: Queue<u16>,
     announced: u64,
 }
 
 impl Completions {
+    fn release_interrupts(&mut self) {
+        while let Some((_, cq)) = self.waking.pop_front_if(|(after, _)| *after <= self.visible) {
+            if self.interrupts.len() < MOST_INTERRUPTS {
+                self.interrupts.push(cq);
+            }
+        }
+    }
+
     pub fn is_announced(&self) -> bool {
         self.announced > self.interrupts.served
     }
@@ -105,7 +117,9 @@ impl Checker {
             next.cq
         ) {
             Appended::Written { address, completion, interrupts } => {
-                completions.writing.push(Writing { address, interrupts, expected: Expected { completion, ..next } });
+                completions.appended += 1;
+                completions.waking.extend(interrupts.then_some((completions.appended, next.cq)));
+                completions.writing.push(Writing { address, expected: Expected { completion, ..next } });
             }
             Appended::Lost(event) => {
                 completions.lost.push((qp_slot(next.completion.qpn, &self.settings), Op::Overflow(event)))
@@ -118,7 +132,9 @@ impl Checker {
     pub(super) fn cq_command_obeyed(&mut self) -> Check {
         let command =
             demand!(self.completions.commands.pop(), Block::Completion, "a CQ took a command, but none was written");
-        self.completions.rings.obey(command);
+        let completions = &mut self.completions;
+        completions.waking.extend(completions.rings.obey(command).map(|cq| (completions.appended, cq)));
+        completions.release_interrupts();
         Ok(())
     }
 
@@ -169,15 +185,20 @@ impl Checker {
             "{} is in memory before its payload",
             describe(&seen.completion)
         );
+        require!(
+            written == 0 || seen.completion.kind != CompletionKind::Event,
+            Block::Completion,
+            "{} is in memory before an earlier completion",
+            describe(&seen.completion)
+        );
         self.checked.completion += 1;
 
-        let Completions { written: all, interrupts, .. } = &mut self.completions;
-        all[written].1 = true;
-        while let Some((write, _)) = all.pop_front_if(|(_, visible)| *visible) {
-            if write.interrupts && interrupts.len() < MOST_INTERRUPTS {
-                interrupts.push(write.expected.cq);
-            }
+        let completions = &mut self.completions;
+        completions.written[written].1 = true;
+        while completions.written.pop_front_if(|(_, visible)| *visible).is_some() {
+            completions.visible += 1;
         }
+        completions.release_interrupts();
         Ok(())
     }
 

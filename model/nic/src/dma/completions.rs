@@ -16,6 +16,14 @@ struct Queue {
     overflowed: bool,
     /// If so, whether only for solicited completions and failures.
     armed: Option<bool>,
+    /// It has had one of those since it was last empty.
+    holds_urgent: bool,
+}
+
+impl Queue {
+    fn held(&self) -> u64 {
+        self.produced.wrapping_sub(self.consumed) % LAP
+    }
 }
 
 /// A register write that takes its turn among the completions.
@@ -59,19 +67,28 @@ impl CompletionQueues {
             .insert((cq % QUEUES) as u16, Queue { ring: settings.cq_ring, log: settings.cq_log, ..Queue::default() });
     }
 
-    pub fn obey(&mut self, command: CqCommand) {
+    /// Returns the queue if it interrupts at once, because it holds what it is armed for already.
+    pub fn obey(&mut self, command: CqCommand) -> Option<u16> {
         let (CqCommand::Consumed { cq, .. } | CqCommand::Arm { cq, .. }) = command;
-        let Some(queue) = self.queues.get_mut(&cq) else { return };
+        let queue = self.queues.get_mut(&cq)?;
         match command {
-            CqCommand::Consumed { count, .. } => queue.consumed = count.into(),
-            CqCommand::Arm { solicited_only, .. } => queue.armed = Some(solicited_only),
+            CqCommand::Consumed { count, .. } => {
+                queue.consumed = count.into();
+                queue.holds_urgent &= queue.held() > 0;
+                None
+            }
+            CqCommand::Arm { solicited_only, .. } => {
+                let at_once = if solicited_only { queue.holds_urgent } else { queue.held() > 0 };
+                queue.armed = (!at_once).then_some(solicited_only);
+                at_once.then_some(cq)
+            }
         }
     }
 
     /// Gives a completion the next slot of its ring and that slot's phase. `None` if there is no such queue.
     pub fn append(&mut self, cq: u16, completion: Completion) -> Option<Appended> {
         let queue = self.queues.get_mut(&cq)?;
-        if queue.overflowed || queue.produced.wrapping_sub(queue.consumed) % LAP >= 1 << queue.log {
+        if queue.overflowed || queue.held() >= 1 << queue.log {
             let is_first = !std::mem::replace(&mut queue.overflowed, true);
             return Some(match completion.kind {
                 CompletionKind::Event => Appended::Dropped,
@@ -82,6 +99,7 @@ impl CompletionQueues {
         let (lap, slot) = (queue.produced >> queue.log, queue.produced % (1 << queue.log));
         queue.produced += 1;
         let is_urgent = completion.solicited || completion.status != Status::Success;
+        queue.holds_urgent |= is_urgent;
         Some(Appended::Written {
             address: queue.ring + slot * Completion::BYTES as u64,
             completion: Completion { phase: lap % 2 == 0, ..completion },
