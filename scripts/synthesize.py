@@ -79,7 +79,10 @@ def check_names(rtl: Path, params: dict[str, int]) -> None:
 
 def script(params: dict[str, int]) -> str:
     overrides = " ".join(f"-G {name}={value}" for name, value in params.items())
+    # ABC's resynthesis and its proof of equivalence take many times longer than all the rest.
     return f"""
+        scratchpad -set abc9.nomfs 1
+        scratchpad -set abc9.verify 0
         read_slang -F rtl/files.f --top {TOP} {overrides}
         synth_xilinx -family xcup -top {TOP} -flatten -noiopad -noclkbuf
         tee -q -o cells.json stat -json
