@@ -2,6 +2,7 @@
 
 use super::{Driver, DriverError, error::log2, queue::Receives};
 use crate::HostMemory;
+use crate::commands::qp_slot;
 use roce_layout::{Completion, CompletionKind, EVENT_CQ, Event, Field, RING_ALIGN, Status, reg};
 
 /// A completion queue's number.
@@ -102,7 +103,7 @@ impl Driver {
             index,
             cause: "which is no event",
         })?;
-        if let (Event::ResetDone, Some(qp)) = (event, self.qps.get_mut(&self.qp_slot(qpn))) {
+        if let (Event::ResetDone, Some(qp)) = (event, self.qps.get_mut(&qp_slot(qpn, &self.settings))) {
             qp.is_destroyed = true;
         }
         Ok(Some((qpn, event)))
@@ -125,7 +126,7 @@ impl Driver {
         if Field::first_difference(Completion::FIELDS, &entry.pack(), &bytes).is_some() {
             return Err(bad("with an undefined kind or status"));
         }
-        let slot = self.qp_slot(qpn);
+        let slot = qp_slot(qpn, &self.settings);
         let qp = self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn).ok_or_else(|| bad("but there is no such QP"))?;
         let is_send = kind == CompletionKind::SendQueue;
         if cq != if is_send { qp.send_cq } else { qp.receive_cq } {

@@ -1,11 +1,12 @@
 //! Queue pairs.
 
 use super::error::{log2, within};
-use super::queue::{Receives, Ring};
+use super::queue::{RING_SLOTS, Receives, Ring};
 use super::{Cq, Driver, DriverError, Srq};
-use crate::commands::context_address;
+use crate::commands::{context_address, qp_slot};
 use roce_layout::{QpConfig, QpState, RING_ALIGN, SavedAtomic, SavedRead, Service, reg};
 use roce_wire::Psn;
+use rustc_hash::FxHashMap;
 
 /// Fields mean what those of `QpConfig` do.
 #[derive(Clone, Copy, Debug)]
@@ -97,10 +98,15 @@ pub(super) struct QueuePair {
     values: [u32; 3],
 }
 
+/// The QP with this number, unless it has been destroyed.
+pub(super) fn live_qp(qps: &mut FxHashMap<u16, QueuePair>, slot: u16, qpn: u32) -> Result<&mut QueuePair, DriverError> {
+    qps.get_mut(&slot).filter(|qp| qp.qpn == qpn && !qp.is_destroyed).ok_or(DriverError::NoSuchQp(qpn))
+}
+
 impl Driver {
     /// Creates a QP and brings it to `state`. The NIC knows it once `commands_pending` has read 0.
     pub fn create_qp(&mut self, attributes: &QpAttributes) -> Result<(), DriverError> {
-        let (qpn, slot) = (attributes.qpn, self.qp_slot(attributes.qpn));
+        let (qpn, slot) = (attributes.qpn, qp_slot(attributes.qpn, &self.settings));
         let mut config = config(attributes)?;
         let has_address = self.settings.gids.0.get(usize::from(config.gid_index)).is_some_and(|gid| gid.valid);
         if !has_address && config.service != Service::Ud {
@@ -115,7 +121,7 @@ impl Driver {
         }
         let (receives, address, slots) = match attributes.srq {
             None => {
-                log2("receive_slots", receive_slots, 16..=1 << 15)?;
+                log2("receive_slots", receive_slots, RING_SLOTS)?;
                 let ring = self.create_ring(receive_slots);
                 let address = ring.address;
                 (Receives::Own(ring), address, receive_slots)
@@ -140,16 +146,10 @@ impl Driver {
         steps.take_while(|&step| step as u8 <= attributes.state as u8).try_for_each(|step| self.modify_qp(qpn, step))
     }
 
-    fn qp_mut(&mut self, qpn: u32) -> Result<&mut QueuePair, DriverError> {
-        self.qps
-            .get_mut(&self.qp_slot(qpn))
-            .filter(|qp| qp.qpn == qpn && !qp.is_destroyed)
-            .ok_or(DriverError::NoSuchQp(qpn))
-    }
-
     /// Changes a QP's configuration. Once it has left INIT, only its rights, timers and retry counts may change.
     pub fn reconfigure_qp(&mut self, qpn: u32, change: impl FnOnce(&mut QpConfig)) -> Result<(), DriverError> {
-        let (slot, qp) = (self.qp_slot(qpn), self.qp_mut(qpn)?);
+        let slot = qp_slot(qpn, &self.settings);
+        let qp = live_qp(&mut self.qps, slot, qpn)?;
         change(&mut qp.config);
         let config = qp.config.pack();
         self.memory.write(context_address(slot, &self.settings), &config);
@@ -161,21 +161,18 @@ impl Driver {
     /// RESET flushes the QP's work and then destroys it: its number is free once `poll_event` has given RESET_DONE
     /// and its completions have been polled.
     pub fn modify_qp(&mut self, qpn: u32, state: QpState) -> Result<(), DriverError> {
-        let values = self.qp_mut(qpn)?.values;
+        let slot = qp_slot(qpn, &self.settings);
+        let values = live_qp(&mut self.qps, slot, qpn)?.values;
         if let Some(&value) = usize::from(state as u8).checked_sub(1).and_then(|step| values.get(step)) {
             self.write_register(reg::MODIFY_VALUE, value);
         }
-        self.write_register(reg::QP_MODIFY, u32::from(self.qp_slot(qpn)) << 16 | state as u32);
+        self.write_register(reg::QP_MODIFY, u32::from(slot) << 16 | state as u32);
         Ok(())
     }
 
     /// Whether a QP with this number could be created.
     pub fn qp_slot_is_free(&self, qpn: u32) -> bool {
-        self.qps.get(&self.qp_slot(qpn)).is_none_or(|qp| qp.is_destroyed)
-    }
-
-    pub(super) fn qp_slot(&self, qpn: u32) -> u16 {
-        (qpn % (1 << self.settings.qp_table_log)) as u16
+        self.qps.get(&qp_slot(qpn, &self.settings)).is_none_or(|qp| qp.is_destroyed)
     }
 }
 
@@ -207,7 +204,7 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
         remote_write: qp.remote_write,
         remote_read: qp.remote_read,
         remote_atomic: qp.remote_atomic,
-        sq_log: log2("send_slots", qp.send_slots, 16..=1 << 15)?,
+        sq_log: log2("send_slots", qp.send_slots, RING_SLOTS)?,
         uses_srq: qp.srq.is_some(),
         srq: qp.srq.map_or(0, |srq| srq.0),
         reply_log: (2 * u32::from(qp.max_dest_rd_atomic)).next_power_of_two().max(16).ilog2() as u8,

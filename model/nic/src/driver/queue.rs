@@ -1,11 +1,15 @@
 //! The rings of work requests, and posting to them.
 
 use super::error::log2;
+use super::qp::live_qp;
 use super::{Driver, DriverError};
 use crate::HostMemory;
+use crate::commands::qp_slot;
 use roce_layout::{RING_ALIGN, WorkRequest, reg};
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
+pub(super) const RING_SLOTS: RangeInclusive<u64> = 16..=1 << 15;
 const MAX_SRQS: usize = 32;
 
 /// A work request, and the number by which its completion names it.
@@ -85,7 +89,7 @@ impl Ring {
 
 impl Driver {
     pub fn create_srq(&mut self, slots: u32) -> Result<Srq, DriverError> {
-        log2("the size of a shared receive queue", slots, 16..=1 << 15)?;
+        log2("the size of a shared receive queue", slots, RING_SLOTS)?;
         if self.srqs.len() == MAX_SRQS {
             return Err(DriverError::Exhausted("shared receive queue"));
         }
@@ -120,9 +124,8 @@ impl Driver {
     }
 
     fn post(&mut self, qpn: u32, batch: &[Work], doorbell: u16) -> Result<(), DriverError> {
-        let slot = self.qp_slot(qpn);
-        let qp =
-            self.qps.get_mut(&slot).filter(|qp| qp.qpn == qpn && !qp.is_destroyed).ok_or(DriverError::NoSuchQp(qpn))?;
+        let slot = qp_slot(qpn, &self.settings);
+        let qp = live_qp(&mut self.qps, slot, qpn)?;
         let (ring, queue) = match &mut qp.receives {
             _ if doorbell == reg::SQ_DOORBELL => (&mut qp.sends, "send"),
             Receives::Own(ring) => (ring, "receive"),
