@@ -126,7 +126,7 @@ impl Scoreboard {
                 let inbox = stream.inbox.map(|inbox| &mut inboxes[inbox]);
                 stream.complete_receive(completion, opposite, inbox.as_deref(), hosts, pattern)?;
                 let released = inbox.map_or(Ok(()), |inbox| inbox.release(completion.id, hosts));
-                released.map_err(|cause| format!("on {}'s QP {:#08x}, {cause}", SIDE_NAMES[side], completion.qpn))?;
+                released.map_err(|cause| format!("on {}, {cause}", opposite.qp_name()))?;
             }
             stream.retire(hosts, pattern)
         })?;
@@ -195,8 +195,7 @@ impl Scoreboard {
             stream.finish(hosts, pattern)?;
             let (opposite, inbox) = (&self.streams[at ^ 1], stream.inbox.map(|inbox| &inboxes[inbox]));
             if stream.peer_has_failed(opposite) && inbox.is_some_and(|inbox| !inbox.is_shared && !inbox.is_empty()) {
-                let (side, qpn) = (SIDE_NAMES[1 - at % 2], opposite.qpn);
-                return Err(format!("{side}'s QP {qpn:#08x} has failed, but not flushed all its receives"));
+                return Err(format!("{} has failed, but not flushed all its receives", opposite.qp_name()));
             }
         }
         words.iter().try_for_each(|word| word.finish(hosts[word.buffer.side]))?;

@@ -210,7 +210,7 @@ impl<'a> Workload<'a> {
         for (stream, generator) in self.generators.iter().enumerate() {
             let state = self.scoreboard.stream(stream);
             if generator.traffic().is_some() && !state.has_failed() {
-                return Err(format!("{}'s QP {:#08x} never posted all its work", SIDE_NAMES[stream % 2], state.qpn));
+                return Err(format!("{} never posted all its work", state.qp_name()));
             }
         }
         for (index, group) in self.groups.iter().enumerate() {

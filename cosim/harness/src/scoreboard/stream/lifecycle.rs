@@ -57,7 +57,7 @@ impl Stream {
         Ok(())
     }
 
-    pub(super) fn qp_name(&self) -> String {
+    pub fn qp_name(&self) -> String {
         format!("{}'s QP {:#08x}", SIDE_NAMES[self.side], self.qpn)
     }
 }

@@ -1,7 +1,6 @@
 //! The completions of the receives that a stream's messages consume.
 
 use super::{Delivery, Stream};
-use crate::scenario::SIDE_NAMES;
 use crate::scoreboard::message::check_flushed;
 use crate::scoreboard::{Hosts, Inbox, Pattern};
 use roce_layout::Status;
@@ -16,9 +15,7 @@ impl Stream {
         hosts: &Hosts,
         pattern: &Pattern,
     ) -> Result<(), String> {
-        let stray = |cause: &str| {
-            format!("a receive of {}'s QP {:#08x} completes, but {cause}", SIDE_NAMES[opposite.side], opposite.qpn)
-        };
+        let stray = |cause: &str| format!("a receive of {} completes, but {cause}", opposite.qp_name());
         let (succeeded, is_reliable) = (completion.status == Status::Success, self.delivery == Delivery::Reliable);
         if !is_reliable && completion.status == Status::WrFlushErr {
             if !self.receive_failed && opposite.doom.is_none() {
