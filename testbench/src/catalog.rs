@@ -2,17 +2,14 @@
 
 use crate::job::Task;
 use crate::session::Test;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use glob::{MatchOptions, Pattern};
 use include_dir::{Dir, include_dir};
 use roce_harness::Scenario;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{self, Path};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
-const MOST_SCENARIO_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Suite {
@@ -65,17 +62,10 @@ pub fn find(wanted: &Path) -> Result<Test> {
         let hint = nearest.map(|name| format!("the nearest name is `{name}`, and ")).unwrap_or_default();
         bail!("no scenario or file is named `{given}`; {hint}`roce-cosim list` prints them all");
     }
-    let text = read_text(wanted).with_context(|| given.to_string())?;
+    let text = roce_input::read_text(wanted, "a scenario", "TOML", roce_input::MOST_TOML_BYTES)?;
     let mut test = test(&wanted.file_stem().unwrap_or_default().to_string_lossy(), &given, &text)?;
     test.command = vec!["run".to_owned(), path::absolute(wanted)?.to_string_lossy().into_owned()];
     Ok(test)
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MOST_SCENARIO_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MOST_SCENARIO_BYTES, "a scenario is at most {MOST_SCENARIO_BYTES} bytes");
-    String::from_utf8(bytes).context("a scenario is TOML text in UTF-8")
 }
 
 fn test(name: &str, origin: &str, text: &str) -> Result<Test> {

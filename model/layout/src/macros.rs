@@ -109,6 +109,9 @@ macro_rules! settings {
         }
 
         impl Settings {
+            /// Each register's name, address and width in bits.
+            pub const REGISTERS: &[(&str, u16, u32)] = &[$((stringify!($field), $address, $width)),*];
+
             /// Applies a bus write. Any other address leaves the settings alone.
             pub fn write(&mut self, address: u16, data: u32) {
                 use crate::bits::{Bits, mask};

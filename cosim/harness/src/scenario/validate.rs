@@ -3,6 +3,7 @@
 use super::{
     Action, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic, counters,
 };
+use roce_input::{Checked, Table};
 use roce_layout::Status;
 use std::ops::RangeInclusive;
 
@@ -14,64 +15,10 @@ const MAX_REGIONS: u64 = 1 << 20;
 const MAX_BUFFER_BYTES: u64 = 3 << 30;
 const MAX_SRQS: u64 = 32;
 
-#[derive(Debug, thiserror::Error)]
-#[error("`{key}` {cause}")]
-pub(super) struct Invalid {
-    pub key: String,
-    cause: String,
-}
-
-type Checked = Result<(), Invalid>;
-
-/// The path of the table being checked, with its final dot.
-struct Table(String);
-
-impl Table {
-    fn require(&self, holds: bool, key: &str, cause: impl Into<String>) -> Checked {
-        if holds { Ok(()) } else { Err(Invalid { key: format!("{}{key}", self.0), cause: cause.into() }) }
-    }
-
-    fn within(&self, key: &str, value: impl Into<Numbers>, limits: RangeInclusive<u64>) -> Checked {
-        let value = value.into();
-        self.require(!value.is_empty(), key, "is empty")?;
-        let inside = limits.contains(&value.min()) && limits.contains(&value.max());
-        self.require(inside, key, format!("is {value}, but must be {}", Numbers::from(limits)))
-    }
-
-    fn power_of_two(&self, key: &str, value: impl Into<Numbers>, limits: RangeInclusive<u64>) -> Checked {
-        let value = value.into();
-        self.within(key, value.clone(), limits)?;
-        self.require(
-            value.are_powers_of_two(),
-            key,
-            format!("is {value}, but must be a power of two or a list of them"),
-        )
-    }
-
-    fn chance(&self, key: &str, value: f64, most: f64) -> Checked {
-        self.require((0.0..=most).contains(&value), key, format!("is {value}, but must be a chance from 0 to {most}"))
-    }
-
-    fn priorities(&self, key: &str, list: &[u64]) -> Checked {
-        list.iter().try_for_each(|&priority| self.within(key, priority, 0..=7))
-    }
-
-    fn schedule(&self, at: u64, count: u64, every: &Numbers) -> Checked {
-        self.within("at", at, TIME)?;
-        self.within("count", count, 1..=1_000_000)?;
-        self.within("every", every, TIME)
-    }
-
-    fn list<'a, T>(&self, key: &str, items: &'a [T]) -> impl Iterator<Item = (Table, &'a T)> {
-        let path = format!("{}{key}", self.0);
-        items.iter().enumerate().map(move |(index, item)| (Table(format!("{path}[{index}].")), item))
-    }
-}
-
-impl From<&Numbers> for Numbers {
-    fn from(numbers: &Numbers) -> Self {
-        numbers.clone()
-    }
+fn check_schedule(table: &Table, at: u64, count: u64, every: &Numbers) -> Checked {
+    table.within("at", at, TIME)?;
+    table.within("count", count, 1..=1_000_000)?;
+    table.within("every", every, TIME)
 }
 
 impl Scenario {
@@ -95,7 +42,7 @@ impl Scenario {
         for (table, pause) in root.list("pause", &self.pause) {
             table.priorities("priorities", &pause.priorities)?;
             table.within("quanta", &pause.quanta, 0..=0xffff)?;
-            table.schedule(pause.at, pause.count, &pause.every)?;
+            check_schedule(&table, pause.at, pause.count, &pause.every)?;
         }
         for (table, inject) in root.list("inject", &self.inject) {
             table.require(!inject.kinds.is_empty(), "kinds", "is empty")?;
@@ -103,7 +50,7 @@ impl Scenario {
                 let has_target = self.qps.is_empty() || self.qps.iter().any(|group| kind.suits(group.service));
                 table.require(has_target, "kinds", format!("holds {kind:?}, which suits no group's `service`"))?;
             }
-            table.schedule(inject.at, inject.count, &inject.every)?;
+            check_schedule(&table, inject.at, inject.count, &inject.every)?;
         }
         for (table, side) in root.list("side", &self.side) {
             table.within("count", side.count, COUNT)?;
