@@ -16,7 +16,9 @@ icrc/icrc_core.sv
 icrc/icrc_insert.sv
 parser/header_decode.sv
 parser/header_parser.sv
+dma/access_barrier.sv
 dma/completion_writer.sv
+dma/gather_lists.sv
 dma/key_check.sv
 dma/notice_merger.sv
 dma/page_walk.sv
@@ -24,12 +26,14 @@ dma/payload_writer.sv
 dma/placement.sv
 dma/placement_finish.sv
 dma/placement_judge.sv
+dma/placement_parts.sv
 dma/read_port.sv
 dma/record_reader.sv
 dma/record_writer.sv
 dma/retire.sv
 dma/ring_reader.sv
 dma/serial_unit.sv
+dma/slot_reader.sv
 dma/table_cache.sv
 dma/work_fetch.sv
 dma/write_port.sv
@@ -44,6 +48,7 @@ transport/request_step.sv
 transport/response_step.sv
 transport/shared_receives.sv
 transport/upkeep_step.sv
+transport/work_check.sv
 transport/work_step.sv
 scheduler/scheduler.sv
 scheduler/spill_queues.sv
@@ -53,10 +58,14 @@ flow_control/pause_timers.sv
 flow_control/rate_step.sv
 mac/frame_builder.sv
 mac/frame_fifo.sv
+mac/gather_walk.sv
+mac/multicast.sv
 mac/rx_buffer.sv
 mac/side_sender.sv
 mac/transmit.sv
+mac/tx_buffer.sv
 mac/tx_queues.sv
 registers/counter_bank.sv
+registers/rdma_counters.sv
 registers/registers.sv
 roce_nic.sv

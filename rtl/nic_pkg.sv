@@ -19,6 +19,7 @@ package nic_pkg;
   localparam int FetchJobs     = 64;
   localparam int RetireJobs    = 64;
   localparam int PlacementJobs = 128;
+  localparam int GatherLists   = 64;
 
   localparam logic [31:0] MaxMessage  = 32'h8000_0000;
   localparam logic [31:0] AtomicBytes = 32'd8;
@@ -49,7 +50,40 @@ package nic_pkg;
   typedef struct packed {
     logic [37:0] base;  // in units of 1 KiB
     logic [3:0]  log;
+    logic [1:0]  stride;
   } ring_t;
+
+  // One of the buffers that a slot names.
+  typedef struct packed {
+    sge_t        sge;
+    logic [35:0] start;    // within the message
+    logic        last;
+    logic        unsound;  // with the last: the list does not fit the slot, or add up to the length
+  } buffer_t;
+
+  typedef logic [$clog2(GatherLists)-1:0] list_t;
+
+  typedef enum logic [1:0] { SOURCE_PAGES, SOURCE_LIST, SOURCE_INLINE } source_e;
+
+  // What payload is sent from.
+  typedef struct packed {
+    source_e  kind;
+    list_t    id;
+    address_t at;  // a position, an offset in the list's message, or a bus address
+  } source_t;
+
+  // A buffer of a gather list whose key is good.
+  typedef struct packed {
+    logic [31:0] ends;  // within the message
+    position_t   base;  // where the message would start if all of it lay in this buffer
+  } extent_t;
+
+  // A list that is taken or given back.
+  typedef struct packed {
+    logic       valid;
+    logic [2:0] prio;
+    list_t      id;
+  } list_use_t;
 
   // A part of a packet's payload that fits one page and one burst.
   typedef struct packed {
@@ -76,13 +110,19 @@ package nic_pkg;
   typedef enum logic [3:0] {
     ACTION_NOTHING, ACTION_WRITE, ACTION_RECEIVE, ACTION_DATAGRAM, ACTION_SAVE_READ, ACTION_FETCH_ADD,
     ACTION_COMPARE_SWAP,
-    ACTION_REPLAY_ATOMIC, ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE, ACTION_REFUSE
+    ACTION_REPLAY_ATOMIC, ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE, ACTION_REFUSE,
+    ACTION_REFUSE_ACCESS, ACTION_INVALIDATE, ACTION_REGISTER
   } action_e;
 
   typedef enum logic [3:0] {
     NOTICE_NONE, NOTICE_ACK, NOTICE_ACK_AGAIN, NOTICE_READ_SAVED, NOTICE_DUPLICATE_SAVED, NOTICE_PLACED,
-    NOTICE_REFUSED, NOTICE_MISPLACED, NOTICE_DRAINED
+    NOTICE_REFUSED, NOTICE_MISPLACED, NOTICE_DRAINED, NOTICE_LOCAL_DONE
   } notice_kind_e;
+
+  // Why a job does not succeed. It is squashed if an earlier one of its QP has failed.
+  typedef enum logic [2:0] {
+    FAULT_NONE, FAULT_SQUASHED, FAULT_INVALID, FAULT_OPCODE, FAULT_LENGTH, FAULT_KEY, FAULT_MEMORY
+  } fault_e;
 
   // What placement tells a QP once a packet's effects are in memory.
   typedef struct packed {
@@ -90,7 +130,7 @@ package nic_pkg;
     logic [7:0]   syndrome;
     psn_t         psn;
     logic [23:0]  msn;
-    index_t       index;  // the reply ring's tail; after a refusal, whether a receive showed it
+    index_t       index;  // the reply ring's tail; after a refusal, a bit for the event to raise
     status_e      status;
   } notice_t;
 
@@ -106,7 +146,7 @@ package nic_pkg;
     logic        claims;         // a receive
     logic        completes;      // one
     logic        has_immediate;
-    logic        invalidates;
+    logic        invalidates;    // or changes a region in another way
     notice_t     notice;         // if all goes well
   } delivery_t;
 
@@ -123,7 +163,7 @@ package nic_pkg;
     rx_byte_t    payload;
     logic [12:0] bytes;
     logic [31:0] immediate;
-    logic [63:0] operand;
+    logic [63:0] operand;  // or a registration's rights
     logic [63:0] compare;
     logic [7:0]  atomic_tail;
     logic [7:0]  atomics_saved;
@@ -137,11 +177,19 @@ package nic_pkg;
     index_t      receive;
   } placement_job_t;
 
+  // The bytes of a packet that go to one buffer.
+  typedef struct packed {
+    rx_byte_t    from;
+    logic [12:0] bytes;
+    logic        last;  // of its job
+  } part_t;
+
   typedef struct packed {
     slot_t       slot;
     logic [15:0] pd;
     logic [2:0]  prio;
     logic        is_reply;
+    logic        epoch;
     ring_t       ring;
     index_t      index;
     logic [4:0]  count;
@@ -181,7 +229,7 @@ package nic_pkg;
     message_e    kind;
     psn_t        psn;
     logic [14:0] bytes;
-    position_t   position;
+    source_t     source;
     logic        starts;
     logic        ends;
     logic        solicited;
@@ -202,6 +250,7 @@ package nic_pkg;
   } route_t;
 
   typedef struct packed {
+    slot_t      slot;
     route_t     route;
     logic [3:0] mtu_log;
     message_t   message;
@@ -239,8 +288,11 @@ package nic_pkg;
   typedef struct packed {
     logic          is_reply;
     index_t        index;
-    logic          allowed;
-    position_t     position;
+    logic          epoch;     // the QP's, when it was fetched
+    logic          era;       // the access barrier's
+    status_e       buffer;    // the verdict on its keys and its list
+    logic          deferred;  // its list was not kept
+    source_t       source;
     work_request_t request;  // or a saved_read_t
   } work_t;
 
@@ -256,7 +308,7 @@ package nic_pkg;
     op_kind_e   kind;
     slot_t      slot;
     logic [7:0] detail;  // a ready queue, a timer level, or a count of notices
-    body_t      body;    // a packet_t, work_t, notice_t, retired_t or doorbell value
+    body_t      body;    // a packet_t, work_t, notice_t, retired_t, PSN or doorbell value
   } op_t;
 
   typedef struct packed {
@@ -302,8 +354,36 @@ package nic_pkg;
     return opcode == 8'(WORK_OPCODE_READ) || is_atomic_request(opcode);
   endfunction
 
-  function automatic address_t ring_address(ring_t ring, index_t index);
-    return {ring.base, 10'b0} + (address_t'(slot_of(index, 5'(ring.log))) << 6);
+  // It acts on a key, and sends nothing.
+  function automatic logic is_local_request(logic [7:0] opcode);
+    return opcode inside {8'(WORK_OPCODE_LOCAL_INVALIDATE), 8'(WORK_OPCODE_FAST_REGISTER)};
+  endfunction
+
+  function automatic logic has_descriptor(action_e action);
+    return action inside {ACTION_RECEIVE, ACTION_DATAGRAM, ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE};
+  endfunction
+
+  // UC drops a WRITE that its key does not allow, and UD a datagram that is too long. Their QPs go on.
+  function automatic logic ends_qp(fault_e fault, action_e action, logic reliable);
+    return fault != FAULT_NONE && !(fault == FAULT_KEY && action == ACTION_WRITE && !reliable) &&
+           !(fault == FAULT_LENGTH && action == ACTION_DATAGRAM);
+  endfunction
+
+  function automatic ring_t send_ring(qp_config_t cfg);
+    return '{base: cfg.sq_ring, log: cfg.sq_log, stride: cfg.sq_stride[1] ? 2'd2 : cfg.sq_stride};
+  endfunction
+
+  function automatic ring_t receive_ring(qp_config_t cfg);
+    return '{base: cfg.rq_ring, log: cfg.rq_log, stride: cfg.rq_stride[1] ? 2'd2 : cfg.rq_stride};
+  endfunction
+
+  function automatic ring_t reply_ring(qp_config_t cfg);
+    return '{base: cfg.reply_ring, log: cfg.reply_log, stride: '0};
+  endfunction
+
+  // Of the 64-byte record with this number, counted through all slots.
+  function automatic address_t record_address(ring_t ring, logic [17:0] record);
+    return {ring.base, 10'b0} + {24'b0, record & ~(18'h3_ffff << (5'(ring.log) + 5'(ring.stride))), 6'b0};
   endfunction
 
   function automatic logic [24:0] packet_count(logic [31:0] length, logic [3:0] mtu_log);

@@ -54,6 +54,7 @@ module roce_nic
   input  logic                    m_axi_bvalid_i,
   output logic                    m_axi_bready_o,
   input  logic [3:0]              m_axi_bid_i,
+  input  logic [1:0]              m_axi_bresp_i,
   output logic                    m_axi_arvalid_o,
   input  logic                    m_axi_arready_i,
   output logic [3:0]              m_axi_arid_o,
@@ -66,10 +67,11 @@ module roce_nic
   input  logic [3:0]              m_axi_rid_i,
   input  logic [DATA_WIDTH-1:0]   m_axi_rdata_i,
   input  logic                    m_axi_rlast_i,
+  input  logic [1:0]              m_axi_rresp_i,
 
 `ifndef SYNTHESIS
   // What happens at the coming clock edge: a bit for each trace_event_e, and the records that go with them.
-  output logic [15:0]                      trace_events_o,
+  output logic [31:0]                      trace_events_o,
   output logic [$bits(parsed_frame_t)-1:0] trace_frame_o,
   output logic [$bits(lookup_trace_t)-1:0] trace_lookup_o,
   output logic [$bits(commit_trace_t)-1:0] trace_commit_o,
@@ -118,7 +120,7 @@ module roce_nic
 
   localparam int Lanes = DATA_WIDTH / 8;
   localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromCompletions = 4,
-                 FromPlacement = 5, Sources = 7;
+                 FromPlacement = 5, FromTransmit = 7, Sources = 8;
 
   settings_t settings;
   gids_t gids;
@@ -139,19 +141,24 @@ module roce_nic
   logic [WriteIdCount-1:0] wr_valid, wr_ready, wr_done;
   logic [DATA_WIDTH-1:0] rd_data, wr_data[WriteIdCount];
   logic [Lanes-1:0] wr_strobes[WriteIdCount];
-  logic rd_last;
+  logic [3:0] rd_fault_id, wr_fault_id;
+  logic rd_last, rd_failed, wr_failed, rd_fault, wr_fault, halted, serial_reads_target, serial_writes_target;
 
   read_port #(.DataWidth(DATA_WIDTH)) u_read_port (
     .clk_i, .rst_ni, .valid_i(rd_valid), .ready_o(rd_ready), .bursts_i(rd_bursts), .beat_o(rd_beat), .data_o(rd_data),
     .last_o(rd_last), .arvalid_o(m_axi_arvalid_o), .arready_i(m_axi_arready_i), .arid_o(m_axi_arid_o), .ar_o(ar),
-    .rvalid_i(m_axi_rvalid_i), .rid_i(m_axi_rid_i), .rdata_i(m_axi_rdata_i), .rlast_i(m_axi_rlast_i)
+    .rvalid_i(m_axi_rvalid_i), .rid_i(m_axi_rid_i), .rdata_i(m_axi_rdata_i), .rlast_i(m_axi_rlast_i),
+    .rresp_i(m_axi_rresp_i), .failed_o(rd_failed), .fault_o(rd_fault), .fault_id_o(rd_fault_id), .halted_i(halted),
+    .takes_errors_i(ReadIdCount'(1) << READ_ID_PAYLOAD | ReadIdCount'(serial_reads_target) << READ_ID_SERIAL)
   );
 
   write_port #(.DataWidth(DATA_WIDTH)) u_write_port (
     .clk_i, .rst_ni, .valid_i(wr_valid), .ready_o(wr_ready), .bursts_i(wr_bursts), .data_i(wr_data),
     .strobes_i(wr_strobes), .done_o(wr_done), .awvalid_o(m_axi_awvalid_o), .awready_i(m_axi_awready_i),
     .awid_o(m_axi_awid_o), .aw_o(aw), .wvalid_o(m_axi_wvalid_o), .wready_i(m_axi_wready_i), .wdata_o(m_axi_wdata_o),
-    .wstrb_o(m_axi_wstrb_o), .wlast_o(m_axi_wlast_o), .bvalid_i(m_axi_bvalid_i), .bid_i(m_axi_bid_i)
+    .wstrb_o(m_axi_wstrb_o), .wlast_o(m_axi_wlast_o), .bvalid_i(m_axi_bvalid_i), .bid_i(m_axi_bid_i),
+    .bresp_i(m_axi_bresp_i), .failed_o(wr_failed), .fault_o(wr_fault), .fault_id_o(wr_fault_id), .halted_i(halted),
+    .takes_errors_i(WriteIdCount'(1) << WRITE_ID_PAYLOAD | WriteIdCount'(serial_writes_target) << WRITE_ID_SERIAL)
   );
 
   assign {m_axi_araddr_o, m_axi_arlen_o, m_axi_arsize_o, m_axi_arburst_o} = {ar, 2'b01};
@@ -162,9 +169,9 @@ module roce_nic
   // ---- From the MAC ----
 
   parsed_frame_t frame;
-  packet_t packet;
-  frame_id_t [1:0] finished_ids;
-  logic [1:0] finished;
+  packet_t stored_packet, packet;
+  frame_id_t finished_id;
+  logic [31:0] attachment;
   rx_byte_t buffer_byte;
   logic [DATA_WIDTH-1:0] parsed_data;
   logic [Lanes-1:0] parsed_keep;
@@ -172,7 +179,7 @@ module roce_nic
   logic [20:0] held_bytes[8];
   logic [7:0] pause_enable;
   logic parsed_valid, parsed_last, frame_done, accepted, stored, released;
-  logic packet_valid, packet_ready, buffer_read;
+  logic stored_valid, packet_valid, packet_ready, more_copies, buffer_read, finished, attach, attached, seeks;
 
   header_parser #(.DataWidth(DATA_WIDTH)) u_parser (
     .clk_i, .rst_ni, .mac_i(settings.mac), .gids_i(gids), .in_valid_i(rx_tvalid_i), .in_data_i(rx_tdata_i),
@@ -192,8 +199,15 @@ module roce_nic
   rx_buffer #(.DataWidth(DATA_WIDTH), .Bytes(RX_BUFFER_BYTES)) u_rx_buffer (
     .clk_i, .rst_ni, .valid_i(parsed_valid), .data_i(parsed_data), .last_i(parsed_last), .accept_i(accepted),
     .frame_i(frame), .stored_o(stored), .released_o(released), .held_bytes_o(held_bytes),
-    .packet_valid_o(packet_valid), .packet_ready_i(packet_ready), .packet_o(packet), .read_i(buffer_read),
-    .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]), .finish_i(finished), .finish_ids_i(finished_ids)
+    .packet_valid_o(stored_valid), .packet_ready_i(packet_ready), .packet_stays_i(more_copies),
+    .packet_o(stored_packet), .read_i(buffer_read), .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]),
+    .finish_i(finished), .finish_id_i(finished_id)
+  );
+
+  multicast u_multicast (
+    .clk_i, .rst_ni, .settings_i(settings), .attach_i(attach), .attachment_i(attachment), .attached_o(attached),
+    .seeks_o(seeks), .in_valid_i(stored_valid), .in_packet_i(stored_packet), .out_valid_o(packet_valid),
+    .out_ready_i(packet_ready), .out_packet_o(packet), .more_o(more_copies)
   );
 
   logic side_rx_overflow, side_rx_oversize, unused_side_room;
@@ -222,6 +236,7 @@ module roce_nic
   segment_t segment;
   wakeup_t wakeup;
   sleeper_t sleeper;
+  list_use_t [1:0] list_frees;
   logic [$clog2(PlacementJobs):0] placement_jobs;
   logic [$clog2(FetchJobs):0] fetch_jobs;
   logic [$clog2(RetireJobs):0] retire_jobs;
@@ -264,7 +279,7 @@ module roce_nic
     .op_i(op), .qp_i(qp), .qp_o(updated_qp), .trace_o(commit_trace), .outcome_o(outcome),
     .place_o(places), .placement_job_o(placement_job), .fetch_o(fetches), .fetch_job_o(fetch_job),
     .retire_o(retires), .retire_job_o(retire_job), .send_o(sends), .segment_o(segment),
-    .wake_o(wakes), .wakeup_o(wakeup), .sleep_o(sleeps), .sleeper_o(sleeper)
+    .list_free_o(list_frees[0]), .wake_o(wakes), .wakeup_o(wakeup), .sleep_o(sleeps), .sleeper_o(sleeper)
   );
 
   scheduler #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_scheduler (
@@ -294,15 +309,34 @@ module roce_nic
   // ---- The DMA engine ----
 
   key_trace_t placement_verdict;
-  completion_t completions[2];
+  completion_t completions[2], served_completion;
+  extent_t extent;
+  list_t list;
+  logic [3:0] list_number;
   cq_command_t cq_command;
   logic [9:0] cqs[2], install_cq, interrupt_cq;
   logic [2:0] completion_valid, completion_ready, completion_served;
-  logic judged, install, interrupt_taken;
+  logic judged, install, has_interrupt, interrupt_taken, list_read, era, tables_changing, placement_finished;
+
+  assign interrupt_o = has_interrupt || halted;
+
+  work_t committed_work;
+  packet_t committed_packet;
+  assign committed_work   = work_t'(op.body);
+  assign committed_packet = packet_t'(op.body);
+
+  access_barrier u_access_barrier (
+    .clk_i, .rst_ni, .start_i(tables_changed), .busy_o(tables_changing), .era_o(era),
+    .fetched_i(fetches ? fetch_job.count : '0), .committed_i(committing && op.kind == OP_KIND_WORK),
+    .committed_era_i(committed_work.era), .placed_i(places), .finished_i(placement_finished),
+    .segments_queued_i(segments_queued), .segments_passed_i(segments_passed)
+  );
 
   work_fetch #(.DataWidth(DATA_WIDTH)) u_work_fetch (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(fetches), .job_i(fetch_job), .jobs_o(fetch_jobs),
     .valid_o(work_valid), .ready_i(work_ready), .slot_o(work_slot), .prio_o(work_prio), .work_o(work),
+    .era_i(era), .paused_i(paused), .list_frees_i(list_frees), .list_read_i(list_read), .list_i(list),
+    .list_number_i(list_number), .extent_o(extent),
     .read_valid_o({rd_valid[READ_ID_TX_REGION], rd_valid[READ_ID_WORK]}),
     .read_ready_i({rd_ready[READ_ID_TX_REGION], rd_ready[READ_ID_WORK]}),
     .read_beat_i({rd_beat[READ_ID_TX_REGION], rd_beat[READ_ID_WORK]}), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -312,7 +346,7 @@ module roce_nic
   placement #(.DataWidth(DATA_WIDTH)) u_placement (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(places), .job_i(placement_job),
     .jobs_o(placement_jobs), .judged_o(judged), .verdict_o(placement_verdict), .buffer_read_o(buffer_read),
-    .buffer_byte_o(buffer_byte), .release_o(finished), .release_ids_o(finished_ids),
+    .buffer_byte_o(buffer_byte), .release_o(finished), .release_id_o(finished_id), .finished_o(placement_finished),
     .completion_valid_o(completion_valid[0]), .completion_ready_i(completion_ready[0]), .cq_o(cqs[0]),
     .completion_o(completions[0]),
     .op_valid_o(op_valid[FromPlacement+:2]), .op_ready_i(op_ready[FromPlacement+:2]),
@@ -333,7 +367,8 @@ module roce_nic
     .saved_burst_o(wr_bursts[WRITE_ID_SAVED_READ]), .saved_data_o(wr_data[WRITE_ID_SAVED_READ]),
     .saved_strobes_o(wr_strobes[WRITE_ID_SAVED_READ]), .serial_burst_o(wr_bursts[WRITE_ID_SERIAL]),
     .serial_data_o(wr_data[WRITE_ID_SERIAL]), .serial_strobes_o(wr_strobes[WRITE_ID_SERIAL]),
-    .invalidated_o(invalidated)
+    .invalidated_o(invalidated), .read_failed_i(rd_failed), .write_failed_i(wr_failed),
+    .serial_reads_target_o(serial_reads_target), .serial_writes_target_o(serial_writes_target)
   );
 
   retire #(.DataWidth(DATA_WIDTH)) u_retire (
@@ -349,8 +384,8 @@ module roce_nic
   completion_writer #(.DataWidth(DATA_WIDTH)) u_completion_writer (
     .clk_i, .rst_ni, .settings_i(settings), .install_i(install), .install_cq_i(install_cq),
     .valid_i(completion_valid), .ready_o(completion_ready), .cqs_i(cqs), .completions_i(completions),
-    .command_i(cq_command), .served_o(completion_served), .interrupt_o, .interrupt_cq_o(interrupt_cq),
-    .interrupt_taken_i(interrupt_taken),
+    .command_i(cq_command), .served_o(completion_served), .served_completion_o(served_completion),
+    .interrupt_o(has_interrupt), .interrupt_cq_o(interrupt_cq), .interrupt_taken_i(interrupt_taken),
     .op_valid_o(op_valid[FromCompletions]), .op_ready_i(op_ready[FromCompletions]), .op_o(ops[FromCompletions]),
     .write_valid_o(wr_valid[WRITE_ID_COMPLETION]), .write_ready_i(wr_ready[WRITE_ID_COMPLETION]),
     .write_burst_o(wr_bursts[WRITE_ID_COMPLETION]), .write_data_o(wr_data[WRITE_ID_COMPLETION]),
@@ -360,10 +395,11 @@ module roce_nic
   // ---- To the MAC ----
 
   fetch_trace_t fetch_trace;
+  headers_t sent_headers;
   logic [DATA_WIDTH-1:0] framed_data;
   logic [Lanes-1:0] framed_keep;
   logic [31:0] icrc;
-  logic framed_valid, framed_ready, framed_last, tx_fetch, tx_passed, tx_held, icrc_valid, pause_sent;
+  logic framed_valid, framed_ready, framed_last, tx_fetch, tx_passed, tx_held, tx_sent, icrc_valid, pause_sent;
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
     .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .forget_i(forget), .push_i(sends), .segment_i(segment),
@@ -371,6 +407,10 @@ module roce_nic
     .segments_passed_o(segments_passed), .valid_o(framed_valid), .ready_i(framed_ready),
     .data_o(framed_data), .keep_o(framed_keep), .last_o(framed_last), .fetch_o(tx_fetch), .fetch_trace_o(fetch_trace),
     .passed_o(tx_passed), .held_o(tx_held), .icrc_valid_o(icrc_valid), .icrc_o(icrc),
+    .sent_o(tx_sent), .sent_headers_o(sent_headers), .list_read_o(list_read), .list_o(list),
+    .list_number_o(list_number), .extent_i(extent), .list_free_o(list_frees[1]),
+    .op_valid_o(op_valid[FromTransmit]), .op_ready_i(op_ready[FromTransmit]), .op_o(ops[FromTransmit]),
+    .op_committed_i(committing && op.kind == OP_KIND_UNREADABLE), .read_failed_i(rd_failed),
     .read_valid_o({rd_valid[READ_ID_PAYLOAD], rd_valid[READ_ID_TX_PAGE]}),
     .read_ready_i({rd_ready[READ_ID_PAYLOAD], rd_ready[READ_ID_TX_PAGE]}),
     .read_beat_i({rd_beat[READ_ID_PAYLOAD], rd_beat[READ_ID_TX_PAGE]}), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -402,7 +442,7 @@ module roce_nic
 
   logic [PortEventCount-1:0] port_events;
   assign port_events[PORT_EVENT_RX_OVERFLOW] = accepted && !stored;
-  assign port_events[PORT_EVENT_TX_PACKET]   = tx_passed;
+  assign port_events[PORT_EVENT_TX_PACKET]   = tx_sent;
   assign port_events[PORT_EVENT_TX_PAUSE]    = pause_sent;
 
   assign port_events[PORT_EVENT_SIDE_RX_OVERFLOW] = side_rx_overflow;
@@ -410,16 +450,29 @@ module roce_nic
   assign port_events[PORT_EVENT_SIDE_TX_FRAME]    = tx_ends_side && tx_tready_i;
   assign port_events[PORT_EVENT_SIDE_TX_OVERSIZE] = side_tx_oversize;
 
+  logic [31:0] rdma_count;
+  logic [4:0] counter;
+
+  rdma_counters u_rdma_counters (
+    .clk_i, .rst_ni, .received_i(accepted), .frame_i(frame),
+    .requested_i(commit_trace.outcome == OUTCOME_REQUEST_ACCEPTED), .request_opcode_i(committed_packet.frame.opcode),
+    .sent_i(tx_sent), .headers_i(sent_headers), .completed_i(completion_served[1:0] != '0),
+    .completion_i(served_completion), .read_i(counter), .value_o(rdma_count)
+  );
+
   registers u_registers (
     .clk_i, .rst_ni, .awvalid_i(s_axil_awvalid_i), .awready_o(s_axil_awready_o), .awaddr_i(s_axil_awaddr_i),
     .wvalid_i(s_axil_wvalid_i), .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .bvalid_o(s_axil_bvalid_o),
     .bready_i(s_axil_bready_i), .arvalid_i(s_axil_arvalid_i), .arready_o(s_axil_arready_o), .araddr_i(s_axil_araddr_i),
     .rvalid_o(s_axil_rvalid_o), .rready_i(s_axil_rready_i), .rdata_o(s_axil_rdata_o),
     .settings_o(settings), .gids_o(gids), .forget_o(tables_changed), .srq_write_o(srq_write),
-    .install_o(install), .install_cq_o(install_cq),
+    .install_o(install), .install_cq_o(install_cq), .tables_changing_i(tables_changing),
+    .attach_o(attach), .attachment_o(attachment), .attached_i(attached), .bus_fault_i(rd_fault || wr_fault),
+    .bus_fault_cause_i(rd_fault ? {1'b0, rd_fault_id} : {1'b1, wr_fault_id}), .halted_o(halted),
+    .counter_o(counter), .rdma_count_i(rdma_count),
     .op_valid_o(op_valid[FromRegisters]), .op_ready_i(op_ready[FromRegisters]), .op_o(ops[FromRegisters]),
     .cq_command_valid_o(completion_valid[2]), .cq_command_ready_i(completion_ready[2]), .cq_command_o(cq_command),
-    .interrupt_i(interrupt_o), .interrupt_cq_i(interrupt_cq), .interrupt_taken_o(interrupt_taken),
+    .interrupt_i(has_interrupt), .interrupt_cq_i(interrupt_cq), .interrupt_taken_o(interrupt_taken),
     .committed_i(committing), .committed_kind_i(op.kind),
     .frame_i(frame_done), .verdict_i(frame.verdict), .outcome_i(outcome), .port_events_i(port_events)
   );
@@ -441,6 +494,8 @@ module roce_nic
     trace_events_o[TRACE_EVENT_TX_ICRC]   = icrc_valid;
     trace_events_o[TRACE_EVENT_SIDE_FULL] = side_rx_overflow;
     trace_events_o[TRACE_EVENT_TX_SIDE]   = tx_ends_side;
+    trace_events_o[TRACE_EVENT_ATTACHED]  = attached;
+    trace_events_o[TRACE_EVENT_SOUGHT]    = seeks;
   end
 
   assign trace_frame_o    = frame;
@@ -448,7 +503,10 @@ module roce_nic
   assign trace_commit_o   = commit_trace;
   assign trace_context_o  = pack_context(updated_qp);
   assign trace_rx_key_o   = placement_verdict;
-  assign trace_tx_key_o   = key_trace_t'{allowed: work.allowed, position: work.position};
+  assign trace_tx_key_o   = key_trace_t'{
+    allowed: work.buffer == STATUS_SUCCESS, deferred: work.deferred,
+    position: work.buffer == STATUS_SUCCESS && work.source.kind == SOURCE_PAGES ? position_t'(work.source.at) : '0
+  };
   assign trace_tx_fetch_o = fetch_trace;
   assign trace_tx_icrc_o  = icrc;
 `endif

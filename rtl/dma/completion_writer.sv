@@ -17,7 +17,8 @@ module completion_writer
   input  logic [9:0]             cqs_i[2],
   input  completion_t            completions_i[2],
   input  cq_command_t            command_i,
-  output logic [2:0]             served_o,  // for the trace
+  output logic [2:0]             served_o,  // for the trace and the counters
+  output completion_t            served_completion_o,
 
   output logic                   op_valid_o,
   input  logic                   op_ready_i,
@@ -96,6 +97,7 @@ module completion_writer
   assign may_write  = is_event ? in_flight == '0 : !in_flight[$clog2(InFlight)];
   assign serve      = entry_valid && out_room && op_room && may_write && !install_i;
   assign served_o   = 3'(serve) << entry.source;
+  assign served_completion_o = entry.completion;
   assign appends    = serve && !is_command && !full;
   assign arms       = is_command && entry.command.arms;
   assign urgent     = entry.completion.solicited || entry.completion.status != STATUS_SUCCESS;

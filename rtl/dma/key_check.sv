@@ -74,10 +74,10 @@ module key_check
   );
 
   always_comb begin
-    verdict = '{allowed: located.span == '0, position: '0};
+    verdict = '{allowed: located.span == '0, default: '0};
     if (located.span != '0 && located.may_access &&
         45'(located.offset) + 45'(located.span) <= 45'(located.length)) begin
-      verdict = '{allowed: 1'b1, position: located.start + located.offset};
+      verdict = '{allowed: 1'b1, position: located.start + located.offset, deferred: 1'b0};
     end
   end
 

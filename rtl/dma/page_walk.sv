@@ -13,8 +13,9 @@ module page_walk
 
   input  logic                 in_valid_i,
   output logic                 in_ready_o,
+  input  logic                 in_skip_i,    // no page is looked up, so only the offset is right
   input  position_t            in_position_i,
-  input  logic [12:0]          in_bytes_i,   // at least one
+  input  logic [12:0]          in_bytes_i,
   input  passenger_t           in_passenger_i,
   output logic [1:0]           in_pieces_o,  // how many it makes
   output logic                 in_starts_o,  // it takes the first
@@ -57,7 +58,7 @@ module page_walk
   assign in_pieces_o = pieces_q + 2'd1;
 
   table_cache #(.DataWidth(DataWidth), .record_t(page_t), .Bytes(PageBytes), .passenger_t(lookup_t)) u_pages (
-    .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o(cache_ready), .in_skip_i(1'b0),
+    .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o(cache_ready), .in_skip_i,
     .in_slot_i(position[43:12]), .in_passenger_i({cutting, in_passenger_i}),
     .out_valid_o, .out_ready_i, .out_record_o(page), .out_passenger_o({out_piece_o, out_passenger_o}),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i

@@ -2,7 +2,7 @@
 // its QP's reply ring, then the completion and the notice. Jobs keep their order, and each of its host
 // accesses overlaps those of the jobs around it. Throughput: 1 job per cycle, or as the bus allows.
 module placement
-  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+  import layout_pkg::*, nic_pkg::*;
 #(
   parameter int DataWidth = 512
 ) (
@@ -14,13 +14,14 @@ module placement
   input  logic                           push_i,
   input  placement_job_t                 job_i,
   output logic [$clog2(PlacementJobs):0] jobs_o,
-  output logic                           judged_o,  // as the job starts
+  output logic                           finished_o,
+  output logic                           judged_o,  // as a part starts
   output key_trace_t                     verdict_o,
 
   output logic                           buffer_read_o,
   output rx_byte_t                       buffer_byte_o,
-  output logic [1:0]                     release_o,  // a frame with nothing to store, and one just copied
-  output frame_id_t [1:0]                release_ids_o,
+  output logic                           release_o,
+  output frame_id_t                      release_id_o,
   output logic                           completion_valid_o,
   input  logic                           completion_ready_i,
   output logic [9:0]                     cq_o,
@@ -39,11 +40,15 @@ module placement
   input  logic [3:0]                     read_beat_i,
   input  logic [DataWidth-1:0]           read_data_i,
   input  logic                           read_last_i,
+  input  logic                           read_failed_i,
+  output logic                           serial_reads_target_o,  // so an error would concern only its QP
 
   // Payload, saved READs, then the serial unit.
   output logic [2:0]                     write_valid_o,
   input  logic [2:0]                     write_ready_i,
   input  logic [2:0]                     write_done_i,
+  input  logic                           write_failed_i,
+  output logic                           serial_writes_target_o,
   output burst_t                         payload_burst_o,
   output logic [DataWidth/8-1:0]         payload_strobes_o,
   output burst_t                         saved_burst_o,
@@ -54,25 +59,24 @@ module placement
   output logic [DataWidth/8-1:0]         serial_strobes_o
 );
   placement_job_t job;
-  notice_t notice;
+  part_t part;
+  fault_e fault;
   saved_read_t saving, saved;
   burst_t piece_burst;
   piece_t piece;
   address_t saved_address;
   rx_byte_t payload;
   action_e action;
-  status_e status;
   logic [63:0] serial_value;
-  logic [12:0] header_bytes;
-  logic [1:0] pieces, header_pieces_q;
-  logic valid, done, go, completes, finish_room, finish_empty, stores, saves, on_header, traced_q;
-  logic serial, serial_starts, serial_done, serial_found, walk_starts, walk_ready, walk_ends_frame;
+  logic [5:0] bursts, bursts_q;  // of the job, with this part and without
+  logic [1:0] pieces;
+  logic valid, done, go, finish_room, finish_empty, stores, walks, saves, traced_q;
+  logic serial, serial_starts, serial_done, serial_found, serial_failed, walk_starts, walk_ready;
   logic save_ready, piece_valid, piece_ready, piece_ends_frame, saved_written;
 
   placement_judge #(.DataWidth(DataWidth)) u_judge (
     .clk_i, .rst_ni, .settings_i, .forget_i, .push_i, .job_i, .jobs_o,
-    .valid_o(valid), .ready_i(done), .job_o(job), .verdict_o, .notice_o(notice), .completes_o(completes),
-    .status_o(status),
+    .valid_o(valid), .ready_i(done), .job_o(job), .part_o(part), .verdict_o, .fault_o(fault),
     .read_valid_o(read_valid_o[1:0]), .read_ready_i(read_ready_i[1:0]), .ring_burst_o, .region_burst_o,
     .read_beat_i(read_beat_i[1:0]), .read_data_i, .read_last_i
   );
@@ -80,46 +84,43 @@ module placement
   assign action = job.delivery.action;
   assign saves  = verdict_o.allowed && action inside {ACTION_SAVE_READ, ACTION_FETCH_ADD, ACTION_COMPARE_SWAP,
                                                       ACTION_REPLAY_ATOMIC};
-  assign stores = verdict_o.allowed && action != ACTION_NOTHING && (job.bytes != '0 || action == ACTION_DATAGRAM);
-  assign serial = verdict_o.allowed && (job.delivery.invalidates || action inside {
+  assign stores = verdict_o.allowed && part.bytes != '0;
+  assign serial = verdict_o.allowed && part.last && (job.delivery.invalidates || action inside {
                       ACTION_FETCH_ADD, ACTION_COMPARE_SWAP, ACTION_REPLAY_ATOMIC, ACTION_ATOMIC_RESPONSE});
-
-  // A datagram's network header goes first. An IPv4 one fills the second half of its area.
-  assign on_header       = action == ACTION_DATAGRAM && header_pieces_q == '0;
-  assign header_bytes    = 13'(job.is_ipv4 ? Ipv4Bytes : GrhBytes);
-  assign walk_ends_frame = !on_header || job.bytes == '0;
+  // A frame is released behind all its pieces, if need be by an empty one.
+  assign walks  = stores || (part.last && job.has_frame);
+  assign bursts = bursts_q + (stores ? 6'(pieces) : '0);
 
   assign serial_starts = valid && serial && finish_empty;
   assign go            = valid && finish_room && (!serial || serial_done);
-  assign done          = go && (!stores || (walk_ready && walk_ends_frame)) && (!saves || save_ready);
+  assign done          = go && (!walks || walk_ready) && (!saves || save_ready);
   assign judged_o      = !traced_q && (serial_starts || walk_starts || done);
 
   always_ff @(posedge clk_i) begin
     if (judged_o) traced_q <= 1'b1;
-    if (go && stores && walk_ready) header_pieces_q <= pieces;
-    if (!rst_ni || done) {traced_q, header_pieces_q} <= '0;
+    if (done) {traced_q, bursts_q} <= {1'b0, part.last ? 6'd0 : bursts};
+    if (!rst_ni) {traced_q, bursts_q} <= '0;
   end
 
   serial_unit #(.DataWidth(DataWidth)) u_serial (
     .clk_i, .rst_ni, .settings_i, .start_i(serial_starts), .job_i(job), .position_i(verdict_o.position),
-    .done_o(serial_done), .release_i(done), .found_o(serial_found), .value_o(serial_value), .forget_o(invalidated_o),
+    .done_o(serial_done), .release_i(done), .found_o(serial_found), .failed_o(serial_failed), .value_o(serial_value),
+    .forget_o(invalidated_o),
     .read_valid_o(read_valid_o[3]), .read_ready_i(read_ready_i[3]), .read_burst_o(serial_read_burst_o),
-    .read_beat_i(read_beat_i[3]), .read_data_i, .read_last_i,
+    .read_beat_i(read_beat_i[3]), .read_data_i, .read_last_i, .read_failed_i, .reads_target_o(serial_reads_target_o),
     .write_valid_o(write_valid_o[2]), .write_ready_i(write_ready_i[2]), .write_burst_o(serial_burst_o),
-    .write_data_o(serial_data_o), .write_strobes_o(serial_strobes_o), .write_done_i(write_done_i[2])
+    .write_data_o(serial_data_o), .write_strobes_o(serial_strobes_o), .write_done_i(write_done_i[2]),
+    .write_failed_i, .writes_target_o(serial_writes_target_o)
   );
 
   page_walk #(.DataWidth(DataWidth), .passenger_t(logic [$bits(frame_id_t)+$bits(rx_byte_t):0])) u_pages (
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
-    .in_valid_i(go && stores), .in_ready_o(walk_ready),
-    .in_position_i(verdict_o.position + (on_header ? 44'(GrhBytes) - 44'(header_bytes) :
-                                         action inside {ACTION_WRITE, ACTION_DATAGRAM} ? 44'(job.delivery.offset) :
-                                             '0)),
-    .in_bytes_i(on_header ? header_bytes : job.bytes),
-    .in_passenger_i({walk_ends_frame, job.frame_id, on_header ? job.network_header : job.payload}),
+    .in_valid_i(go && walks && (!saves || save_ready)), .in_ready_o(walk_ready), .in_skip_i(!stores),
+    .in_position_i(verdict_o.position + (action == ACTION_WRITE ? 44'(job.delivery.offset) : '0)),
+    .in_bytes_i(stores ? part.bytes : '0), .in_passenger_i({part.last, job.frame_id, part.from}),
     .in_pieces_o(pieces), .in_starts_o(walk_starts),
     .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_piece_o(piece),
-    .out_passenger_o({piece_ends_frame, release_ids_o[1], payload}), .read_valid_o(read_valid_o[2]),
+    .out_passenger_o({piece_ends_frame, release_id_o, payload}), .read_valid_o(read_valid_o[2]),
     .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i,
     .read_last_i
   );
@@ -131,19 +132,17 @@ module placement
     .write_strobes_o(payload_strobes_o)
   );
 
-  assign release_o        = {piece_valid && piece_ready && piece.last && piece_ends_frame,
-                             done && job.has_frame && !stores};
-  assign release_ids_o[0] = job.frame_id;
+  assign release_o = piece_valid && piece_ready && piece.last && piece_ends_frame;
 
   assign saving = '{
     kind: !serial ? REPLY_KIND_READ : serial_found ? REPLY_KIND_ATOMIC : REPLY_KIND_VOID,
     length: serial ? '0 : job.delivery.span, va: serial ? serial_value : job.delivery.va, rkey: job.delivery.rkey,
-    psn: job.psn, msn: notice.msn, default: '0
+    psn: job.psn, msn: job.delivery.notice.msn, default: '0
   };
 
   stream_reg #(.item_t(logic [$bits(address_t)+$bits(saved_read_t)-1:0])) u_saved (
-    .clk_i, .rst_ni, .in_valid_i(go && saves), .in_ready_o(save_ready),
-    .in_item_i({ring_address(job.ring, job.delivery.index), saving}),
+    .clk_i, .rst_ni, .in_valid_i(done && saves), .in_ready_o(save_ready),
+    .in_item_i({record_address(job.ring, 18'(job.delivery.index)), saving}),
     .out_valid_o(write_valid_o[1]), .out_ready_i(saved_written), .out_item_o({saved_address, saved})
   );
 
@@ -153,10 +152,10 @@ module placement
   );
 
   placement_finish u_finish (
-    .clk_i, .rst_ni, .push_i(done), .room_o(finish_room), .job_i(job), .empty_o(finish_empty),
-    .completes_i(completes), .status_i(status), .invalidated_i(job.delivery.invalidates && serial_found),
-    .notice_i(notice), .payload_bursts_i(stores ? 3'(pieces) + 3'(header_pieces_q) : '0), .saves_read_i(saves),
-    .payload_written_i(write_done_i[0]), .read_saved_i(write_done_i[1]),
+    .clk_i, .rst_ni, .push_i(done && part.last), .room_o(finish_room), .empty_o(finish_empty), .done_o(finished_o),
+    .job_i(job), .fault_i(serial && serial_failed ? FAULT_MEMORY : fault),
+    .region_changed_i(job.delivery.invalidates && serial_found), .payload_bursts_i(bursts), .saves_read_i(saves),
+    .payload_written_i(write_done_i[0]), .payload_failed_i(write_failed_i), .read_saved_i(write_done_i[1]),
     .completion_valid_o, .completion_ready_i, .cq_o, .completion_o, .op_valid_o, .op_ready_i, .ops_o
   );
 endmodule

@@ -1,5 +1,6 @@
 // The AXI read channels. Each client has its own ID, and asks only for what it has room for, so read
-// data is never stalled. Latency: 1 cycle each way. Throughput: 1 burst and 1 beat per cycle.
+// data is never stalled. An error that its client cannot take is a fault, after which nothing moves.
+// Latency: 1 cycle each way. Throughput: 1 burst and 1 beat per cycle.
 module read_port
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -13,6 +14,11 @@ module read_port
   output logic [ReadIdCount-1:0] beat_o,
   output logic [DataWidth-1:0]   data_o,
   output logic                   last_o,
+  output logic                   failed_o,
+  input  logic [ReadIdCount-1:0] takes_errors_i,
+  output logic                   fault_o,
+  output logic [3:0]             fault_id_o,
+  input  logic                   halted_i,
 
   output logic                   arvalid_o,
   input  logic                   arready_i,
@@ -21,24 +27,30 @@ module read_port
   input  logic                   rvalid_i,
   input  logic [3:0]             rid_i,
   input  logic [DataWidth-1:0]   rdata_i,
-  input  logic                   rlast_i
+  input  logic                   rlast_i,
+  input  logic [1:0]             rresp_i
 );
   logic [3:0] client;
-  logic room;
+  logic [ReadIdCount-1:0] beat_q;
+  logic room, asks;
+
+  assign asks    = valid_i != '0 && !halted_i;
+  assign fault_o = failed_o && (beat_q & ~takes_errors_i) != '0;
+  assign beat_o  = fault_o || halted_i ? '0 : beat_q;
 
   round_robin #(.Count(ReadIdCount)) u_turns (
-    .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(client), .served_i(room && valid_i != '0)
+    .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(client), .served_i(room && asks)
   );
 
-  assign ready_o = valid_i & (ReadIdCount'(room) << client);
+  assign ready_o = ReadIdCount'(room && asks) << client;
 
   skid_reg #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
-    .clk_i, .rst_ni, .in_valid_i(valid_i != '0), .in_ready_o(room), .in_item_i({client, bursts_i[client]}),
+    .clk_i, .rst_ni, .in_valid_i(asks), .in_ready_o(room), .in_item_i({client, bursts_i[client]}),
     .out_valid_o(arvalid_o), .out_ready_i(arready_i), .out_item_o({arid_o, ar_o})
   );
 
   always_ff @(posedge clk_i) begin
-    beat_o <= ReadIdCount'(rst_ni && rvalid_i) << rid_i;
-    if (rvalid_i) {data_o, last_o} <= {rdata_i, rlast_i};
+    beat_q <= ReadIdCount'(rst_ni && rvalid_i) << rid_i;
+    if (rvalid_i) {data_o, last_o, failed_o, fault_id_o} <= {rdata_i, rlast_i, rresp_i[1], rid_i};
   end
 endmodule

@@ -41,7 +41,7 @@ module retire
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.index),
     .count_i(job_i.flush ? '0 : batch_t'(job_i.count)),
     .tag_i(job_i), .jobs_o, .valid_o(valid), .ready_i(go && (last || !job.flush)), .tag_o(job), .step_o(step),
-    .last_o(fetched_last), .descriptor_o(request),
+    .last_o(fetched_last), .record_o(request),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
   );
 

@@ -1,12 +1,14 @@
-// Fetches batches of descriptors from rings, many at once, and hands each out with its job's tag, in
-// order. A job for no descriptor yields one output too. The caller keeps jobs_o below Jobs.
-// Latency: 2 cycles, or 5 and a host read. Throughput: 1 job and 1 descriptor per cycle.
+// Fetches batches of slots from rings, many at once, and hands out their 64-byte records in order, each
+// with its job's tag. A job for no slot yields one output too. The caller keeps jobs_o below Jobs.
+// Latency: 2 cycles, or 5 and a host read. Throughput: 1 job and 1 record per cycle.
 module ring_reader
   import layout_pkg::*, nic_pkg::*;
 #(
   parameter int  DataWidth = 512,
   parameter type tag_t     = logic,
-  parameter int  Jobs      = 64
+  parameter int  Jobs      = 64,
+  parameter bit  Whole     = 1'b0,  // every record of a slot, not just its descriptor
+  parameter int  Bits      = Whole ? 8 * WorkRequestBytes : $bits(work_request_t)
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -22,7 +24,7 @@ module ring_reader
   output tag_t                  tag_o,
   output batch_t                step_o,  // within the job
   output logic                  last_o,
-  output work_request_t         descriptor_o,
+  output logic [Bits-1:0]       record_o,
 
   output logic                  read_valid_o,
   input  logic                  read_ready_i,
@@ -47,40 +49,43 @@ module ring_reader
 
   request_t request;
   job_t job;
-  index_t next;
-  work_request_t record;
-  batch_t asked_q, left;
+  logic [17:0] next;
+  logic [Bits-1:0] record;
+  batch_t count, asked_q, left;
   logic [7:0] reserved_q, unused_descriptors;
   logic [4:0] burst, to_boundary;
   logic [$clog2(Jobs):0] unused_requests;
   logic requested, waiting, arriving, arrived_q, fetched, consumed;
 
+  assign count = Whole ? count_i << ring_i.stride : count_i;
+
   fifo #(.item_t(request_t), .Depth(Jobs)) u_requests (
-    .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, index_i, count_i}), .count_o(unused_requests),
+    .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, index_i, count}), .count_o(unused_requests),
     .valid_o(requested), .pop_i(read_ready_i && left == batch_t'(burst)), .item_o(request)
   );
 
-  // Rings come in multiples of 16 slots, so a burst within one of those neither wraps nor crosses 4 KiB.
-  assign next         = request.index + index_t'(asked_q);
+  // Rings come in multiples of 16 records, so a burst within one of those neither wraps nor crosses 4 KiB.
+  assign next         = Whole ? (18'(request.index) << request.ring.stride) + 18'(asked_q)
+                              : (18'(request.index) + 18'(asked_q)) << request.ring.stride;
   assign left         = request.count - asked_q;
-  assign to_boundary  = 5'd16 - 5'(next[3:0]);
+  assign to_boundary  = !Whole && request.ring.stride != '0 ? 5'd1 : 5'd16 - 5'(next[3:0]);
   assign burst        = left < batch_t'(to_boundary) ? 5'(left) : to_boundary;
   assign read_valid_o = requested && reserved_q <= 8'(Descriptors - 16);
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits($bits(work_request_t)), .Bursts(Descriptors))
+  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits(Bits), .Bursts(Descriptors))
   u_reader (
-    .clk_i, .rst_ni, .address_i(ring_address(request.ring, next)), .count_i(burst), .burst_o(read_burst_o),
+    .clk_i, .rst_ni, .address_i(record_address(request.ring, next)), .count_i(burst), .burst_o(read_burst_o),
     .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
     .arriving_o(arriving), .record_o(record)
   );
 
-  fifo #(.item_t(work_request_t), .Depth(Descriptors)) u_descriptors (
+  fifo #(.item_t(logic [Bits-1:0]), .Depth(Descriptors)) u_descriptors (
     .clk_i, .rst_ni, .push_i(arrived_q), .item_i(record), .count_o(unused_descriptors),
-    .valid_o(fetched), .pop_i(consumed), .item_o(descriptor_o)
+    .valid_o(fetched), .pop_i(consumed), .item_o(record_o)
   );
 
   fifo #(.item_t(job_t), .Depth(Jobs)) u_jobs (
-    .clk_i, .rst_ni, .push_i, .item_i({tag_i, count_i}), .count_o(jobs_o),
+    .clk_i, .rst_ni, .push_i, .item_i({tag_i, count}), .count_o(jobs_o),
     .valid_o(waiting), .pop_i(valid_o && ready_i && last_o), .item_o(job)
   );
 

@@ -1,5 +1,5 @@
 // What placement does one word at a time: an atomic, the search for a duplicate's saved result, the
-// store of an atomic's response, and invalidation. The caller starts it only when every earlier write is
+// store of an atomic's response, invalidation and registration. The caller starts it only when every earlier write is
 // in memory, and holds the job until done_o; that makes atomics linearizable.
 // Latency: a host round trip for each step that reads, and one for all the writes.
 module serial_unit
@@ -15,7 +15,8 @@ module serial_unit
   input  position_t              position_i,
   output logic                   done_o,
   input  logic                   release_i,
-  output logic                   found_o,  // the saved result, or a region to invalidate
+  output logic                   found_o,   // the saved result, or a region to change
+  output logic                   failed_o,  // memory, on the atomic's word
   output logic [63:0]            value_o,
   output logic                   forget_o,
 
@@ -25,33 +26,39 @@ module serial_unit
   input  logic                   read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
   input  logic                   read_last_i,
+  input  logic                   read_failed_i,
+  output logic                   reads_target_o,
   output logic                   write_valid_o,
   input  logic                   write_ready_i,
   output burst_t                 write_burst_o,
   output logic [DataWidth-1:0]   write_data_o,
   output logic [DataWidth/8-1:0] write_strobes_o,
-  input  logic                   write_done_i
+  input  logic                   write_done_i,
+  input  logic                   write_failed_i,
+  output logic                   writes_target_o  // the next answer is for that word
 );
   typedef enum logic [3:0] {
-    IDLE, READ_PAGE, READ_TARGET, READ_PSNS, READ_RESULT, READ_REGION,
-    WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION, SETTLE, DONE
+    IDLE, READ_PAGE, READ_TARGET, READ_PSNS, READ_RESULT, READ_REGION, READ_LIMIT,
+    WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_LENGTH, WRITE_ADDRESS, SETTLE_BOUNDS, WRITE_REGION, SETTLE, DONE
   } state_e;
 
   state_e state_q;
   action_e action;
   address_t address_q, result_address;
-  region_t region, invalid;
+  region_t region, flagged, bounds;
   logic [63:0] word, data_q;
   logic [7:0] age_q, compared_q, match_q;  // of the saved result to ask for, the last to come, and the right one
   logic [1:0] writes_q;
-  logic asked_q, searches, arriving, arrived_q, written;
+  logic asked_q, searches, registers, may_change, arriving, arrived_q, written;
 
   assign action        = job_i.delivery.action;
   assign searches      = state_q inside {READ_PSNS, READ_RESULT};
   assign read_valid_o  = state_q == READ_PSNS ? age_q <= job_i.atomics_saved
-                                              : state_q inside {READ_PAGE, READ_TARGET, READ_RESULT, READ_REGION} &&
-                                                  !asked_q;
-  assign write_valid_o = state_q inside {WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_REGION};
+                                              : !asked_q && state_q inside {
+                                                    READ_PAGE, READ_TARGET, READ_RESULT, READ_REGION, READ_LIMIT};
+  assign write_valid_o = state_q inside {WRITE_TARGET, WRITE_PSN, WRITE_RESULT, WRITE_LENGTH, WRITE_ADDRESS,
+                                         WRITE_REGION};
+  assign reads_target_o = state_q == READ_TARGET;
   assign done_o        = state_q == DONE;
   assign forget_o      = state_q == SETTLE && writes_q == '0 && job_i.delivery.invalidates && found_o;
 
@@ -59,10 +66,21 @@ module serial_unit
   assign result_address = {job_i.ring.base, 10'b0} + (address_t'(WorkRequestBytes) << job_i.ring.log) +
                           {28'b0, slot_of({8'b0, job_i.atomic_tail - age_q}, 5'(job_i.ring.log)), 4'b0};
 
+  // The word is the entry's first, with its key and flags, or its third, with its length.
   always_comb begin
+    registers     = action == ACTION_REGISTER;
     region        = region_t'(word);
-    invalid       = region;
-    invalid.valid = 1'b0;
+    bounds        = region_t'({word, 128'b0});
+    bounds.length = 44'(job_i.delivery.span);
+    may_change    = region.pd == job_i.pd && region.key[31:8] == job_i.immediate[31:8] &&
+                    (registers ? !region.valid : region.key[7:0] == job_i.immediate[7:0]) &&
+                    (action == ACTION_RECEIVE ? region.valid && region.remote_invalidate : region.fast);
+    flagged       = region;
+    {flagged.key, flagged.valid} = {job_i.immediate, registers};
+    if (registers) begin
+      {flagged.remote_invalidate, flagged.remote_atomic, flagged.remote_read, flagged.remote_write,
+       flagged.local_write} = job_i.operand[4:0];
+    end
   end
 
   record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(128)) u_reader (
@@ -80,10 +98,12 @@ module serial_unit
     arrived_q <= arriving;
     asked_q   <= (asked_q || read_ready_i) && !arrived_q && state_q != READ_PSNS;
     writes_q  <= writes_q + 2'(written) - 2'(write_done_i);
+    if (write_done_i) writes_target_o <= 1'b0;
+    if ((read_beat_i && read_failed_i) || (write_done_i && write_failed_i)) failed_o <= 1'b1;
 
     unique case (state_q)
       IDLE: begin
-        {found_o, value_o, compared_q, match_q} <= '0;
+        {found_o, failed_o, value_o, compared_q, match_q} <= '0;
         age_q <= 8'(start_i && action == ACTION_REPLAY_ATOMIC);
         if (start_i && job_i.delivery.invalidates) begin
           state_q   <= READ_REGION;
@@ -101,14 +121,16 @@ module serial_unit
         address_q <= {word[47:12], position_i[11:0]};
         data_q    <= job_i.operand;
       end
-      READ_TARGET: if (arrived_q) begin
+      READ_TARGET: if (arrived_q && failed_o) begin
+        state_q <= DONE;
+      end else if (arrived_q) begin
         {found_o, value_o} <= {1'b1, word};
         state_q <= WRITE_TARGET;
         if (action == ACTION_FETCH_ADD) data_q <= word + job_i.operand;
         else if (word != job_i.compare) {state_q, address_q, data_q} <= {WRITE_PSN, result_address, 64'(job_i.psn)};
       end
       WRITE_TARGET: if (written) begin
-        {address_q, data_q} <= {result_address, 64'(job_i.psn)};
+        {address_q, data_q, writes_target_o} <= {result_address, 64'(job_i.psn), 1'b1};
         state_q <= action == ACTION_ATOMIC_RESPONSE ? SETTLE : WRITE_PSN;
       end
       WRITE_PSN: if (written) {state_q, address_q[3], data_q} <= {WRITE_RESULT, 1'b1, value_o};
@@ -121,15 +143,23 @@ module serial_unit
       end
       READ_RESULT: if (arrived_q) {state_q, found_o, value_o} <= {DONE, 1'b1, word};
       READ_REGION: if (arrived_q) begin
-        {state_q, data_q} <= {DONE, 64'(invalid)};
-        if (region.valid && region.remote_invalidate && region.key == job_i.immediate && region.pd == job_i.pd) begin
-          {state_q, found_o} <= {WRITE_REGION, 1'b1};
+        {data_q, value_o, address_q[4]} <= {64'(flagged), 64'(flagged), registers};
+        {state_q, found_o} <= {!may_change ? DONE : registers ? READ_LIMIT : WRITE_REGION, may_change && !registers};
+      end
+      READ_LIMIT: if (arrived_q) begin
+        {state_q, data_q} <= {DONE, bounds[191:128]};
+        if (33'(job_i.delivery.va[11:0]) + 33'(job_i.delivery.span) <= {1'b0, bounds.pages, 12'b0}) begin
+          {state_q, found_o} <= {WRITE_LENGTH, 1'b1};
         end
       end
+      WRITE_LENGTH: if (written) {state_q, address_q[4:3], data_q} <= {WRITE_ADDRESS, 2'd1, job_i.delivery.va};
+      // Nothing may find the region valid with its old bounds.
+      WRITE_ADDRESS: if (written) {state_q, address_q[4:3], data_q} <= {SETTLE_BOUNDS, 2'd0, value_o};
+      SETTLE_BOUNDS: if (writes_q == '0) state_q <= WRITE_REGION;
       SETTLE: if (writes_q == '0) state_q <= DONE;
       default: if (release_i) state_q <= IDLE;
     endcase
 
-    if (!rst_ni) {state_q, arrived_q, asked_q, writes_q} <= {IDLE, 4'b0};
+    if (!rst_ni) {state_q, arrived_q, asked_q, writes_q, writes_target_o} <= {IDLE, 5'b0};
   end
 endmodule

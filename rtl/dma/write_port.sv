@@ -1,5 +1,6 @@
 // The AXI write channels. A client offers each beat together with its burst, and keeps the port until
-// its last beat. Latency: 1 cycle each way. Throughput: 1 beat per cycle.
+// its last beat. An error that its client cannot take is a fault, after which no burst starts or is
+// reported. Latency: 1 cycle each way. Throughput: 1 beat per cycle.
 module write_port
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -12,7 +13,12 @@ module write_port
   input  burst_t                  bursts_i[WriteIdCount],
   input  logic [DataWidth-1:0]    data_i[WriteIdCount],
   input  logic [DataWidth/8-1:0]  strobes_i[WriteIdCount],
-  output logic [WriteIdCount-1:0] done_o,  // a burst is in memory
+  output logic [WriteIdCount-1:0] done_o,  // a burst is in memory, or has failed
+  output logic                    failed_o,
+  input  logic [WriteIdCount-1:0] takes_errors_i,
+  output logic                    fault_o,
+  output logic [3:0]              fault_id_o,
+  input  logic                    halted_i,
 
   output logic                    awvalid_o,
   input  logic                    awready_i,
@@ -24,7 +30,8 @@ module write_port
   output logic [DataWidth/8-1:0]  wstrb_o,
   output logic                    wlast_o,
   input  logic                    bvalid_i,
-  input  logic [3:0]              bid_i
+  input  logic [3:0]              bid_i,
+  input  logic [1:0]              bresp_i
 );
   typedef struct packed {
     logic                   last;
@@ -35,7 +42,11 @@ module write_port
   logic [2:0] choice, client, owner_q;
   logic [7:0] beat_q;
   logic first, address_room, data_room, go;
+  logic [WriteIdCount-1:0] done_q;
   beat_t beat, out;
+
+  assign fault_o = failed_o && (done_q & ~takes_errors_i) != '0;
+  assign done_o  = fault_o || halted_i ? '0 : done_q;
 
   round_robin #(.Count(WriteIdCount)) u_turns (
     .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(choice), .served_i(go && first)
@@ -43,7 +54,7 @@ module write_port
 
   assign first   = beat_q == '0;
   assign client  = first ? choice : owner_q;
-  assign go      = valid_i[client] && data_room && (address_room || !first);
+  assign go      = valid_i[client] && data_room && (!first || (address_room && !halted_i));
   assign ready_o = WriteIdCount'(go) << client;
   assign beat    = '{last: beat_q == bursts_i[client].len, strobes: strobes_i[client], data: data_i[client]};
 
@@ -62,7 +73,8 @@ module write_port
   assign wlast_o = out.last;
 
   always_ff @(posedge clk_i) begin
-    done_o <= WriteIdCount'(rst_ni && bvalid_i) << bid_i;
+    done_q <= WriteIdCount'(rst_ni && bvalid_i) << bid_i;
+    if (bvalid_i) {failed_o, fault_id_o} <= {bresp_i[1], bid_i};
     if (go) begin
       owner_q <= client;
       beat_q  <= beat.last ? '0 : beat_q + 8'd1;

@@ -23,7 +23,7 @@ package layout_pkg;
   } encapsulation_e;
   localparam int EncapsulationCount = 3;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     WORK_OPCODE_WRITE = 0,
     WORK_OPCODE_WRITE_IMMEDIATE = 1,
     WORK_OPCODE_SEND = 2,
@@ -31,9 +31,11 @@ package layout_pkg;
     WORK_OPCODE_READ = 4,
     WORK_OPCODE_COMPARE_SWAP = 5,
     WORK_OPCODE_FETCH_ADD = 6,
-    WORK_OPCODE_SEND_INVALIDATE = 7
+    WORK_OPCODE_SEND_INVALIDATE = 7,
+    WORK_OPCODE_LOCAL_INVALIDATE = 8,
+    WORK_OPCODE_FAST_REGISTER = 9
   } work_opcode_e;
-  localparam int WorkOpcodeCount = 8;
+  localparam int WorkOpcodeCount = 10;
 
   typedef enum logic [3:0] {
     STATUS_SUCCESS = 0,
@@ -85,9 +87,10 @@ package layout_pkg;
     QP_STATE_RTR = 2,
     QP_STATE_RTS = 3,
     QP_STATE_SQD = 4,
-    QP_STATE_ERROR = 5
+    QP_STATE_ERROR = 5,
+    QP_STATE_SQE = 6
   } qp_state_e;
-  localparam int QpStateCount = 6;
+  localparam int QpStateCount = 7;
 
   typedef enum logic [1:0] {
     SERVICE_RC = 0,
@@ -152,7 +155,29 @@ package layout_pkg;
   } port_event_e;
   localparam int PortEventCount = 7;
 
-  typedef enum logic [3:0] {
+  typedef enum logic [4:0] {
+    RDMA_COUNTER_PORT_XMIT_DATA = 0,
+    RDMA_COUNTER_PORT_RCV_DATA = 1,
+    RDMA_COUNTER_MULTICAST_RCV_PACKETS = 2,
+    RDMA_COUNTER_NP_ECN_MARKED_ROCE_PACKETS = 3,
+    RDMA_COUNTER_NP_CNP_SENT = 4,
+    RDMA_COUNTER_RX_WRITE_REQUESTS = 5,
+    RDMA_COUNTER_RX_READ_REQUESTS = 6,
+    RDMA_COUNTER_RX_ATOMIC_REQUESTS = 7,
+    RDMA_COUNTER_RESP_REMOTE_ACCESS_ERRORS = 8,
+    RDMA_COUNTER_RESP_CQE_ERROR = 9,
+    RDMA_COUNTER_RESP_CQE_FLUSH_ERROR = 10,
+    RDMA_COUNTER_RESP_LOCAL_LENGTH_ERROR = 11,
+    RDMA_COUNTER_REQ_CQE_ERROR = 12,
+    RDMA_COUNTER_REQ_CQE_FLUSH_ERROR = 13,
+    RDMA_COUNTER_REQ_REMOTE_INVALID_REQUEST = 14,
+    RDMA_COUNTER_REQ_REMOTE_ACCESS_ERRORS = 15,
+    RDMA_COUNTER_REQ_TRANSPORT_RETRIES_EXCEEDED = 16,
+    RDMA_COUNTER_REQ_RNR_RETRIES_EXCEEDED = 17
+  } rdma_counter_e;
+  localparam int RdmaCounterCount = 18;
+
+  typedef enum logic [4:0] {
     TRACE_EVENT_FRAME = 0,
     TRACE_EVENT_STORED = 1,
     TRACE_EVENT_RELEASED = 2,
@@ -168,9 +193,11 @@ package layout_pkg;
     TRACE_EVENT_TX_SIDE = 12,
     TRACE_EVENT_CQ_PLACED = 13,
     TRACE_EVENT_CQ_RETIRED = 14,
-    TRACE_EVENT_CQ_COMMAND = 15
+    TRACE_EVENT_CQ_COMMAND = 15,
+    TRACE_EVENT_ATTACHED = 16,
+    TRACE_EVENT_SOUGHT = 17
   } trace_event_e;
-  localparam int TraceEventCount = 16;
+  localparam int TraceEventCount = 18;
 
   typedef enum logic [3:0] {
     OP_KIND_PACKET = 0,
@@ -185,9 +212,10 @@ package layout_pkg;
     OP_KIND_FILL = 9,
     OP_KIND_EVICT = 10,
     OP_KIND_MODIFY = 11,
-    OP_KIND_OVERFLOW = 12
+    OP_KIND_OVERFLOW = 12,
+    OP_KIND_UNREADABLE = 13
   } op_kind_e;
-  localparam int OpKindCount = 13;
+  localparam int OpKindCount = 14;
 
   typedef enum logic [1:0] {
     TURN_DATA = 0,
@@ -245,6 +273,7 @@ package layout_pkg;
     logic [63:0] source_high;
     logic [63:0] source_low;
     logic [2:0] gid_index;
+    logic multicast;
     logic has_vlan;
     encapsulation_e encapsulation;
     logic icrc_ok;
@@ -265,13 +294,23 @@ package layout_pkg;
     logic [31:0] lkey;
     logic [63:0] local_va;
     logic [31:0] length;
-    logic [20:0] reserved_11;
+    logic [10:0] reserved_21;
+    logic [4:0] rights;
+    logic [3:0] sge_count;
+    logic is_inline;
     logic fence;
     logic solicited;
     logic signalled;
     logic [7:0] opcode;
   } work_request_t;
   localparam int WorkRequestBytes = 64;
+
+  typedef struct packed {
+    logic [31:0] length;
+    logic [31:0] lkey;
+    logic [63:0] va;
+  } sge_t;
+  localparam int SgeBytes = 16;
 
   typedef struct packed {
     logic [23:0] msn;
@@ -313,10 +352,11 @@ package layout_pkg;
 
   typedef struct packed {
     logic [31:0] first_page;
-    logic [19:0] reserved_172;
+    logic [19:0] pages;
     logic [43:0] length;
     logic [63:0] va;
-    logic [9:0] reserved_54;
+    logic [8:0] reserved_55;
+    logic fast;
     logic remote_invalidate;
     logic remote_atomic;
     logic remote_read;
@@ -346,6 +386,8 @@ package layout_pkg;
   localparam int PageBytes = 8;
 
   typedef struct packed {
+    logic [1:0] rq_stride;
+    logic [1:0] sq_stride;
     logic [7:0] ack_interval;
     logic [7:0] max_dest_rd_atomic;
     logic [7:0] max_rd_atomic;
@@ -383,6 +425,10 @@ package layout_pkg;
   localparam int QpConfigOffset = 0;
 
   typedef struct packed {
+    logic [23:0] unreadable_psn;
+    logic unreadable;
+    logic fetch_epoch;
+    logic local_busy;
     status_e status;
     logic [2:0] fetch_shift;
     logic [7:0] guard_ticket;
@@ -503,6 +549,7 @@ package layout_pkg;
   localparam int CommitTraceBytes = 32;
 
   typedef struct packed {
+    logic deferred;
     logic [43:0] position;
     logic allowed;
   } key_trace_t;
@@ -522,14 +569,18 @@ package layout_pkg;
   localparam logic [11:0] RegTablesChanged = 12'h090;
   localparam logic [11:0] RegSrqInstall = 12'h094;
   localparam logic [11:0] RegSrqDoorbell = 12'h098;
+  localparam logic [11:0] RegMulticastAttach = 12'h09c;
   localparam logic [11:0] RegCommandsPending = 12'h0a0;
   localparam logic [11:0] RegInterrupt = 12'h0a4;
+  localparam logic [11:0] RegTablesChanging = 12'h0a8;
+  localparam logic [11:0] RegBusFault = 12'h0ac;
   localparam logic [11:0] RegQpModify = 12'h0b0;
   localparam logic [11:0] RegCqDoorbell = 12'h0b4;
   localparam logic [11:0] RegCqArm = 12'h0b8;
   localparam logic [11:0] RegFrameCounters = 12'h100;
   localparam logic [11:0] RegOutcomeCounters = 12'h180;
   localparam logic [11:0] RegPortCounters = 12'h200;
+  localparam logic [11:0] RegRdmaCounters = 12'h280;
   localparam logic [11:0] RegGidTable = 12'h400;
 
   typedef struct packed {
@@ -553,6 +604,8 @@ package layout_pkg;
     logic [4:0] cq_log;
     logic [47:0] cq_ring;
     logic [31:0] modify_value;
+    logic [63:0] group_low;
+    logic [63:0] group_high;
   } settings_t;
 
   localparam settings_t SettingsAtReset = '{
@@ -575,7 +628,9 @@ package layout_pkg;
     rate_recovery: 16'd55,
     cq_log: 5'd0,
     cq_ring: 48'd0,
-    modify_value: 32'd0
+    modify_value: 32'd0,
+    group_low: 64'd0,
+    group_high: 64'd0
   };
 
   function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);
@@ -607,6 +662,10 @@ package layout_pkg;
       12'h060: settings.cq_ring[0+:32] = data[31:0];
       12'h064: settings.cq_ring[32+:16] = data[15:0];
       12'h068: settings.modify_value[0+:32] = data[31:0];
+      12'h070: settings.group_low[0+:32] = data[31:0];
+      12'h074: settings.group_low[32+:32] = data[31:0];
+      12'h078: settings.group_high[0+:32] = data[31:0];
+      12'h07c: settings.group_high[32+:32] = data[31:0];
       default: ;
     endcase
     return settings;
@@ -640,6 +699,10 @@ package layout_pkg;
       12'h060: return 32'(settings.cq_ring[0+:32]);
       12'h064: return 32'(settings.cq_ring[32+:16]);
       12'h068: return 32'(settings.modify_value[0+:32]);
+      12'h070: return 32'(settings.group_low[0+:32]);
+      12'h074: return 32'(settings.group_low[32+:32]);
+      12'h078: return 32'(settings.group_high[0+:32]);
+      12'h07c: return 32'(settings.group_high[32+:32]);
       default: return '0;
     endcase
   endfunction

@@ -1,11 +1,11 @@
-// Joins a packet's headers to its payload, which lies at any byte address of the transmit buffer, and
+// Joins a packet's headers to its payload, which lies in the right lanes of the transmit buffer, and
 // leaves zeros for the pad, the ICRC and any filler.
 // Latency: 2 cycles. Throughput: 1 beat per cycle, with no gap within a frame or between frames.
 module frame_builder
   import layout_pkg::*, nic_pkg::*, wire_pkg::*, header_pkg::*;
 #(
-  parameter int DataWidth   = 512,
-  parameter int AddressBits = 15
+  parameter int DataWidth = 512,
+  parameter int WordBits  = 9
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -14,10 +14,10 @@ module frame_builder
   input  logic                   valid_i,
   output logic                   ready_o,  // also means that the frame before has left the buffer
   input  headers_t               headers_i,
-  input  logic [AddressBits-1:0] payload_i,
+  input  logic [WordBits-1:0]    payload_i,  // its first word
 
   output logic                   buffer_read_o,
-  output logic [AddressBits-1:0] buffer_byte_o,
+  output logic [WordBits-1:0]    buffer_word_o,
   input  logic [DataWidth-1:0]   buffer_data_i,
 
   output logic                   out_valid_o,
@@ -89,7 +89,7 @@ module frame_builder
     if (ready_o) busy_q <= valid_i;
     if (ready_o && valid_i) begin
       header_q      <= HeaderBits'(compose(mac_i, own, headers_i));
-      buffer_byte_o <= payload_i - AddressBits'(payload_offset);
+      buffer_word_o <= payload_i - WordBits'(payload_offset >> LaneBits);
       to_payload_q  <= payload_offset;
       to_pad_q      <= payload_offset + headers_i.bytes;
       to_end_q      <= icrc_offset < 13'(SmallestFrame - IcrcBytes) ? 13'(SmallestFrame) : icrc_offset + 13'(IcrcBytes);
@@ -97,7 +97,7 @@ module frame_builder
       {has_vlan_q, encapsulation_q} <= {own.vlan != '0, own.encapsulation};
     end else if (buffer_read_o) begin
       header_q      <= header_q >> DataWidth;
-      buffer_byte_o <= buffer_byte_o + AddressBits'(Lanes);
+      buffer_word_o <= buffer_word_o + WordBits'(1);
       to_payload_q  <= to_payload_q - 13'(beat.payload_from);
       to_pad_q      <= to_pad_q - 13'(beat.payload_to);
       to_end_q      <= to_end_q - 13'(beat.kept);

@@ -20,12 +20,13 @@ module rx_buffer
 
   output logic                 packet_valid_o,
   input  logic                 packet_ready_i,
+  input  logic                 packet_stays_i,  // for another copy
   output packet_t              packet_o,
   input  logic                 read_i,
   input  rx_byte_t             read_byte_i,
   output logic [DataWidth-1:0] read_data_o,
-  input  logic [1:0]           finish_i,
-  input  frame_id_t [1:0]      finish_ids_i
+  input  logic                 finish_i,
+  input  frame_id_t            finish_id_i
 );
   localparam int LaneBits = $clog2(DataWidth / 8);
   localparam int WordBits = $clog2(Bytes) - LaneBits;
@@ -54,7 +55,7 @@ module rx_buffer
   logic [$clog2(Started):0] started;
   logic [$clog2(Bytes/SmallestBytes):0] unused_frames;
   logic [2:0] prio;
-  logic overflowed_q, fits, head_valid, oldest_valid;
+  logic overflowed_q, fits, head_valid, oldest_valid, leaves, retires;
 
   assign fits     = !overflowed_q && beats_q < free_q;
   assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) :
@@ -69,18 +70,21 @@ module rx_buffer
 
   fifo #(.item_t(waiting_t), .Depth(Bytes / SmallestBytes)) u_waiting (
     .clk_i, .rst_ni, .push_i(stored_o), .item_i({frame_i, size}), .count_o(unused_frames),
-    .valid_o(head_valid), .pop_i(packet_ready_i), .item_o(head)
+    .valid_o(head_valid), .pop_i(leaves), .item_o(head)
   );
 
+  assign leaves         = packet_ready_i && !packet_stays_i;
   assign packet_valid_o = head_valid && !started[$clog2(Started)];
   assign packet_o       = '{frame: head.frame, id: started_q, start: rx_byte_t'(next_start_q) << LaneBits};
 
+  // Each copy has its own ID, and the last has the space.
   fifo #(.item_t(space_t), .Depth(Started)) u_started (
-    .clk_i, .rst_ni, .push_i(packet_ready_i), .item_i({head.frame.traffic_class[7:5], head.words}), .count_o(started),
-    .valid_o(oldest_valid), .pop_i(released_o), .item_o(oldest)
+    .clk_i, .rst_ni, .push_i(packet_ready_i), .item_i({head.frame.traffic_class[7:5], leaves ? head.words : '0}),
+    .count_o(started), .valid_o(oldest_valid), .pop_i(retires), .item_o(oldest)
   );
 
-  assign released_o = oldest_valid && finished_q[released_q];
+  assign retires    = oldest_valid && finished_q[released_q];
+  assign released_o = retires && oldest.words != '0;
 
   always_ff @(posedge clk_i) begin
     if (valid_i) begin
@@ -88,12 +92,10 @@ module rx_buffer
       beats_q      <= last_i ? '0 : beats_q + words_t'(fits);
     end
     if (stored_o) start_q <= start_q + size;
-    if (packet_ready_i) begin
-      started_q    <= started_q + frame_id_t'(1);
-      next_start_q <= next_start_q + WordBits'(head.words);
-    end
-    for (int i = 0; i < 2; i++) if (finish_i[i]) finished_q[finish_ids_i[i]] <= 1'b1;
-    if (released_o) begin
+    if (packet_ready_i) started_q <= started_q + frame_id_t'(1);
+    if (leaves) next_start_q <= next_start_q + WordBits'(head.words);
+    if (finish_i) finished_q[finish_id_i] <= 1'b1;
+    if (retires) begin
       finished_q[released_q] <= 1'b0;
       released_q             <= released_q + frame_id_t'(1);
     end

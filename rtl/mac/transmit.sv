@@ -1,8 +1,9 @@
 // The path from committed segments to finished frames. It fetches the payload of many packets at once,
 // and lets each through the pause gate only when all of it is in the buffer, since a MAC cannot wait.
+// One whose payload could not be read is dropped, once its QP has heard of that.
 // Throughput: 1 packet and 1 beat per cycle.
 module transmit
-  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*, header_pkg::*;
 #(
   parameter int DataWidth   = 512,
   parameter int BufferBytes = 32768
@@ -21,6 +22,16 @@ module transmit
   output logic [7:0]             segments_queued_o[8],
   output logic [7:0]             segments_passed_o[8],
 
+  output logic                   list_read_o,
+  output list_t                  list_o,
+  output logic [3:0]             list_number_o,
+  input  extent_t                extent_i,
+  output list_use_t              list_free_o,
+  output logic                   op_valid_o,
+  input  logic                   op_ready_i,
+  output op_t                    op_o,
+  input  logic                   op_committed_i,
+
   output logic                   valid_o,
   input  logic                   ready_i,
   output logic [DataWidth-1:0]   data_o,
@@ -31,6 +42,8 @@ module transmit
   output fetch_trace_t           fetch_trace_o,
   output logic                   passed_o,
   output logic                   held_o,
+  output logic                   sent_o,  // it passed, and is not dropped
+  output headers_t               sent_headers_o,
   output logic                   icrc_valid_o,
   output logic [31:0]            icrc_o,
 
@@ -41,92 +54,140 @@ module transmit
   output burst_t                 payload_burst_o,
   input  logic [1:0]             read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
-  input  logic                   read_last_i
+  input  logic                   read_last_i,
+  input  logic                   read_failed_i
 );
-  localparam int AddressBits = $clog2(BufferBytes);
-  localparam int LaneBits    = $clog2(DataWidth / 8);
-  localparam int WordBits    = AddressBits - LaneBits;
-  localparam int InFlight    = 128;
+  localparam int LaneBits = $clog2(DataWidth / 8);
+  localparam int WordBits = $clog2(BufferBytes) - LaneBits;
+  localparam int InFlight = 128;
 
   typedef logic [WordBits:0] words_t;
+  typedef logic [LaneBits-1:0] lane_t;
 
   typedef struct packed {
-    headers_t            headers;
-    logic [LaneBits-1:0] lane;
-    words_t              words;
-    logic                epoch;
-    logic                ends_segment;
+    headers_t headers;
+    slot_t    slot;
+    logic     has_list;
+    list_t    list_id;
+    words_t   words;
+    logic     epoch;
+    logic     ends_segment;
   } fetching_t;
 
-  fetching_t head;
+  typedef struct packed {
+    logic         is_inline;
+    logic [47:12] inline_page;
+    logic         first;
+    logic         last;
+    lane_t        frame_lane;
+  } run_t;
+
+  fetching_t cut, head;
   headers_t headers;
+  slot_t slot;
+  lane_t frame_lane;
+  source_t source;
+  run_t run, asked;
+  piece_t piece;
+  burst_t burst;
   position_t position;
-  // Buffer words set aside, filled, taken by the gate, and free again.
-  words_t reserved_q, arrived_q, gated_q, freed_q;
+  // Buffer words set aside, taken by the gate, and free again.
+  words_t reserved_q, gated_q, freed_q;
   words_t words;
-  logic [12:0] reach;
+  logic [12:0] run_bytes;
   logic [$clog2(InFlight):0] in_flight;
-  logic cut_valid, epoch, ends_segment, has_payload, room, walk_starts, walk_ready, fetched;
-  logic head_valid, complete, builder_ready, gate, passes;
+  logic [1:0] unused_pieces;
+  logic epoch, ends_segment, run_first, run_last;
+  logic cut_valid, has_payload, room, gathered, run_valid, walk_starts, walk_ready, fetched, piece_valid, piece_room;
+  logic head_valid, whole, failed, complete, unreadable, builder_ready, gate, passes, reported_q, heard_q;
 
   tx_queues u_queues (
     .clk_i, .rst_ni, .push_i, .segment_i, .paused_i, .room_o, .open_o, .bytes_o,
     .queued_o(segments_queued_o), .passed_o(segments_passed_o),
-    .valid_o(cut_valid), .ready_i(fetched), .headers_o(headers), .position_o(position), .epoch_o(epoch),
-    .ends_segment_o(ends_segment), .trace_o(fetch_trace_o),
+    .valid_o(cut_valid), .ready_i(fetched), .headers_o(headers), .slot_o(slot), .source_o(source),
+    .epoch_o(epoch), .ends_segment_o(ends_segment), .trace_o(fetch_trace_o),
     .gate_i(gate), .gate_prio_i(head.headers.route.traffic_class[7:5]), .gate_epoch_i(head.epoch),
     .gate_ends_segment_i(head.ends_segment), .gate_bytes_i(head.headers.bytes), .gate_passes_o(passes)
   );
 
-  // Pieces meet at word boundaries, so a packet's beats lie in the buffer just as they did in memory.
-  assign has_payload = headers.bytes != '0;
-  assign reach       = 13'(position[LaneBits-1:0]) + headers.bytes + 13'(DataWidth / 8 - 1);
-  assign words       = has_payload ? words_t'(13'(reach >> LaneBits)) : '0;
-  assign room        = !in_flight[$clog2(InFlight)] && words_t'(reserved_q - freed_q + words) <=
-                       words_t'(2 ** WordBits);
-  assign fetched     = cut_valid && room && (walk_ready || !has_payload);
-  assign fetch_o     = has_payload ? walk_starts : fetched;
+  assign has_payload    = headers.bytes != '0;
+  assign frame_lane     = lane_t'(header_bytes(gids_i[headers.route.gid_index], headers.opcode));
+  assign words          = has_payload ? words_t'(13'(13'(frame_lane) + headers.bytes - 13'd1) >> LaneBits) + 1'b1 : '0;
+  assign room           = !in_flight[$clog2(InFlight)] && words_t'(reserved_q - freed_q + words) <=
+                          words_t'(2 ** WordBits);
+  assign fetched        = cut_valid && room && (gathered || !has_payload);
+  assign fetch_o        = has_payload ? walk_starts && run_first : fetched;
 
-  piece_t unused_piece;
-  logic unused_passenger;
-  logic [1:0] unused_pieces;
+  assign list_o = source.id;
+  assign cut    = '{headers: headers, slot: slot, has_list: source.kind == SOURCE_LIST, list_id: source.id, words: words,
+                    epoch: epoch, ends_segment: ends_segment};
+  assign run    = '{is_inline: source.kind == SOURCE_INLINE, inline_page: source.at[47:12], first: run_first,
+                    last: run_last, frame_lane: frame_lane};
 
-  page_walk #(.DataWidth(DataWidth)) u_pages (
-    .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
-    .in_valid_i(cut_valid && room && has_payload), .in_ready_o(walk_ready), .in_position_i(position),
-    .in_bytes_i(headers.bytes), .in_passenger_i('0), .in_pieces_o(unused_pieces), .in_starts_o(walk_starts),
-    .out_valid_o(read_valid_o[1]), .out_ready_i(read_ready_i[1]), .out_burst_o(payload_burst_o),
-    .out_piece_o(unused_piece), .out_passenger_o(unused_passenger),
-    .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]), .read_burst_o(page_burst_o),
-    .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+  gather_walk u_gather (
+    .clk_i, .rst_ni, .valid_i(cut_valid && room && has_payload), .ready_o(gathered), .source_i(source),
+    .bytes_i(headers.bytes), .ends_segment_i(ends_segment), .valid_o(run_valid), .ready_i(walk_ready),
+    .position_o(position), .bytes_o(run_bytes), .first_o(run_first), .last_o(run_last),
+    .list_read_o, .list_number_o, .extent_i
   );
+
+  page_walk #(.DataWidth(DataWidth), .passenger_t(run_t)) u_pages (
+    .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
+    .in_valid_i(run_valid), .in_ready_o(walk_ready), .in_skip_i(run.is_inline), .in_position_i(position),
+    .in_bytes_i(run_bytes), .in_passenger_i(run), .in_pieces_o(unused_pieces), .in_starts_o(walk_starts),
+    .out_valid_o(piece_valid), .out_ready_i(read_ready_i[1]), .out_burst_o(burst), .out_piece_o(piece),
+    .out_passenger_o(asked), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
+    .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+  );
+
+  assign read_valid_o[1] = piece_valid && piece_room;
+
+  always_comb begin
+    payload_burst_o = burst;
+    if (asked.is_inline) payload_burst_o.address[47:12] = asked.inline_page;
+  end
 
   fifo #(.item_t(fetching_t), .Depth(InFlight)) u_fetching (
-    .clk_i, .rst_ni, .push_i(fetched), .item_i({headers, position[LaneBits-1:0], words, epoch, ends_segment}),
-    .count_o(in_flight), .valid_o(head_valid), .pop_i(gate), .item_o(head)
+    .clk_i, .rst_ni, .push_i(fetched), .item_i(cut), .count_o(in_flight), .valid_o(head_valid), .pop_i(gate),
+    .item_o(head)
   );
 
-  assign complete = head_valid && words_t'(arrived_q - gated_q) >= head.words;
-  assign gate     = complete && builder_ready;
-  assign passed_o = gate && passes;
-  assign held_o   = gate && !passes;
+  // Its segment must not count as gone, and so complete, before the QP knows.
+  assign complete   = head_valid && (head.words == '0 || whole);
+  assign unreadable = head.words != '0 && failed;
+  assign op_valid_o = complete && unreadable && passes && !reported_q;
+  assign op_o       = '{kind: OP_KIND_UNREADABLE, slot: head.slot, body: body_t'(head.headers.psn),
+                        detail: 8'(head.headers.opcode >= OpReadResponseFirst && head.headers.opcode <= OpReadResponseOnly)};
+
+  assign gate           = complete && builder_ready && !op_valid_o && reported_q == heard_q;
+  assign passed_o       = gate && passes;
+  assign held_o         = gate && !passes;
+  assign sent_o         = passed_o && !unreadable;
+  assign sent_headers_o = head.headers;
+  assign list_free_o    = '{valid: passed_o && head.ends_segment && head.has_list,
+                            prio: head.headers.route.traffic_class[7:5], id: head.list_id};
 
   logic [DataWidth-1:0] buffer_data, built_data;
   logic [DataWidth/8-1:0] built_keep;
-  logic [AddressBits-1:0] buffer_byte;
+  logic [WordBits-1:0] buffer_word;
   logic [12:0] icrc_offset;
   encapsulation_e encapsulation;
   logic has_vlan, buffer_read, built_valid, built_ready, built_last;
 
-  window_ram #(.DataWidth(DataWidth), .Bytes(BufferBytes)) u_buffer (
-    .clk_i, .write_i(read_beat_i[1]), .write_word_i(WordBits'(arrived_q)), .write_data_i(read_data_i),
-    .read_i(buffer_read), .read_byte_i(buffer_byte), .read_data_o(buffer_data)
+  tx_buffer #(.DataWidth(DataWidth), .Bytes(BufferBytes), .Packets(InFlight)) u_buffer (
+    .clk_i, .rst_ni, .room_o(piece_room), .push_i(read_ready_i[1]), .first_lane_i(lane_t'(piece.in_page)),
+    .last_lane_i(lane_t'(piece.in_page) + lane_t'(piece.bytes) - lane_t'(1)),
+    .starts_packet_i(asked.first && piece.in_payload == '0), .frame_lane_i(asked.frame_lane),
+    .ends_packet_i(asked.last && piece.last),
+    .beat_i(read_beat_i[1]), .data_i(read_data_i), .last_i(read_last_i), .failed_i(read_failed_i),
+    .whole_o(whole), .failed_o(failed), .pop_i(gate && head.words != '0),
+    .read_i(buffer_read), .read_word_i(buffer_word), .read_data_o(buffer_data)
   );
 
-  frame_builder #(.DataWidth(DataWidth), .AddressBits(AddressBits)) u_builder (
-    .clk_i, .rst_ni, .mac_i(settings_i.mac), .gids_i, .valid_i(complete && passes), .ready_o(builder_ready),
-    .headers_i(head.headers), .payload_i({WordBits'(gated_q), head.lane}),
-    .buffer_read_o(buffer_read), .buffer_byte_o(buffer_byte), .buffer_data_i(buffer_data),
+  frame_builder #(.DataWidth(DataWidth), .WordBits(WordBits)) u_builder (
+    .clk_i, .rst_ni, .mac_i(settings_i.mac), .gids_i, .valid_i(complete && passes && !unreadable),
+    .ready_o(builder_ready), .headers_i(head.headers), .payload_i(WordBits'(gated_q)),
+    .buffer_read_o(buffer_read), .buffer_word_o(buffer_word), .buffer_data_i(buffer_data),
     .out_valid_o(built_valid), .out_ready_i(built_ready), .out_data_o(built_data), .out_keep_o(built_keep),
     .out_last_o(built_last), .out_icrc_offset_o(icrc_offset), .out_has_vlan_o(has_vlan),
     .out_encapsulation_o(encapsulation)
@@ -141,9 +202,11 @@ module transmit
 
   always_ff @(posedge clk_i) begin
     if (fetched) reserved_q <= reserved_q + words;
-    if (read_beat_i[1]) arrived_q <= arrived_q + words_t'(1);
     if (gate) gated_q <= gated_q + head.words;
     if (builder_ready) freed_q <= gated_q;
-    if (!rst_ni) {reserved_q, arrived_q, gated_q, freed_q} <= '0;
+    if (op_ready_i) reported_q <= 1'b1;
+    if (op_committed_i) heard_q <= 1'b1;
+    if (!rst_ni || gate) {reported_q, heard_q} <= '0;
+    if (!rst_ni) {reserved_q, gated_q, freed_q} <= '0;
   end
 endmodule

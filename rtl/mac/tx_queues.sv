@@ -19,7 +19,8 @@ module tx_queues
   output logic         valid_o,
   input  logic         ready_i,
   output headers_t     headers_o,
-  output position_t    position_o,
+  output slot_t        slot_o,
+  output source_t      source_o,
   output logic         epoch_o,
   output logic         ends_segment_o,
   output fetch_trace_t trace_o,
@@ -39,7 +40,8 @@ module tx_queues
 
   typedef struct packed {
     headers_t     headers;
-    position_t    position;
+    slot_t        slot;
+    source_t      source;
     logic         epoch;
     logic         ends_segment;
     fetch_trace_t trace;
@@ -93,9 +95,10 @@ module tx_queues
       headers: '{route: segment.route, opcode: OpCnp, solicited: 1'b0, ack_request: 1'b0,
                  psn: segment.message.psn + psn_t'(place_q.packet), extension: segment.message.extension,
                  bytes: 13'(left <= mtu ? left : mtu)},
-      position: segment.message.position + position_t'(offset), epoch: segment_epoch_q, ends_segment: left <= mtu,
+      slot: segment.slot, source: segment.message.source, epoch: segment_epoch_q, ends_segment: left <= mtu,
       trace: place_q
     };
+    cutting.source.at = segment.message.source.at + address_t'(offset);
     case (segment.message.kind)
       MESSAGE_SEND, MESSAGE_WRITE: begin
         // Both run First, Middle, Last, Last with immediate, Only, Only with immediate.
@@ -125,7 +128,7 @@ module tx_queues
     .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(out)
   );
 
-  assign {headers_o, position_o, epoch_o, ends_segment_o, trace_o} = out;
+  assign {headers_o, slot_o, source_o, epoch_o, ends_segment_o, trace_o} = out;
 
   always_ff @(posedge clk_i) begin
     if (cutting_q && out_room) begin

@@ -25,6 +25,8 @@ module header_decode
     encapsulation_e encapsulation;
     logic           has_vlan;
     logic           for_us;
+    logic           to_group;  // by both its MAC and IP addresses
+    logic [127:0]   destination;
     logic           ip_header_ok;  // but for its checksum
     logic [7:0]     traffic_class;
     logic [Gids-1:0] gids;  // that it is addressed to
@@ -57,6 +59,9 @@ module header_decode
     if (!holds(ip_offset())) return FRAME_VERDICT_TRUNCATED;
     if (is_pause && holds(8'(EthernetBytes + PfcBytes))) return FRAME_VERDICT_PAUSE;
     if (!link_i.may_be_roce) return FRAME_VERDICT_NOT_ROCE;
+    // The shortest Ethernet frame ends before an IPv6 packet's UDP header would.
+    if (framing_i.encapsulation == ENCAPSULATION_IPV6 && holds(ip_offset() + 8'(GrhBytes)) &&
+        packet_i[6] != ProtocolUdp) return FRAME_VERDICT_NOT_ROCE;
     if (!holds(bth_offset())) return FRAME_VERDICT_TRUNCATED;
     if (!names_roce) return FRAME_VERDICT_NOT_ROCE;
     if (framing_i.last_byte > link_i.last_byte) return FRAME_VERDICT_TRUNCATED;
@@ -67,7 +72,6 @@ module header_decode
   function automatic network_t network();
     network_t found;
     logic names_roce;
-    logic [127:0] destination = be128(packet_i[24+:16]);
     found.encapsulation = framing_i.encapsulation;
     found.has_vlan      = framing_i.has_vlan;
     found.for_us        = link_i.for_us;
@@ -78,6 +82,9 @@ module header_decode
       found.ip_header_ok  = packet_i[0] == 8'h45 && {packet_i[6][5:0], packet_i[7]} == '0;
       found.traffic_class = packet_i[1];
       found.source        = {96'hffff, be32(packet_i[12+:4])};
+      found.destination   = {96'hffff, be32(packet_i[16+:4])};
+      found.to_group      = found.destination[31:28] == 4'he &&
+                            link_i.destination == {24'h01_005e, 1'b0, found.destination[22:0]};
     end else begin
       names_roce          = framing_i.encapsulation == ENCAPSULATION_ROCE_V1 ||
                             packet_i[6] == ProtocolUdp && be16(packet_i[GrhBytes+2+:2]) == RocePort;
@@ -85,12 +92,15 @@ module header_decode
                             (framing_i.encapsulation == ENCAPSULATION_IPV6 || packet_i[6] == NextHeaderBth);
       found.traffic_class = {packet_i[0][3:0], packet_i[1][7:4]};
       found.source        = be128(packet_i[8+:16]);
+      found.destination   = be128(packet_i[24+:16]);
+      found.to_group      = found.destination[127:120] == '1 && link_i.destination == {16'h3333, found.destination[31:0]};
     end
     for (int i = 0; i < Gids; i++) begin
       found.gids[i] = gids_i[i].valid && gids_i[i].encapsulation == framing_i.encapsulation &&
                       gids_i[i].vlan == link_i.vlan &&
-                      (framing_i.encapsulation == ENCAPSULATION_IPV4 ? gids_i[i].low[31:0] == be32(packet_i[16+:4])
-                                                                     : {gids_i[i].high, gids_i[i].low} == destination);
+                      (found.to_group || (gids_i[i].low[31:0] == found.destination[31:0] &&
+                       (framing_i.encapsulation == ENCAPSULATION_IPV4 ||
+                        {gids_i[i].high, gids_i[i].low[63:32]} == found.destination[127:32])));
     end
     found.verdict = early_verdict(names_roce);
     return found;
@@ -195,6 +205,7 @@ module header_decode
     // With its carries folded in, a good header's sum is all ones.
     logic checksum_ok = sum_q[15:0] == ~16'(sum_q[19:16]);
     logic length_ok = body_ok_q && (allows_payload_q ? payload_bytes_q <= 17'(MaxPayload) : payload_bytes_q == '0);
+    logic for_us = network2_q.to_group ? has_deth(fields_q.opcode) && fields_q.dest_qp == MulticastQpn : network2_q.for_us;
     parsed_frame_t frame = fields_q;
     frame.is_roce        = 1'b1;
     frame.icrc_ok        = icrc_ok_i;
@@ -215,8 +226,12 @@ module header_decode
     else if (!network2_q.ip_header_ok || is_ipv4 && !checksum_ok) frame.verdict = FRAME_VERDICT_BAD_IP_HEADER;
     else if (!length_ok) frame.verdict = FRAME_VERDICT_BAD_LENGTH;
     else if (!version_ok_q) frame.verdict = FRAME_VERDICT_BAD_VERSION;
-    else if (!network2_q.for_us || network2_q.gids == '0) frame.verdict = FRAME_VERDICT_FOREIGN_ADDRESS;
+    else if (!for_us || network2_q.gids == '0) frame.verdict = FRAME_VERDICT_FOREIGN_ADDRESS;
     else frame.verdict = FRAME_VERDICT_ACCEPTED;
+
+    if (network2_q.to_group && frame.verdict == FRAME_VERDICT_ACCEPTED) begin
+      {frame.multicast, frame.compare, frame.operand} = {1'b1, network2_q.destination};
+    end
 
     if (network2_q.verdict != FRAME_VERDICT_ACCEPTED) begin
       frame         = '0;

@@ -53,6 +53,8 @@ package wire_pkg;
   localparam logic [7:0]  NextHeaderBth = 8'h1b;
   localparam logic [15:0] RocePort      = 16'd4791;
 
+  localparam logic [23:0] MulticastQpn = '1;
+
   localparam int Gids = 8;
   typedef gid_t [Gids-1:0] gids_t;
 
@@ -75,6 +77,7 @@ package wire_pkg;
     logic          mac_error;
     frame_offset_t last_byte;    // saturates beyond any packet's end
     logic          for_us;       // by its MAC address
+    logic [47:0]   destination;
     logic [11:0]   vlan;         // 0 if untagged
     logic          may_be_roce;  // by its EtherType
     logic          mac_control;  // and sent to the pause address

@@ -2,7 +2,7 @@
 // Payload never passes through it. qp_o is combinational; the work comes a cycle later.
 // Throughput: 1 operation per cycle. It never waits.
 module commit
-  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
+  import layout_pkg::*, nic_pkg::*, transport_pkg::*, wire_pkg::*;
 (
   input  logic           clk_i,
   input  logic           rst_ni,
@@ -28,6 +28,7 @@ module commit
   output retire_job_t    retire_job_o,
   output logic           send_o,
   output segment_t       segment_o,
+  output list_use_t      list_free_o,  // of work that sends nothing
   output logic           wake_o,
   output wakeup_t        wakeup_o,
   output logic           sleep_o,
@@ -54,7 +55,7 @@ module commit
 
   always_comb begin
     if (qp_i.shared.state == QP_STATE_RESET || packet.frame.dest_qp != cfg.qpn) refusal = OUTCOME_UNKNOWN_QP;
-    else if (!(qp_i.shared.state inside {QP_STATE_RTR, QP_STATE_RTS, QP_STATE_SQD})) refusal = OUTCOME_QP_NOT_READY;
+    else if (!takes_packets(qp_i.shared.state)) refusal = OUTCOME_QP_NOT_READY;
     else if (packet.frame.opcode[7:5] != 3'(cfg.service) && (packet.frame.opcode != OpCnp || is_datagram))
       refusal = OUTCOME_WRONG_SERVICE;
     else if (!is_datagram && {packet.frame.gid_index, packet.frame.source_high, packet.frame.source_low} !=
@@ -81,7 +82,7 @@ module commit
   message_t message;
   fetch_job_t fetch_job;
   logic [6:0] packets;
-  logic work_fails, upkeep_fails, restarts, timed_out, sends, charges, shared_waiting;
+  logic work_fails, upkeep_fails, send_fails, guards, restarts, timed_out, sends, places, charges, shared_waiting;
   index_t shared_head;
 
   shared_receives u_shared (
@@ -102,17 +103,18 @@ module commit
   );
 
   work_step u_work (
-    .enable_i(is_work), .work_i(work), .may_send_i(tx_room && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
+    .enable_i(is_work), .work_i(work), .may_send_i(tx_room && !paused && !work.deferred),
+    .may_place_i(room_i.placement), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .runs_i(qp_i.runs),
     .requester_o(work_requester), .responder_o(work_responder), .runs_o(work_runs), .fails_o(work_fails),
-    .sends_o(sends), .charges_o(charges), .message_o(message), .packets_o(packets)
+    .sends_o(sends), .places_o(places), .charges_o(charges), .message_o(message), .packets_o(packets)
   );
 
   upkeep_step u_upkeep (
     .enable_i(live), .op_i, .may_fetch_i(room_i.fetch && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .shared_o(upkeep_shared),
     .requester_o(upkeep_requester), .responder_o(upkeep_responder), .fails_o(upkeep_fails), .timed_out_o(timed_out),
-    .restarts_o(restarts), .fetch_o(fetch_job)
+    .send_fails_o(send_fails), .guards_o(guards), .restarts_o(restarts), .fetch_o(fetch_job)
   );
 
   rate_step u_rate (
@@ -138,7 +140,7 @@ module commit
     stepped.requester = is_packet ? response_requester : is_work ? work_requester : upkeep_requester;
     stepped.responder = is_packet ? request_responder : is_work ? work_responder : upkeep_responder;
     stepped.runs      = restarts ? '0 : is_packet ? response_runs : work_runs;
-    if (is_packet && qp_i.shared.used) stepped.shared.placement_used = 1'b1;
+    if ((is_packet || places) && qp_i.shared.used) stepped.shared.placement_used = 1'b1;
     if (admitted && qp_i.shared.state == QP_STATE_RTR && !is_datagram && !qp_i.shared.established) begin
       {stepped.shared.established, stepped.shared.events[EVENT_COMM_EST]} = 2'b11;
     end
@@ -148,11 +150,12 @@ module commit
     if (sends && !work.is_reply && qp_i.requester.send_psn != qp_i.requester.high_psn) begin
       {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued + 8'd1};
     end
-    // Replies go on after an error, so the guard of its barrier may not cover them all.
-    if (live && op_i.kind == OP_KIND_MODIFY && op_i.detail[2:0] <= 3'(QP_STATE_ERROR) && stepped.shared.resetting) begin
-      {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued};
-    end
-    if (work_fails || upkeep_fails || request_delivery.action == ACTION_REFUSE ||
+    if (guards) {stepped.requester.guarded, stepped.requester.guard_ticket} = {1'b1, segments_queued};
+    if ((send_fails || (work_fails && !work.is_reply)) && cfg.service != SERVICE_RC &&
+        qp_i.shared.state != QP_STATE_ERROR) begin
+      {stepped.shared.state, stepped.shared.draining} = {QP_STATE_SQE, 1'b0};
+    end else if (work_fails || upkeep_fails || send_fails ||
+        request_delivery.action inside {ACTION_REFUSE, ACTION_REFUSE_ACCESS} ||
         (is_response && response_requester.status != STATUS_SUCCESS)) begin
       stepped.shared.state = QP_STATE_ERROR;
     end
@@ -185,12 +188,15 @@ module commit
 
   always_ff @(posedge clk_i) begin
     outcome_o <= rst_ni ? outcome : OUTCOME_NONE;
-    place_o   <= rst_ni && (is_packet || drains);
+    place_o   <= rst_ni && (is_packet || drains || places);
     fetch_o   <= rst_ni && fetch_job.count != '0;
     retire_o  <= rst_ni && retires;
     send_o    <= rst_ni && (sends || cnp || ack);
     wake_o    <= rst_ni && turns != '0;
     sleep_o   <= rst_ni && sleeps;
+
+    list_free_o <= '{valid: rst_ni && is_work && work.source.kind == SOURCE_LIST && !sends, prio: prio,
+                     id: work.source.id};
 
     if (valid_i) begin
       fetch_job_o  <= fetch_job;
@@ -199,13 +205,12 @@ module commit
       sleeper_o    <= '{slot: op_i.slot, level: level};
     end
 
-    if (is_packet || drains) begin
+    if (is_packet || drains || places) begin
       placement_job_o <= '{
         slot: op_i.slot, qpn: cfg.qpn, pd: cfg.pd, cq: cfg.receive_cq, first: !qp_i.shared.placement_used,
-        ring: is_response ? {cfg.sq_ring, cfg.sq_log} :
-              packet.frame.opcode == OpReadRequest || has_atomic_eth(packet.frame.opcode) ?
-                  {cfg.reply_ring, cfg.reply_log} :
-              {cfg.rq_ring, cfg.rq_log},
+        ring: is_response ? send_ring(cfg) :
+              packet.frame.opcode == OpReadRequest || has_atomic_eth(packet.frame.opcode) ? reply_ring(cfg) :
+              receive_ring(cfg),
         delivery: request_delivery | response_delivery, has_frame: is_packet, frame_id: packet.id,
         payload: packet.start + rx_byte_t'(packet.frame.payload_offset), bytes: packet.frame.payload_length,
         immediate: packet.frame.immediate, operand: packet.frame.operand, compare: packet.frame.compare,
@@ -218,10 +223,20 @@ module commit
         receive: request_delivery.claims && cfg.uses_srq ? shared_head : qp_i.responder.rq_head
       };
       if (drains) placement_job_o.delivery.notice.kind <= NOTICE_DRAINED;
+      if (places) begin
+        placement_job_o.delivery <= '{
+          action: work.request.opcode == 8'(WORK_OPCODE_FAST_REGISTER) ? ACTION_REGISTER : ACTION_INVALIDATE,
+          va: work.request.remote_va, span: work.request.length, completes: work.request.signalled, invalidates: 1'b1,
+          notice: '{kind: NOTICE_LOCAL_DONE, status: STATUS_SUCCESS, default: '0}, default: '0
+        };
+        {placement_job_o.cq, placement_job_o.receive}          <= {cfg.send_cq, work.index};
+        {placement_job_o.immediate, placement_job_o.operand[4:0]} <= {work.request.rkey, work.request.rights};
+      end
     end
 
     if (sends || cnp || ack) begin
       segment_o <= '{
+        slot: op_i.slot,
         route: '{mac: cfg.peer_mac, gid: {cfg.peer_high, cfg.peer_low}, gid_index: cfg.gid_index,
                  udp_source: cfg.udp_source, pkey: cfg.pkey, qpn: cfg.peer_qpn,
                  traffic_class: cnp ? settings_i.cnp_class : cfg.traffic_class},
@@ -236,6 +251,7 @@ module commit
         segment_o.message.kind  <= cnp ? MESSAGE_CNP : MESSAGE_ACK;
         segment_o.message.psn   <= cnp ? '0 : stepped.responder.ack_psn;
         segment_o.message.bytes <= '0;
+        segment_o.message.source.kind <= SOURCE_PAGES;
         segment_o.message.extension.word <= {stepped.responder.ack_syndrome, stepped.responder.ack_msn};
       end
     end

@@ -81,13 +81,13 @@ module follow_up
       receives       = responder.rq_tail - responder.rq_head;
       span           = requester.placed_psn - requester.retire_psn;
       walk           = requester.retire_due && !requester.retire_busy;
-      flush_sends    = shared.drain == DRAIN_STATE_DONE && caught_up && sends != '0;
+      flush_sends    = (shared.drain == DRAIN_STATE_DONE || shared.state == QP_STATE_SQE) && caught_up && sends != '0;
       flush_receives = shared.drain == DRAIN_STATE_DONE && caught_up && receives != '0;
       retire_o       = may_retire_i && (shared.events != '0 ||
                        ((walk || flush_sends || flush_receives) && (!requester.guarded || (unreliable && walk))));
       if (retire_o) begin
         retire_job_o = '{
-          slot: slot_i, qpn: qp_i.cfg.qpn, cq: qp_i.cfg.send_cq, ring: {qp_i.cfg.sq_ring, qp_i.cfg.sq_log},
+          slot: slot_i, qpn: qp_i.cfg.qpn, cq: qp_i.cfg.send_cq, ring: send_ring(qp_i.cfg),
           index: requester.retire_index, count: sends, flush: !walk, kind: COMPLETION_KIND_SEND_QUEUE,
           status: requester.status, mtu_log: qp_i.cfg.mtu_log, psn: requester.retire_psn, span: span
         };
@@ -119,7 +119,7 @@ module follow_up
       end
 
       // The events that say that work has come to an end.
-      if (shared.draining && requester.retire_index == requester.send_index &&
+      if (shared.draining && requester.retire_index == requester.send_index && !requester.local_busy &&
           requester.send_psn == requester.message_psn && requester.send_psn == requester.high_psn) begin
         {shared.draining, shared.events[EVENT_SQ_DRAINED]} = 2'b01;
       end

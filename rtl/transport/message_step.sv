@@ -58,6 +58,7 @@ module message_step
       else if (takes_receive && !has_receive) outcome_o = OUTCOME_OUT_OF_BUFFER;
       else begin
         if (fits) outcome_o = OUTCOME_REQUEST_ACCEPTED;
+        else if (is_rc) delivery_o.action = ACTION_REFUSE_ACCESS;
         delivery_o.claims = takes_receive && !state_i.holding && (fits || is_rc);
       end
 

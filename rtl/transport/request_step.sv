@@ -15,7 +15,7 @@ module request_step
   responder_state_t message_state;
   delivery_t message_delivery;
   outcome_e message_outcome;
-  logic is_message, is_atomic, read_allowed, has_slot, was_read, queues_reply;
+  logic is_message, is_atomic, has_right, read_allowed, has_slot, was_read, queues_reply;
   logic [24:0] psns;
   psn_t behind;
 
@@ -30,7 +30,7 @@ module request_step
     state_o    = state_i;
     delivery_o = '0;
     outcome_o  = OUTCOME_NONE;
-    {read_allowed, has_slot, was_read, queues_reply, psns, behind} = '0;
+    {has_right, read_allowed, has_slot, was_read, queues_reply, psns, behind} = '0;
 
     if (enable_i && cfg_i.service != SERVICE_RC) begin
       {state_o, delivery_o, outcome_o} = {message_state, message_delivery, message_outcome};
@@ -38,9 +38,8 @@ module request_step
       psns         = packet_count(packet_i.dma_length, cfg_i.mtu_log);
       behind       = state_i.read_end_psn - packet_i.psn;
       was_read     = state_i.has_read && 25'(behind) >= psns && behind <= 24'h80_0000;
-      read_allowed = is_atomic ? cfg_i.remote_atomic && packet_i.va[2:0] == '0
-                               : packet_i.opcode == OpReadRequest && cfg_i.remote_read &&
-                                   packet_i.dma_length <= MaxMessage;
+      has_right    = is_atomic ? cfg_i.remote_atomic : packet_i.opcode == OpReadRequest && cfg_i.remote_read;
+      read_allowed = has_right && (is_atomic ? packet_i.va[2:0] == '0 : packet_i.dma_length <= MaxMessage);
       has_slot     = index_t'(state_i.reply_tail - state_i.reply_head - index_t'(state_i.duplicates)) <
                      index_t'(cfg_i.max_dest_rd_atomic);
 
@@ -82,7 +81,9 @@ module request_step
         end
         state_o.nak_sent = outcome_o == OUTCOME_OUT_OF_BUFFER;
         if (outcome_o == OUTCOME_OUT_OF_BUFFER) delivery_o.notice.kind = NOTICE_ACK;
-        if (outcome_o == OUTCOME_INVALID_REQUEST) delivery_o.action = ACTION_REFUSE;
+        if (outcome_o == OUTCOME_INVALID_REQUEST && delivery_o.action == ACTION_NOTHING) begin
+          delivery_o.action = has_right && state_i.message == MESSAGE_KIND_NONE ? ACTION_REFUSE_ACCESS : ACTION_REFUSE;
+        end
       end
 
       if (queues_reply) begin

@@ -66,6 +66,8 @@ module response_step
       if (progress != '0) begin
         // A late response can overtake a resend, which must then skip ahead.
         state_o.rewind           = state_i.rewind || progress > psn_t'(state_i.send_psn - state_i.unacked_psn);
+        // An earlier copy of that packet may have got through.
+        if (progress > psn_t'(state_i.unreadable_psn - state_i.unacked_psn)) state_o.unreadable = 1'b0;
         state_o.unacked_psn      = state_i.unacked_psn + progress;
         state_o.retries_left     = cfg_i.retry_count;
         state_o.rnr_retries_left = cfg_i.rnr_retry;

@@ -64,9 +64,19 @@ package transport_pkg;
     return waiting < index_t'(batch) ? 5'(waiting) : batch;
   endfunction
 
+  function automatic logic takes_packets(qp_state_e state);
+    return state inside {QP_STATE_RTR, QP_STATE_RTS, QP_STATE_SQD, QP_STATE_SQE};
+  endfunction
+
+  function automatic requester_state_t start_sending_at(requester_state_t old, psn_t psn);
+    requester_state_t state = old;
+    {state.send_psn, state.message_psn, state.high_psn, state.unacked_psn, state.placed_psn, state.retire_psn} = {6{psn}};
+    return state;
+  endfunction
+
   function automatic logic sender_may_run(requester_state_t requester, shared_state_t shared);
     return shared.state inside {QP_STATE_RTS, QP_STATE_SQD} && !shared.paced && !requester.rewind &&
-           !requester.blocked && requester.timer != TIMER_MODE_RNR;
+           !requester.blocked && !requester.local_busy && requester.timer != TIMER_MODE_RNR;
   endfunction
 
   function automatic logic [4:0] requests_to_fetch(requester_state_t requester, shared_state_t shared);

@@ -1,4 +1,5 @@
-// The short operations: doorbells, state changes, turns, timers, notices and retirements. Combinational.
+// The short operations: doorbells, state changes, turns, timers, notices, retirements and unreadable
+// payload. Combinational.
 module upkeep_step
   import layout_pkg::*, nic_pkg::*, transport_pkg::*;
 (
@@ -14,6 +15,8 @@ module upkeep_step
   output requester_state_t requester_o,
   output responder_state_t responder_o,
   output logic             fails_o,
+  output logic             send_fails_o,  // which UC and UD survive
+  output logic             guards_o,
   output logic             restarts_o,  // the context is new
   output logic             timed_out_o,
   output fetch_job_t       fetch_o  // with a count of zero if there is none
@@ -21,10 +24,12 @@ module upkeep_step
   qp_state_e target;
   notice_t notice;
   retired_t retired;
+  psn_t psn;
   logic [35:0] overdue;
   logic [4:0] requests, replies;
 
   assign target  = qp_state_e'(op_i.detail[2:0]);
+  assign psn     = psn_t'(op_i.body);
   assign notice  = notice_t'(op_i.body);
   assign retired = retired_t'(op_i.body);
   assign overdue = tick_i - requester_i.deadline;
@@ -33,7 +38,7 @@ module upkeep_step
     shared_o    = shared_i;
     requester_o = requester_i;
     responder_o = responder_i;
-    {fails_o, restarts_o, timed_out_o, fetch_o, requests, replies} = '0;
+    {fails_o, send_fails_o, guards_o, restarts_o, timed_out_o, fetch_o, requests, replies} = '0;
 
     if (enable_i) begin
       case (op_i.kind)
@@ -54,17 +59,47 @@ module upkeep_step
             fails_o = 1'b1;
             if (target == QP_STATE_RESET) {shared_o.resetting, responder_o} = {1'b1, abandon_replies(responder_i)};
           end else if (shared_i.state == QP_STATE_INIT && target == QP_STATE_RTR) begin
-            {shared_o.state, responder_o.expected_psn} = {QP_STATE_RTR, psn_t'(op_i.body)};
+            {shared_o.state, responder_o.expected_psn} = {QP_STATE_RTR, psn};
           end else if (shared_i.state == QP_STATE_RTR && target == QP_STATE_RTS) begin
             shared_o.state = QP_STATE_RTS;
-            {requester_o.send_psn, requester_o.message_psn, requester_o.high_psn}    = {3{psn_t'(op_i.body)}};
-            {requester_o.unacked_psn, requester_o.placed_psn, requester_o.retire_psn} = {3{psn_t'(op_i.body)}};
-            {requester_o.retries_left, requester_o.rnr_retries_left}                  =
-                {cfg_i.retry_count, cfg_i.rnr_retry};
+            requester_o    = start_sending_at(requester_i, psn);
+            {requester_o.retries_left, requester_o.rnr_retries_left} = {cfg_i.retry_count, cfg_i.rnr_retry};
+          end else if (shared_i.state == QP_STATE_SQE && target == QP_STATE_RTS) begin
+            // The work request that failed must have been flushed.
+            if (requester_i.status == STATUS_SUCCESS) begin
+              shared_o.state = QP_STATE_RTS;
+              requester_o    = start_sending_at(requester_i, requester_i.high_psn);
+              {requester_o.send_index, requester_o.fetch_index, requester_o.blocked} = {{2{requester_i.retire_index}}, 1'b0};
+            end
           end else if (shared_i.state == QP_STATE_RTS && target == QP_STATE_SQD) begin
             {shared_o.state, shared_o.draining} = {QP_STATE_SQD, 1'b1};
           end else if (shared_i.state == QP_STATE_SQD && target == QP_STATE_RTS) begin
             {shared_o.state, shared_o.draining, requester_o.blocked} = {QP_STATE_RTS, 2'b00};
+          end
+          // Replies go on after an error, so the guard of its barrier may not cover them all.
+          guards_o = shared_o.resetting && op_i.detail[2:0] < 3'(QpStateCount);
+        end
+
+        OP_KIND_UNREADABLE: begin
+          if (op_i.detail[0]) begin
+            fails_o = takes_packets(shared_i.state);
+            if (fails_o) begin
+              responder_o = owe(abandon_replies(responder_i), SyndromeRemoteOperation, psn, responder_i.msn);
+              shared_o.events[EVENT_QP_FATAL] = 1'b1;
+            end
+          end else if (cfg_i.service == SERVICE_RC) begin
+            // Earlier work must complete first, and going back finds the work request that holds the packet.
+            if (psn_t'(psn - requester_i.unacked_psn) <
+                psn_t'((requester_i.unreadable ? requester_i.unreadable_psn : requester_i.high_psn) -
+                       requester_i.unacked_psn)) begin
+              {requester_o.unreadable, requester_o.rewind, requester_o.resent, requester_o.unreadable_psn} = {3'b111, psn};
+              if (requester_i.timer == TIMER_MODE_ACK) requester_o.timer = TIMER_MODE_OFF;
+            end
+          end else if (psn_t'(psn - requester_i.placed_psn) < psn_t'(requester_i.send_psn - requester_i.placed_psn)) begin
+            // All before it has left. What is queued behind it must leave before it is flushed.
+            {requester_o.send_psn, requester_o.unacked_psn, requester_o.placed_psn} = {3{psn}};
+            requester_o.retire_due = requester_i.retire_due || psn != requester_i.placed_psn;
+            {requester_o.blocked, requester_o.status, send_fails_o, guards_o} = {1'b0, STATUS_LOC_PROT_ERR, 2'b11};
           end
         end
 
@@ -83,9 +118,9 @@ module upkeep_step
             replies  = replies_to_fetch(responder_i, shared_i);
           end
           fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: cfg_i.traffic_class[7:5], is_reply: 1'b0,
-                      ring: {cfg_i.sq_ring, cfg_i.sq_log}, index: requester_i.fetch_index, count: requests};
+                      epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index, count: requests};
           if (replies != '0 && (requests == '0 || shared_i.replies_first)) begin
-            {fetch_o.is_reply, fetch_o.ring} = {1'b1, cfg_i.reply_ring, cfg_i.reply_log};
+            {fetch_o.is_reply, fetch_o.ring} = {1'b1, reply_ring(cfg_i)};
             {fetch_o.index, fetch_o.count}   = {responder_i.reply_fetch, replies};
             responder_o.reply_fetch = responder_i.reply_fetch + index_t'(replies);
             shared_o.replies_first  = 1'b0;
@@ -140,8 +175,12 @@ module upkeep_step
               requester_i.placed_psn != requester_i.unacked_psn) begin
             requester_o.status = STATUS_SUCCESS;
           end
-          if (notice.kind == NOTICE_REFUSED && !notice.index[0]) begin
-            shared_o.events[notice.syndrome == SyndromeRemoteAccess ? EVENT_QP_ACCESS_ERR : EVENT_QP_REQ_ERR] = 1'b1;
+          if (notice.kind == NOTICE_REFUSED) shared_o.events = shared_i.events | EventCount'(notice.index);
+          if (notice.kind == NOTICE_LOCAL_DONE) begin
+            {requester_o.local_busy, requester_o.fetch_epoch} = {1'b0, !requester_i.fetch_epoch};
+            send_fails_o = notice.status != STATUS_SUCCESS;
+            if (send_fails_o) requester_o.status = notice.status;
+            else {requester_o.retire_index, requester_o.send_index, requester_o.fetch_index} = {3{requester_i.send_index + 16'd1}};
           end
           if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
           if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;

@@ -7,6 +7,7 @@ module work_step
   input  logic             enable_i,  // if low, the state passes through
   input  work_t            work_i,
   input  logic             may_send_i,
+  input  logic             may_place_i,
   input  logic [35:0]      tick_i,
   input  qp_config_t       cfg_i,
   input  shared_state_t    shared_i,
@@ -18,6 +19,7 @@ module work_step
   output read_runs_t       runs_o,
   output logic             fails_o,
   output logic             sends_o,
+  output logic             places_o,   // a registration or an invalidation
   output logic             charges_o,  // the QP's rate pays for packets_o, sent or void
   output message_t         message_o,
   output logic [6:0]       packets_o
@@ -31,22 +33,28 @@ module work_step
   logic [24:0] total;
   logic [2:0] shift;
   logic [1:0] run;
-  logic is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers;
+  logic is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers, is_local, may_go;
 
   assign charges_o = sends_o || answers;
   assign request   = work_i.request;
   assign read      = saved_read_t'(work_i.request);
+  assign total     = packet_count(request.length, cfg_i.mtu_log);
+
+  work_check u_check (
+    .request_i(request), .buffer_i(work_i.buffer), .cfg_i, .fault_o(fault),
+    .unreadable_i(requester_i.unreadable && {1'b0, requester_i.unreadable_psn - requester_i.message_psn} < total)
+  );
 
   always_comb begin
     requester_o = requester_i;
     responder_o = responder_i;
     runs_o      = runs_i;
-    fault       = STATUS_SUCCESS;
     message_o   = '0;
-    {fails_o, sends_o, packets_o, is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers, run, shift, next} = '0;
-    {done, psns, offset, left, quantum, wire_length, total} = '0;
+    {fails_o, sends_o, places_o, packets_o, is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers} = '0;
+    {is_local, may_go, run, shift, next, done, psns, offset, left, quantum, wire_length} = '0;
 
-    if (enable_i && work_i.index == (work_i.is_reply ? responder_i.reply_head : requester_i.send_index)) begin
+    if (enable_i && (work_i.is_reply ? work_i.index == responder_i.reply_head :
+                     work_i.index == requester_i.send_index && work_i.epoch == requester_i.fetch_epoch)) begin
       is_read     = !work_i.is_reply && awaits_data(request.opcode);
       is_atomic   = is_atomic_request(request.opcode);
       done        = work_i.is_reply ? responder_i.reply_sent : requester_i.send_psn - requester_i.message_psn;
@@ -62,7 +70,8 @@ module work_step
       message_o.ends     = is_read || left <= quantum;
       message_o.starts   = done == '0;
       message_o.bytes    = is_read ? '0 : 15'(message_o.ends ? left : quantum);
-      message_o.position = work_i.position + position_t'(offset);
+      message_o.source   = work_i.source;
+      message_o.source.at = work_i.source.at + address_t'(offset);
       packets_o          = 7'(packet_count(32'(message_o.bytes), cfg_i.mtu_log));
 
       if (work_i.is_reply) begin
@@ -72,9 +81,9 @@ module work_step
         message_o.extension.word = {SyndromeAck, read.msn};
 
         // The key of a READ that was answered may have been invalidated since, in good faith.
-        refused = may_send_i && !shared_i.paced && !work_i.allowed;
+        refused = may_send_i && !shared_i.paced && work_i.buffer != STATUS_SUCCESS;
         fails_o = refused && responder_i.duplicates == '0;
-        answers = may_send_i && !shared_i.paced && work_i.allowed;
+        answers = may_send_i && !shared_i.paced && work_i.buffer == STATUS_SUCCESS;
         sends_o = answers && read.kind != REPLY_KIND_VOID;
 
         responder_o.reply_fetch = work_i.index;
@@ -112,24 +121,12 @@ module work_step
           if (request.rkey[31]) message_o.extension.rkey = shared_i.qkey;
         end
 
-        if (request.opcode >= 8'(WorkOpcodeCount) || (cfg_i.service != SERVICE_RC &&
-                                                      (is_read || message_o.invalidates)) ||
-            (cfg_i.service == SERVICE_UD && !is_send)) begin
-          fault = STATUS_LOC_QP_OP_ERR;
-        end else if (is_atomic ? request.length != AtomicBytes :
-                     request.length > (cfg_i.service == SERVICE_UD ? 32'd1 << cfg_i.mtu_log : MaxMessage)) begin
-          fault = STATUS_LOC_LEN_ERR;
-        end else if (!work_i.allowed || (is_atomic && request.local_va[2:0] != '0)) begin
-          fault = STATUS_LOC_PROT_ERR;
-        end
-
         // A READ extends the run that it directly follows, or else starts the first free one.
         for (int i = ReadRuns - 1; i >= 0; i--) begin
           if (runs_i[i].count == '0 || runs_i[i].index + index_t'(runs_i[i].count) == work_i.index) begin
             {has_run, run} = {1'b1, 2'(i)};
           end
         end
-        total  = packet_count(request.length, cfg_i.mtu_log);
         psns   = is_read ? psn_t'(total) - done : psn_t'(packets_o);
         is_new = message_o.starts && requester_i.send_psn == requester_i.high_psn;
         fits   = {2'b0, requester_i.send_psn - requester_i.retire_psn} + 26'(total) <= 26'h80_0000 &&
@@ -138,13 +135,17 @@ module work_step
                                      requester_i.placed_psn == requester_i.unacked_psn));
 
         requester_o.fetch_index = work_i.index;
-        if (may_send_i && sender_may_run(requester_i, shared_i) && is_new && shared_i.state == QP_STATE_SQD) begin
+        is_local = is_local_request(request.opcode);
+        may_go   = may_send_i && sender_may_run(requester_i, shared_i) && (!is_local || may_place_i);
+        if (may_go && is_new && shared_i.state == QP_STATE_SQD) begin
           requester_o.blocked = 1'b1;
-        end else if (may_send_i && sender_may_run(requester_i, shared_i)) begin
+        end else if (may_go) begin
           // Completions keep their order, so a bad work request fails only once those before it are done.
           fails_o             = fault != STATUS_SUCCESS && requester_i.retire_index == work_i.index;
-          sends_o             = fault == STATUS_SUCCESS && (fits || !is_new);
-          requester_o.blocked = !fails_o && !sends_o;
+          sends_o             = fault == STATUS_SUCCESS && !is_local && (fits || !is_new);
+          // Earlier work may need the key for a resend, and going back must not come here again.
+          places_o            = fault == STATUS_SUCCESS && is_local && requester_i.retire_index == work_i.index;
+          {requester_o.blocked, requester_o.local_busy} = {!(fails_o || sends_o || places_o), places_o};
         end
         if (fails_o) requester_o.status = fault;
         if (sends_o) begin

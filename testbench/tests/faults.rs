@@ -47,8 +47,23 @@ faults! {
         "dma/key_check.sv", "<= 45'(located.length)" => "<= 45'(located.length) + 45'd1",
         "errors_as_responder", "dma", "its protection result";
     a_receive_is_reported_before_its_payload_is_in_memory:
-        "dma/placement_finish.sv", "payloads_q >= 10'(head.payload_bursts)" => "1'b1",
+        "dma/placement_finish.sv", "(!awaits_answer || (answer_valid && !takes_early))" => "1'b1",
         "write_both_ways", "dma", "before its writes were in memory";
+    a_failed_write_is_acknowledged:
+        "dma/placement_finish.sv", ".item_i(payload_failed_i)" => ".item_i(1'b0)",
+        "bus_errors", "completion", "differs in";
+    an_error_in_a_table_goes_unnoticed:
+        "dma/read_port.sv", "failed_o && (beat_q & ~takes_errors_i) != '0" => "1'b0",
+        "bus_fault", "dma", "has failed, but the interrupt is low";
+    deregistration_does_not_wait_for_queued_packets:
+        "dma/access_barrier.sv", "if (waiting_q == '0) state_q" => "state_q",
+        "deregistration", "scoreboard", "deregistration has given back";
+    a_cached_key_outlives_its_invalidation:
+        "roce_nic.sv", "tables_changed || invalidated" => "tables_changed",
+        "key_and_list_errors", "dma", "its protection result";
+    a_group_loses_its_last_member:
+        "mac/multicast.sv", "6'(attachment_i[28:24]) + 6'd1" => "6'(attachment_i[28:24])",
+        "multicast", "qp_cache", "";
     the_gate_ignores_pause:
         "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",
         "pause_and_cnp", "flow_control", "paused";

@@ -5,22 +5,26 @@ use crate::fail::{ensure, failure};
 use crate::link::Link;
 use crate::node::{Clocked, Node, NodeConfig};
 use crate::observer::Verdict;
-use crate::scenario::{SIDE_NAMES, Scenario};
+use crate::scenario::{Reset, SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Load};
+use crate::service::Service;
 use crate::side_traffic::SideTraffic;
 use crate::workload::{Workload, size_host};
 use crate::{Block, Checked, Failure, Random, Report, RunOptions, SetupError, Waves};
 use rand::{Rng, SeedableRng};
 use roce_layout::reg;
-use roce_nic::driver::Driver;
 use std::collections::BTreeMap;
 
 const PROGRESS_CYCLES: u64 = 4096;
+/// How long a NIC that has halted is watched for signs of life.
+const HALT_CYCLES: u64 = 1000;
 
 pub(crate) type NewNode<'a> = &'a dyn Fn(&NodeConfig, u64) -> Result<Box<dyn Node>, SetupError>;
 
 pub(crate) struct Bench<'a> {
     scenario: &'a Scenario,
+    config: NodeConfig,
+    rng: Random,
     waves: Option<&'a Waves>,
     progress: &'a mut dyn FnMut(u64),
     nodes: [Box<dyn Node>; 2],
@@ -32,14 +36,18 @@ pub(crate) struct Bench<'a> {
     start: Option<u64>,
     /// The side whose registers are being read.
     focus: usize,
-    /// By side, whether the `interrupt` register is being read.
-    is_interrupted: [bool; 2],
-    /// A file that could not be written. It ends the run without a verdict.
-    file_error: Option<SetupError>,
+    services: [Service; 2],
+    /// Such as a file that could not be written. It ends the run without a verdict.
+    setup_error: Option<SetupError>,
 }
 
 fn hosts(nodes: &mut [Box<dyn Node>; 2]) -> Hosts<'_> {
     nodes.each_mut().map(|node| node.driver())
+}
+
+fn configure(config: &NodeConfig, side: usize, scenario: &Scenario, rng: &mut Random) -> NodeConfig {
+    let settings = size_host(config.settings, side, scenario, rng);
+    NodeConfig { settings, side_stall: scenario.side_stall(side), ..config.clone() }
 }
 
 /// Failures are `a`'s unless they say otherwise.
@@ -61,13 +69,7 @@ impl<'a> Bench<'a> {
         progress: &'a mut dyn FnMut(u64),
     ) -> Result<Self, SetupError> {
         let (mut rng, stretch) = (Random::seed_from_u64(options.seed), config.hardware.stretch());
-        let mut node = |side: usize| {
-            let settings = size_host(config.settings, side, scenario, &mut rng);
-            new_node[side](
-                &NodeConfig { settings, side_stall: scenario.side_stall(side), ..config.clone() },
-                rng.next_u64(),
-            )
-        };
+        let mut node = |side: usize| new_node[side](&configure(config, side, scenario, &mut rng), rng.next_u64());
         let mut nodes = [node(0)?, node(1)?];
         let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
         let mut link = Link::new(&scenario.link, stretch, rng.fork());
@@ -76,6 +78,8 @@ impl<'a> Bench<'a> {
         let side = SideTraffic::new(scenario, stretch, rng.fork());
         Ok(Self {
             scenario,
+            config: config.clone(),
+            rng,
             waves,
             progress,
             nodes,
@@ -85,8 +89,8 @@ impl<'a> Bench<'a> {
             deadline,
             start: None,
             focus: 0,
-            is_interrupted: [false; 2],
-            file_error: None,
+            services: Default::default(),
+            setup_error: None,
         })
     }
 
@@ -96,23 +100,66 @@ impl<'a> Bench<'a> {
         self.nodes.iter().for_each(|node| checked += node.checked());
         let report = Report { cycles: self.cycle(), checked, failure };
         self.link.finish()?;
-        self.file_error.map_or(Ok(report), Err)
+        self.setup_error.map_or(Ok(report), Err)
     }
 
-    fn play(&mut self) -> Verdict {
-        let patience = self.deadline.allows(Load::default());
+    /// Gives the cycle in which the traffic starts.
+    fn set_up(&mut self) -> Result<u64, Box<Failure>> {
         for side in 0..2 {
             self.focus = side;
-            self.run_commands(patience)?;
+            self.run_commands(self.deadline.allows(Load::default()))?;
         }
         let start = *self.start.insert(self.nodes[0].cycle());
         self.link.start(start, self.scenario, std::mem::take(&mut self.workload.endpoints));
         self.workload.start();
-        while self.workload.scoreboard.is_busy()
+        Ok(start)
+    }
+
+    fn is_busy(&self) -> bool {
+        self.workload.scoreboard.is_busy()
             || self.workload.has_plans()
             || self.link.has_plans()
             || self.side.has_plans()
-        {
+    }
+
+    fn play_until(&mut self, reset: &Reset) -> Verdict {
+        let (start, stretch) = (self.set_up()?, self.config.hardware.stretch());
+        for _ in 0..reset.at.draw(&mut self.rng) * stretch {
+            self.step()?;
+            self.check_progress(start)?;
+        }
+        let Some(stream) = reset.bus_error.filter(|&stream| self.nodes[0].fail_access(stream)) else { return Ok(()) };
+        while !self.services[0].has_halted {
+            ensure(self.is_busy() || !self.is_idle(), self.cycle(), Block::Scoreboard, || {
+                format!("the traffic has ended, but made no {stream} for `bus_error` to fail")
+            })?;
+            self.step()?;
+            self.check_progress(start)?;
+        }
+        (self.start, self.focus) = (None, 0);
+        (0..HALT_CYCLES * stretch).try_for_each(|_| self.step())?;
+        self.read_register(reg::BUS_FAULT).map(drop)
+    }
+
+    fn reset(&mut self) -> Result<(), SetupError> {
+        let (scenario, stretch, rng) = (self.scenario, self.config.hardware.stretch(), &mut self.rng);
+        for (side, node) in self.nodes.iter_mut().enumerate() {
+            node.reset(&configure(&self.config, side, scenario, rng), rng.next_u64())?;
+        }
+        self.workload = Workload::connect(scenario, stretch, &mut hosts(&mut self.nodes), rng.fork())?;
+        self.side = SideTraffic::new(scenario, stretch, rng.fork());
+        self.link.clear();
+        (self.start, self.services) = Default::default();
+        Ok(())
+    }
+
+    fn play(&mut self) -> Verdict {
+        for reset in &self.scenario.reset {
+            self.play_until(reset)?;
+            self.reset().map_err(|error| self.abort(error))?;
+        }
+        let (start, patience) = (self.set_up()?, self.deadline.allows(Load::default()));
+        while self.is_busy() {
             self.step()?;
             self.check_progress(start)?;
         }
@@ -152,24 +199,8 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
-    fn serve_interrupts(&mut self) -> Result<(), String> {
-        for side in 0..2 {
-            let node = &mut self.nodes[side];
-            if !self.is_interrupted[side] && node.interrupt() {
-                node.start_read(reg::INTERRUPT);
-                self.is_interrupted[side] = true;
-            } else if self.is_interrupted[side]
-                && let Some(value) = node.take_value_read()
-            {
-                self.is_interrupted[side] = false;
-                self.workload.interrupt(side, Driver::interrupted(value))?;
-            }
-        }
-        Ok(())
-    }
-
     fn abort(&mut self, error: SetupError) -> Box<Failure> {
-        failure(self.cycle(), Block::Simulator, self.file_error.insert(error).to_string())
+        failure(self.cycle(), Block::Simulator, self.setup_error.insert(error).to_string())
     }
 }
 
@@ -190,7 +221,9 @@ impl Clocked for Bench<'_> {
         self.link.step(cycle, &mut self.nodes).map_err(|error| self.abort(error.into()))?;
         let Some(start) = self.start else { return Ok(()) };
         let judged = self.workload.step(cycle - start, &mut hosts(&mut self.nodes), &mut self.link);
-        let judged = judged.and_then(|()| self.serve_interrupts());
+        let judged = judged.and_then(|()| {
+            (0..2).try_for_each(|side| self.services[side].step(side, &mut *self.nodes[side], &mut self.workload))
+        });
         let judged = judged.and_then(|()| self.side.step(cycle, &mut self.nodes));
         judged.map_err(|message| failure(cycle, Block::Scoreboard, message))
     }
@@ -204,11 +237,16 @@ impl Clocked for Bench<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.link.is_empty() && self.is_interrupted == [false; 2] && self.nodes.iter().all(|node| node.is_idle())
+        self.link.is_empty()
+            && self.services.iter().all(|service| service.awaited().is_none())
+            && self.nodes.iter().all(|node| node.is_idle())
     }
 
     fn awaited(&self) -> String {
-        let [a, b] = [0, 1].map(|side| format!("of NIC {}: {}", SIDE_NAMES[side], self.nodes[side].awaited()));
+        let [a, b] = [0, 1].map(|side| {
+            let service = self.services[side].awaited().map_or(String::new(), |read| format!("{read}, and "));
+            format!("of NIC {}: {service}{}", SIDE_NAMES[side], self.nodes[side].awaited())
+        });
         format!("{a}\n  {b}")
     }
 }

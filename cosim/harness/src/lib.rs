@@ -13,6 +13,7 @@ mod report;
 mod run;
 pub mod scenario;
 mod scoreboard;
+mod service;
 mod side_traffic;
 mod workload;
 

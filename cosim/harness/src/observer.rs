@@ -1,6 +1,7 @@
 //! What the bus drivers tell the checker about one NIC's pins.
 
 use crate::report::Failure;
+use crate::scenario::BusStream;
 use roce_nic::HostMemory;
 
 pub type Verdict = Result<(), Box<Failure>>;
@@ -8,7 +9,7 @@ pub type Verdict = Result<(), Box<Failure>>;
 /// The trace port in one cycle. Each slice is a port's value, little-endian.
 pub struct Trace<'a> {
     /// A bit for each `TraceEvent`.
-    pub events: u16,
+    pub events: u32,
     pub frame: &'a [u8],
     pub lookup: &'a [u8],
     pub commit: &'a [u8],
@@ -38,8 +39,10 @@ pub trait Observer {
     fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict;
     /// The first beat of a read burst is on the pins. `data` is the whole burst, from `address` on.
     fn read_returned(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict;
-    /// The oldest write of this ID that covers these bytes is now in memory.
+    /// The oldest write of this ID that covers these bytes is now in memory, or has failed.
     fn write_visible(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict;
+    /// An error response to the burst at `address` is on the pins.
+    fn access_failed(&mut self, _stream: BusStream, _address: u64) {}
     /// Called only when some event bit is set.
     fn trace(&mut self, trace: &Trace, memory: &HostMemory) -> Verdict;
     /// A read burst's address was accepted. `length` runs from `address` to the end of its last beat.

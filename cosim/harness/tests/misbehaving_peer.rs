@@ -1,13 +1,13 @@
 //! A peer whose frames carry a good ICRC but often the wrong opcode, PSN, length or key, on every service and amid state
-//! changes. The RTL must follow the model through every refusal, and every work request must complete once, in order.
+//! changes, unsound lists and failing memory. The RTL must follow the model through every refusal, and every work request must complete once, in order.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use roce_harness::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
 use roce_harness::{Failure, Scenario};
-use roce_layout::{CompletionKind, QpState, Service, Status, WorkOpcode, WorkRequest};
-use roce_nic::driver::{Access, MemoryRegion, QpAttributes, RegionAttributes, Work};
+use roce_layout::{CompletionKind, QpState, Service, Sge, Status, WorkOpcode, WorkRequest};
+use roce_nic::driver::{Access, MemoryRegion, QpAttributes, RegionAttributes, WideWork, Work};
 use roce_verilator::{Design, Library, Toolchain};
 use roce_wire::{Headers, Psn, Route, build_frame, opcode::*};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -32,6 +32,29 @@ fn cut(opcodes: [u8; 4], headers: Headers, length: u32) -> impl Iterator<Item = 
     })
 }
 
+/// Often with a list or inline, and now and then with what follows it described wrongly.
+fn widen(work: Work, rng: &mut Random) -> WideWork {
+    let WorkRequest { local_va, lkey, length, opcode, .. } = work.request;
+    let cut = rng.random_range(0..=length);
+    let list = [(length - cut, cut), (0, 0), (0, length - cut)].map(|(at, length)| Sge {
+        va: local_va + u64::from(at),
+        lkey,
+        length,
+    });
+    let mut wide = match rng.random_range(0..4) {
+        0 if opcode <= WorkOpcode::Read as u8 => work.with_list(&list).unwrap(),
+        1 if opcode < WorkOpcode::Read as u8 && length <= 64 => work.with_inline(&vec![9; length as usize]).unwrap(),
+        _ => work.into(),
+    };
+    let request = &mut wide.work.request;
+    match rng.random_range(0..100) {
+        0 => request.sge_count = rng.random_range(0..16),
+        1 => request.is_inline = true,
+        _ => {}
+    }
+    wide
+}
+
 /// Posts work on one QP, and returns the right responses to it and some requests, as two streams.
 fn plan(
     node: &mut RtlNode,
@@ -41,6 +64,7 @@ fn plan(
 ) -> [VecDeque<(Headers, u32)>; 2] {
     let qpn = qp.qpn;
     let spare_key = node.driver().register_region(REGION).unwrap().key;
+    let mut fast = node.driver().create_fast_region(0, 2).unwrap();
     let common = Headers { dest_qp: qpn, pkey: 0xffff, ack_request: true, syndrome: 0x1f, ..Headers::default() };
     let [mut responses, mut requests] = [VecDeque::new(), VecDeque::new()];
     let (mut sent, mut asked) = (START, START);
@@ -55,19 +79,28 @@ fn plan(
         let bytes = if is_atomic { 8 } else { length(rng) };
         let buffer = WorkRequest { local_va: region.va, lkey: region.key, signalled: true, ..WorkRequest::default() };
         let request = WorkRequest { opcode: opcode as u8, length: bytes, fence: rng.random_bool(0.1), ..buffer };
-        node.driver().post_send(qpn, &[Work { id, request }]).unwrap();
+        let request = match opcode {
+            WorkOpcode::LocalInvalidate => WorkRequest { signalled: true, ..fast.invalidation() },
+            WorkOpcode::FastRegister => {
+                let request = node.driver().prepare_registration(&mut fast, region, region.va, bytes, Access::ALL);
+                WorkRequest { signalled: true, ..request.unwrap() }
+            }
+            _ => request,
+        };
+        node.driver().post_send(qpn, &[widen(Work { id, request }, rng)]).unwrap();
         let lkey = region.key ^ u32::from(rng.random_bool(0.02));
-        let receive = [Work { id, request: WorkRequest { length: 600, lkey, ..buffer } }];
+        let receive = [widen(Work { id, request: WorkRequest { length: 600, lkey, ..buffer } }, rng)];
         match qp.srq {
             Some(srq) if id % 2 == 0 => node.driver().post_shared_receive(srq, &receive).unwrap(),
             Some(_) => {}
             None => node.driver().post_receive(qpn, &receive).unwrap(),
         }
-        let next = sent.advance(bytes.div_ceil(MTU).max(1));
+        let is_local = matches!(opcode, WorkOpcode::LocalInvalidate | WorkOpcode::FastRegister);
+        let next = sent.advance(if is_local { 0 } else { bytes.div_ceil(MTU).max(1) });
         if opcode == WorkOpcode::Read {
             let opcodes = [READ_RESPONSE_FIRST, READ_RESPONSE_MIDDLE, READ_RESPONSE_LAST, READ_RESPONSE_ONLY];
             responses.extend(cut(opcodes, Headers { psn: sent, ..common }, bytes));
-        } else {
+        } else if !is_local {
             let opcode = if is_atomic { ATOMIC_ACKNOWLEDGE } else { ACKNOWLEDGE };
             responses.push_back((Headers { opcode, operand: rng.random(), psn: next.previous(), ..common }, 0));
         }
@@ -121,7 +154,11 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
     config.settings.tick_cycles = 32;
     let mut node = RtlNode::new(library, &config, seed).unwrap();
     node.driver().create_cq(32 * QPS.next_power_of_two()).unwrap();
-    let (region, srq) = (node.driver().register_region(REGION).unwrap(), node.driver().create_srq(64).unwrap());
+    let srq = node.driver().create_wide_srq(64, 4).unwrap();
+    let regions = [(); 3].map(|()| node.driver().register_region(REGION).unwrap());
+    // A region's first page has its first 256 bytes.
+    node.driver().break_page(&regions[1], REGION.va).unwrap();
+    node.driver().break_page(&regions[2], REGION.va + 256).unwrap();
     let mut streams = Vec::new();
     for qpn in 0..QPS {
         let qp = QpAttributes {
@@ -129,6 +166,8 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
             service: [Service::Rc, Service::Rc, Service::Rc, Service::Uc, Service::Ud][qpn as usize % 5],
             srq: (qpn % 3 == 0).then_some(srq),
             mtu: MTU,
+            max_send_sge: rng.random_range(3..=6),
+            max_receive_sge: rng.random_range(3..=6),
             send_psn: START,
             expected_psn: START,
             timeout: 6,
@@ -138,7 +177,12 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
             ..Default::default()
         };
         node.driver().create_qp(&qp).unwrap();
-        streams.extend(plan(&mut node, &qp, &region, &mut rng));
+        streams.extend(plan(
+            &mut node,
+            &qp,
+            &regions[[1, 2, 2].get(rng.random_range(0..16)).copied().unwrap_or(0)],
+            &mut rng,
+        ));
     }
     node.run_commands(config.patience())?;
 
@@ -177,7 +221,7 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
             statuses.insert(done.status as u8);
         }
     }
-    assert!((0..QPS).all(|qpn| completed.get(&(qpn, true)) == Some(&POSTED)), "seed {seed}: {completed:?}");
+    (0..QPS).for_each(|qpn| assert_eq!(completed.get(&(qpn, true)), Some(&POSTED), "seed {seed}, QP {qpn}"));
     node.read_counters()?;
     node.run_until_idle(config.patience())?;
     node.finish()?;

@@ -21,7 +21,7 @@ codes! {
     BadLength = 7 "BAD_LENGTH",
     /// The BTH version is not zero.
     BadVersion = 8 "BAD_VERSION",
-    /// Good RoCE for another MAC address, or for no entry of the GID table.
+    /// Good RoCE for another MAC address, or for no entry of the GID table. A group takes only datagrams to QP 0xffffff.
     ForeignAddress = 9 "FOREIGN_ADDRESS",
 }
 
@@ -42,6 +42,8 @@ codes! {
     CompareSwap = 5 "COMPARE_SWAP",
     FetchAdd = 6 "FETCH_ADD",
     SendInvalidate = 7 "SEND_INVALIDATE",
+    LocalInvalidate = 8 "LOCAL_INVALIDATE",
+    FastRegister = 9 "FAST_REGISTER",
 }
 
 codes! {
@@ -87,11 +89,11 @@ codes! {
     CommEst = 0 "COMM_EST",
     /// In SQD, all the work that had started is complete.
     SqDrained = 1 "SQ_DRAINED",
-    /// The responder refused an invalid request that held no receive.
+    /// The responder refused a request for its opcode or the QP's rights, and it held no receive.
     QpReqErr = 2 "QP_REQ_ERR",
-    /// The same for a key, its rights or its bounds.
+    /// The same for its key, bounds, length or alignment, or for a READ too many.
     QpAccessErr = 3 "QP_ACCESS_ERR",
-    /// The QP is in error because one of its completions was lost.
+    /// The QP is in error because one of its completions was lost, or host memory failed a request that held no receive.
     QpFatal = 4 "QP_FATAL",
     /// The QP's send CQ overflowed, and takes no more.
     SendCqErr = 5 "SEND_CQ_ERR",
@@ -111,6 +113,7 @@ codes! {
     Rts = 3 "RTS",
     Sqd = 4 "SQD",
     Error = 5 "ERROR",
+    Sqe = 6 "SQE",
 }
 
 codes! {
@@ -202,6 +205,36 @@ codes! {
 }
 
 codes! {
+    RdmaCounter:
+    /// 4-byte words sent, from the BTH through the ICRC.
+    PortXmitData = 0 "PORT_XMIT_DATA",
+    /// The same for accepted frames.
+    PortRcvData = 1 "PORT_RCV_DATA",
+    /// Accepted frames for any group.
+    MulticastRcvPackets = 2 "MULTICAST_RCV_PACKETS",
+    /// Accepted frames marked CE.
+    NpEcnMarkedRocePackets = 3 "NP_ECN_MARKED_ROCE_PACKETS",
+    NpCnpSent = 4 "NP_CNP_SENT",
+    /// WRITE messages begun in sequence.
+    RxWriteRequests = 5 "RX_WRITE_REQUESTS",
+    RxReadRequests = 6 "RX_READ_REQUESTS",
+    RxAtomicRequests = 7 "RX_ATOMIC_REQUESTS",
+    /// NAKs sent for a key, its rights or its bounds.
+    RespRemoteAccessErrors = 8 "RESP_REMOTE_ACCESS_ERRORS",
+    /// Receives that failed or were flushed.
+    RespCqeError = 9 "RESP_CQE_ERROR",
+    RespCqeFlushError = 10 "RESP_CQE_FLUSH_ERROR",
+    RespLocalLengthError = 11 "RESP_LOCAL_LENGTH_ERROR",
+    /// Work requests of send queues that failed or were flushed.
+    ReqCqeError = 12 "REQ_CQE_ERROR",
+    ReqCqeFlushError = 13 "REQ_CQE_FLUSH_ERROR",
+    ReqRemoteInvalidRequest = 14 "REQ_REMOTE_INVALID_REQUEST",
+    ReqRemoteAccessErrors = 15 "REQ_REMOTE_ACCESS_ERRORS",
+    ReqTransportRetriesExceeded = 16 "REQ_TRANSPORT_RETRIES_EXCEEDED",
+    ReqRnrRetriesExceeded = 17 "REQ_RNR_RETRIES_EXCEEDED",
+}
+
+codes! {
     TraceEvent:
     /// `trace_frame_o`: the parser and the ICRC check finished a frame.
     Frame = 0 "FRAME",
@@ -213,7 +246,7 @@ codes! {
     Lookup = 3 "LOOKUP",
     /// `trace_commit_o` and `trace_context_o`: an operation took effect.
     Commit = 4 "COMMIT",
-    /// `trace_rx_key_o`: placement judged a job.
+    /// `trace_rx_key_o`: placement judged a part of a job.
     RxKey = 5 "RX_KEY",
     /// `trace_tx_key_o`: a fetched descriptor's key was checked.
     TxKey = 6 "TX_KEY",
@@ -235,6 +268,10 @@ codes! {
     CqRetired = 14 "CQ_RETIRED",
     /// The next `cq_doorbell` or `cq_arm` did.
     CqCommand = 15 "CQ_COMMAND",
+    /// The next `multicast_attach` took effect.
+    Attached = 16 "ATTACHED",
+    /// The search for the members of the next multicast frame's group began.
+    Sought = 17 "SOUGHT",
 }
 
 codes! {
@@ -258,6 +295,8 @@ codes! {
     Modify = 11 "MODIFY",
     /// A completion found its queue full.
     Overflow = 12 "OVERFLOW",
+    /// Host memory failed the payload of the packet at the pause gate.
+    Unreadable = 13 "UNREADABLE",
 }
 
 codes! {
@@ -281,7 +320,7 @@ codes! {
     ReadySpill = 8 "READY_SPILL",
     TimerSpill = 9 "TIMER_SPILL",
     Payload = 10 "PAYLOAD",
-    /// Atomics and invalidation.
+    /// Atomics, invalidation and registration.
     Serial = 11 "SERIAL",
 }
 
@@ -305,40 +344,42 @@ record! {
     icrc_ok: bool = 5 + 1,
     encapsulation: Encapsulation = 6 + 2,
     has_vlan: bool = 8 + 1,
-    /// The first entry of the GID table that it is addressed to.
-    gid_index: u8 = 9 + 3,
+    /// It is accepted, and for the group whose GID is in `operand` (low half) and `compare`.
+    multicast: bool = 9 + 1,
+    /// The first entry of the GID table that it is addressed to; for a group, the first with its encapsulation and VLAN.
+    gid_index: u8 = 10 + 3,
     /// The source GID. IPv4's is ::ffff:a.b.c.d.
-    source_low: u64 = 12 + 64,
-    source_high: u64 = 76 + 64,
+    source_low: u64 = 13 + 64,
+    source_high: u64 = 77 + 64,
     /// DSCP and ECN.
-    traffic_class: u8 = 140 + 8,
-    opcode: u8 = 148 + 8,
-    solicited: bool = 156 + 1,
-    pkey: u16 = 157 + 16,
-    dest_qp: u32 = 173 + 24,
-    ack_request: bool = 197 + 1,
-    psn: Psn = 198 + 24,
+    traffic_class: u8 = 141 + 8,
+    opcode: u8 = 149 + 8,
+    solicited: bool = 157 + 1,
+    pkey: u16 = 158 + 16,
+    dest_qp: u32 = 174 + 24,
+    ack_request: bool = 198 + 1,
+    psn: Psn = 199 + 24,
     /// From the RETH or AtomicETH.
-    va: u64 = 222 + 64,
+    va: u64 = 223 + 64,
     /// From the RETH or AtomicETH, or the DETH's Q_Key.
-    rkey: u32 = 286 + 32,
-    dma_length: u32 = 318 + 32,
-    syndrome: u8 = 350 + 8,
+    rkey: u32 = 287 + 32,
+    dma_length: u32 = 319 + 32,
+    syndrome: u8 = 351 + 8,
     /// From the AETH, or the DETH's source QP.
-    msn: u32 = 358 + 24,
+    msn: u32 = 359 + 24,
     /// ImmDt or IETH.
-    immediate: u32 = 382 + 32,
+    immediate: u32 = 383 + 32,
     /// The value to swap or add, or the AtomicAckETH.
-    operand: u64 = 414 + 64,
-    compare: u64 = 478 + 64,
+    operand: u64 = 415 + 64,
+    compare: u64 = 479 + 64,
     /// From the start of the frame.
-    payload_offset: u8 = 542 + 8,
+    payload_offset: u8 = 543 + 8,
     /// Without the pad.
-    payload_length: u16 = 550 + 13,
+    payload_length: u16 = 551 + 13,
 }
 
 record! {
-    /// One slot of a send or receive ring. A receive uses only `length`, `local_va` and `lkey`.
+    /// The start of a slot of a send or receive ring. A receive uses only `sge_count`, `length`, `local_va` and `lkey`.
     WorkRequest[64]:
     /// A `work_opcode`; any other value, or one that the QP's service lacks, fails with LOC_QP_OP_ERR.
     opcode: u8 = 0 + 8,
@@ -347,14 +388,20 @@ record! {
     solicited: bool = 9 + 1,
     /// Wait until earlier READs and atomics are in memory.
     fence: bool = 10 + 1,
+    /// The payload follows in the slot, in place of `local_va` and `lkey`.
+    is_inline: bool = 11 + 1,
+    /// If not 0, this many `sge` records follow in the slot instead. Their lengths add up to `length`.
+    sge_count: u8 = 12 + 4,
+    /// FAST_REGISTER only: a region's bits from `local_write` to `remote_invalidate`.
+    rights: u8 = 16 + 5,
     /// Bytes: at most 2^31, one path MTU on UD, and exactly 8 for an atomic.
     length: u32 = 32 + 32,
     /// An atomic's is aligned to 8.
     local_va: u64 = 64 + 64,
     lkey: u32 = 128 + 32,
-    /// On UD the Q_Key; with bit 31 set, the QP's own is sent.
+    /// On UD the Q_Key; with bit 31 set, the QP's own is sent. The key to register or invalidate locally.
     rkey: u32 = 160 + 32,
-    /// On UD the destination MAC address.
+    /// On UD the destination MAC address. For FAST_REGISTER, the region's address.
     remote_va: u64 = 192 + 64,
     /// Sent most significant byte first. For SEND_INVALIDATE, the key.
     immediate: u32 = 256 + 32,
@@ -366,6 +413,14 @@ record! {
     operand: u64 = 320 + 64,
     /// On UD its high half.
     compare: u64 = 384 + 64,
+}
+
+record! {
+    /// One buffer of a scatter/gather list. An empty one needs no key.
+    Sge[16]:
+    va: u64 = 0 + 64,
+    lkey: u32 = 64 + 32,
+    length: u32 = 96 + 32,
 }
 
 record! {
@@ -422,8 +477,12 @@ record! {
     remote_atomic: bool = 52 + 1,
     /// A SEND with invalidate may clear `valid`.
     remote_invalidate: bool = 53 + 1,
+    /// Work requests may register and invalidate it.
+    fast: bool = 54 + 1,
     va: u64 = 64 + 64,
     length: u64 = 128 + 44,
+    /// If it is `fast`, the most pages that it may span.
+    pages: u32 = 172 + 20,
     /// The page table slot of the 4 KiB page that holds `va`. Further pages follow it.
     first_page: u32 = 192 + 32,
 }
@@ -497,6 +556,9 @@ record! {
     max_dest_rd_atomic: u8 = 468 + 8,
     /// Acknowledge after this many packets even if none asks; 0 waits to be asked.
     ack_interval: u8 = 476 + 8,
+    /// A slot of the send ring has 64 << `sq_stride` bytes; 0 to 2.
+    sq_stride: u8 = 484 + 2,
+    rq_stride: u8 = 486 + 2,
 }
 
 record! {
@@ -542,6 +604,13 @@ record! {
     fetch_shift: u8 = 274 + 3,
     /// For the first work request flushed.
     status: Status = 277 + 4,
+    /// Placement is carrying out `send_index`, a registration or an invalidation.
+    local_busy: bool = 281 + 1,
+    /// Flips after each of those, since the keys of descriptors fetched earlier were checked too soon.
+    fetch_epoch: bool = 282 + 1,
+    /// The payload of `unreadable_psn` could not be read, so its work request must fail.
+    unreadable: bool = 283 + 1,
+    unreadable_psn: Psn = 284 + 24,
 }
 
 record! {
@@ -678,8 +747,10 @@ record! {
 record! {
     KeyTrace[8]:
     allowed: bool = 0 + 1,
-    /// Page table slot * 4096 + offset; zero if not allowed or empty.
+    /// Page table slot * 4096 + offset; zero if not allowed, empty, inline or a list.
     position: u64 = 1 + 44,
+    /// A list to send was not kept, since its priority is paused.
+    deferred: bool = 45 + 1,
 }
 
 record! {
@@ -742,6 +813,10 @@ pub mod reg {
     pub const CQ_RING: u16 = 0x60;
     /// For `qp_modify`: the Q_Key for INIT, and the first PSN to expect for RTR or to send for RTS.
     pub const MODIFY_VALUE: u16 = 0x68;
+    /// For `multicast_attach`: the low half of the group's GID.
+    pub const GROUP_LOW: u16 = 0x70;
+    /// Its high half.
+    pub const GROUP_HIGH: u16 = 0x78;
     /// Starts this completion queue, 0 to 1023, on the ring given by `cq_ring` and `cq_log`.
     pub const CQ_INSTALL: u16 = 0x80;
     /// Reads the configuration in this slot of the QP table afresh. Write it after any change there.
@@ -756,10 +831,16 @@ pub mod reg {
     pub const SRQ_INSTALL: u16 = 0x94;
     /// The shared receive queue in bits 20:16; receives posted so far, modulo 2^16, in bits 15:0.
     pub const SRQ_DOORBELL: u16 = 0x98;
-    /// QP doorbells, reloads and modifications written that have not yet taken effect.
+    /// Fills the place in bits 28:24 of the group's bucket with the group and the QPN in bits 23:0, or empties it if bit 31 is clear.
+    pub const MULTICAST_ATTACH: u16 = 0x9c;
+    /// QP doorbells, reloads, modifications and attachments written that have not yet taken effect.
     pub const COMMANDS_PENDING: u16 = 0xa0;
-    /// Takes the oldest interrupt: bit 31 if there is one, and its completion queue in bits 9:0.
+    /// Takes the oldest interrupt: bit 31 if there is one, and its completion queue in bits 9:0. Bit 30 shows that `bus_fault` is set.
     pub const INTERRUPT: u16 = 0xa4;
+    /// 1 until no access is left whose key may have been checked before the latest `tables_changed`.
+    pub const TABLES_CHANGING: u16 = 0xa8;
+    /// Bit 31 once an error response has halted the NIC, with bit 4 for a write and its `read_id` or `write_id` in bits 3:0.
+    pub const BUS_FAULT: u16 = 0xac;
     /// QP table slot in bits 31:16; the `qp_state` to move to in bits 2:0. An illegal step is ignored.
     pub const QP_MODIFY: u16 = 0xb0;
     /// Completion queue in bits 31:22; completions taken so far, modulo 2^22, in bits 21:0.
@@ -772,6 +853,8 @@ pub mod reg {
     pub const OUTCOME_COUNTERS: u16 = 0x180;
     /// A word for each `port_event`.
     pub const PORT_COUNTERS: u16 = 0x200;
+    /// A word for each `rdma_counter`.
+    pub const RDMA_COUNTERS: u16 = 0x280;
     /// Eight `gid` records, one after another. Change only an entry that no QP uses.
     pub const GID_TABLE: u16 = 0x400;
 }
@@ -817,4 +900,8 @@ settings! {
     cq_ring: u64 = 0x60 + 48 reset 0,
     /// For `qp_modify`: the Q_Key for INIT, and the first PSN to expect for RTR or to send for RTS.
     modify_value: u32 = 0x68 + 32 reset 0,
+    /// For `multicast_attach`: the low half of the group's GID.
+    group_low: u64 = 0x70 + 64 reset 0,
+    /// Its high half.
+    group_high: u64 = 0x78 + 64 reset 0,
 }

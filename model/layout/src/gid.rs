@@ -41,10 +41,13 @@ impl Gid {
         Route { encapsulation, vlan: self.vlan, source_ip: self.address(), ..Route::default() }
     }
 
+    /// Whether it has the route's encapsulation and VLAN.
+    pub fn shares_link(&self, route: &Route) -> bool {
+        self.valid && (self.encapsulation, self.vlan) == (route.encapsulation.into(), route.vlan)
+    }
+
     pub fn receives(&self, route: &Route) -> bool {
-        self.valid
-            && (self.encapsulation, self.vlan, self.address())
-                == (route.encapsulation.into(), route.vlan, route.dest_ip)
+        self.shares_link(route) && self.address() == route.dest_ip
     }
 }
 

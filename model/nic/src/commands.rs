@@ -35,6 +35,9 @@ pub fn write_register(
     None
 }
 
+/// The bit of the `interrupt` register that says that `bus_fault` is set.
+pub const INTERRUPT_HALTED: u32 = 1 << 30;
+
 /// What the `interrupt` register shows for this completion queue.
 pub fn interrupt_value(cq: u16) -> u32 {
     1 << 31 | u32::from(cq)

@@ -5,14 +5,17 @@
 
 use crate::commands::{context_address, qp_slot, write_register};
 use crate::commit::{Conditions, Effects, Op, commit};
-use crate::dma::{Appended, CompletionQueues, CqCommand, Placement, PlacementJob, RetireJob, Work, WorkFetch, pieces};
+use crate::dma::{
+    Appended, CompletionQueues, CqCommand, LARGEST_SLOT, Placed, Placement, PlacementJob, RetireJob, Work, WorkFetch,
+};
+use crate::multicast::{Attachment, Groups};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::side::SideStream;
 use crate::transmit::Outgoing;
 use crate::{Counters, HostMemory, SharedReceives, flow_control, parser, priority};
-use roce_layout::{Completion, FrameVerdict, ParsedFrame, PortEvent, QpConfig, Settings, Turn, reg};
+use roce_layout::{Completion, FrameVerdict, ParsedFrame, QpConfig, Settings, Turn, reg};
 use roce_transport::{Clock, Notice, Qp};
-use roce_wire::build_frame;
+use roce_wire::{Headers, build_frame};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -51,10 +54,17 @@ impl<T> Stage<T> {
     }
 }
 
+struct Queued {
+    /// Empty if its payload could not be read.
+    frame: Vec<u8>,
+    headers: Headers,
+    payload_bytes: u32,
+    ends_segment: bool,
+}
+
 #[derive(Default)]
 struct TxQueue {
-    /// Each with whether it ends its segment.
-    frames: Stage<(Vec<u8>, bool)>,
+    frames: Stage<Queued>,
     bytes: usize,
     segments_queued: u8,
     segments_passed: u8,
@@ -81,6 +91,7 @@ pub struct Nic {
     cqs: CompletionQueues,
     interrupts: VecDeque<u16>,
     shared_receives: SharedReceives,
+    groups: Groups,
     placement: Placement,
     commands: VecDeque<(u16, Op)>,
     received: Stage<(ParsedFrame, Vec<u8>)>,
@@ -89,6 +100,8 @@ pub struct Nic {
     notices: Stage<(u16, Notice)>,
     retired: Stage<(u16, Op)>,
     fetched: Stage<(u16, usize, Work)>,
+    /// How many of those were fetched before the tables last changed.
+    stale_work: usize,
     tx: [TxQueue; 8],
     last_turn: usize,
     last_sent: usize,
@@ -104,7 +117,11 @@ impl Nic {
     }
 
     pub fn write_register(&mut self, address: u16, data: u32) {
-        self.shared_receives.write_register(address, data);
+        match address {
+            reg::MULTICAST_ATTACH => self.groups.apply(Attachment::of(data, &self.settings)),
+            reg::TABLES_CHANGED => self.stale_work = self.fetched.0.len(),
+            _ => self.shared_receives.write_register(address, data),
+        }
         self.interrupts.extend(CqCommand::of(address, data).and_then(|command| self.cqs.obey(command)));
         self.commands.extend(write_register(&mut self.settings, &mut self.cqs, address, data));
     }
@@ -117,6 +134,9 @@ impl Nic {
     pub fn read_register(&mut self, address: u16) -> u32 {
         if address == reg::INTERRUPT {
             return self.interrupts.pop_front().map_or(0, crate::commands::interrupt_value);
+        }
+        if address == reg::TABLES_CHANGING {
+            return (self.stale_work > 0).into();
         }
         if address == reg::COMMANDS_PENDING {
             return self.commands.len() as u32;
@@ -131,10 +151,11 @@ impl Nic {
             return;
         }
         let parsed = parser::parse(frame, mac_error, &self.settings);
-        self.counters.count_frame(parsed.verdict);
+        self.counters.count_frame(&parsed);
         match parsed.verdict {
             FrameVerdict::Accepted => {
-                self.received.0.push_back((self.now + STAGE_CYCLES, (parsed, frame.to_vec())));
+                let due = self.now + STAGE_CYCLES;
+                self.received.0.extend(self.groups.copies(parsed).map(|copy| (due, (copy, frame.to_vec()))));
             }
             FrameVerdict::NotRoce => self.side.receive(frame, &mut self.counters),
             FrameVerdict::Pause => {
@@ -158,11 +179,13 @@ impl Nic {
         let priority = priority?;
         self.last_sent = priority;
         let queue = &mut self.tx[priority];
-        let (frame, ends_segment) = queue.frames.pop(now)?;
+        let Queued { frame, headers, payload_bytes, ends_segment } = queue.frames.pop(now)?;
         queue.bytes -= frame.len();
         queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
-        self.counters.count_port(PortEvent::TxPacket);
-        Some(frame)
+        (!frame.is_empty()).then(|| {
+            self.counters.count_sent(&headers, payload_bytes);
+            frame
+        })
     }
 
     /// Whether nothing is under way. Timers may still be running.
@@ -176,7 +199,7 @@ impl Nic {
             && self.fetched.0.is_empty()
             && self.scheduler.ready.iter().all(VecDeque::is_empty)
             && self.side.to_send.is_empty()
-            && self.tx.iter().all(|queue| queue.bytes == 0)
+            && self.tx.iter().all(|queue| queue.frames.0.is_empty())
     }
 
     pub fn cycle(&mut self, memory: &mut HostMemory) {
@@ -233,6 +256,7 @@ impl Nic {
         if !self.tx[priority].holds_less_than(TX_QUEUE_BYTES, TX_QUEUE_SEGMENTS - 8) && !self.is_paused(priority) {
             return None;
         }
+        self.stale_work = self.stale_work.saturating_sub(1);
         self.fetched.pop(self.now).map(|(slot, _, work)| (slot, Op::Work(work)))
     }
 
@@ -275,16 +299,16 @@ impl Nic {
             &self.settings,
         );
         let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
-        self.counters.count_outcome(outcome);
+        self.counters.count_commit(&op, outcome);
         self.scheduler.add(slot, &wakeups, clock.tick);
 
         let answered = self.now + self.host_cycles;
         if let Some(job) = placement {
-            let time = if job.descriptor_address.is_some() { answered } else { self.now };
+            let time = if job.descriptor.is_some() { answered } else { self.now };
             self.jobs.0.push_back((time, (job, frame)));
         }
         if let Some(fetch) = fetch {
-            self.fetch(&fetch, own, memory);
+            self.fetch(&fetch, memory);
         }
         self.retiring.0.extend(retire.map(|job| (answered, job)));
         if let Some(outgoing) = outgoing {
@@ -297,36 +321,46 @@ impl Nic {
         queue.segments_queued = queue.segments_queued.wrapping_add(1);
         for number in 0..outgoing.packets() {
             let packet = outgoing.packet(number, &self.settings);
-            let mut payload = vec![0; packet.bytes as usize];
+            let (mut payload, mut is_readable) = (vec![0; packet.payload.len()], true);
             let mut rest = &mut payload[..];
-            for piece in pieces(packet.position, packet.bytes, memory, &self.settings) {
+            outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
+                is_readable &= !memory.is_broken(piece.address);
                 memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
-            }
+            });
             let fetching =
                 if payload.is_empty() { 0 } else { self.host_cycles + (payload.len() / self.bus_bytes) as u64 };
-            let frame = build_frame(&packet.route, &packet.headers, &payload);
+            let frame = if is_readable { build_frame(&packet.route, &packet.headers, &payload) } else { Vec::new() };
+            self.retired.0.extend((!is_readable).then(|| (self.now, (outgoing.slot, packet.unreadable()))));
             queue.bytes += frame.len();
-            queue.frames.0.push_back((self.now + fetching + STAGE_CYCLES, (frame, number + 1 == outgoing.packets())));
+            let (payload_bytes, ends_segment) = (payload.len() as u32, number + 1 == outgoing.packets());
+            let queued = Queued { frame, headers: packet.headers, payload_bytes, ends_segment };
+            queue.frames.0.push_back((self.now + fetching + STAGE_CYCLES, queued));
         }
     }
 
-    fn fetch(&mut self, fetch: &WorkFetch, priority: usize, memory: &HostMemory) {
+    fn fetch(&mut self, fetch: &WorkFetch, memory: &HostMemory) {
+        let slot = &mut [0; LARGEST_SLOT][..fetch.ring.slot_bytes()];
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
-            let descriptor = memory.read_array(address);
-            let position = fetch.key_request(&descriptor).check(memory, &self.settings);
-            let work = Work { is_reply: fetch.is_reply, index, descriptor, position };
-            self.fetched.0.push_back((self.now + self.host_cycles, (fetch.slot, priority, work)));
+            memory.read(address, slot);
+            let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
+            self.fetched.0.push_back((self.now + self.host_cycles, (fetch.slot, fetch.priority, work)));
         }
     }
 
     fn place(&mut self, job: &PlacementJob, frame: &[u8], memory: &mut HostMemory) {
-        let descriptor = job.descriptor_address.map_or([0; _], |address| memory.read_array(address));
-        let placed = self.placement.place(job, &descriptor, memory, &self.settings);
-        placed.serial.writes.iter().for_each(|(address, word)| memory.write(*address, word));
-        for store in placed.stores {
-            let mut bytes = &frame[store.from..];
-            for piece in Vec::from_iter(pieces(store.position, store.bytes, memory, &self.settings)) {
-                memory.write(piece.address, bytes.split_off(..piece.bytes).expect("the frame holds what is stored"));
+        let (address, bytes) = job.descriptor.unwrap_or_default();
+        let (slot, mut placed) = (&mut [0; LARGEST_SLOT][..bytes], Placed::default());
+        memory.read(address, slot);
+        for part in job.parts(slot) {
+            let position = part.key.map_or(Some(0), |request| request.check(memory, &self.settings));
+            placed = self.placement.place(job, slot, &part, position, memory, &self.settings);
+            let words = placed.serial.writes.iter().map(|(address, word)| (*address, &word[..]));
+            let stores =
+                placed.stores.iter().flatten().map(|(from, piece)| (piece.address, &frame[*from..][..piece.bytes]));
+            for (address, data) in words.chain(stores) {
+                if !memory.is_broken(address) {
+                    memory.write(address, data);
+                }
             }
         }
         if let Some((address, read)) = placed.saved_read {
@@ -349,6 +383,7 @@ impl Nic {
     }
 
     fn complete(&mut self, cq: u16, completion: Completion, memory: &mut HostMemory) {
+        self.counters.count_completion(&completion);
         match self.cqs.append(cq, completion) {
             Some(Appended::Written { address, completion, interrupts }) => {
                 memory.write(address, &completion.pack());

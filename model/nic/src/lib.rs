@@ -11,13 +11,14 @@ pub mod driver;
 mod engine;
 pub mod flow_control;
 mod memory;
+pub mod multicast;
 pub mod parser;
 pub mod scheduler;
 mod shared_receives;
 pub mod side;
 pub mod transmit;
 
-pub use counters::Counters;
+pub use counters::{Counters, counters};
 pub use engine::{Nic, Timing};
 pub use memory::HostMemory;
 pub use shared_receives::SharedReceives;

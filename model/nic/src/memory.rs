@@ -1,6 +1,7 @@
 //! A host's physical memory.
 
-use rustc_hash::FxHashMap;
+use roce_layout::PAGE_BYTES;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const CHUNK: usize = 1024;
 
@@ -8,9 +9,20 @@ const CHUNK: usize = 1024;
 #[derive(Clone, Default)]
 pub struct HostMemory {
     chunks: FxHashMap<u64, Box<[u8; CHUNK]>>,
+    broken_pages: FxHashSet<u64>,
 }
 
 impl HostMemory {
+    /// From now on the bus answers the NIC's accesses to this page with an error. The processor's still work.
+    /// No access to it may be under way.
+    pub fn break_page(&mut self, address: u64) {
+        self.broken_pages.insert(address / PAGE_BYTES);
+    }
+
+    pub fn is_broken(&self, address: u64) -> bool {
+        self.broken_pages.contains(&(address / PAGE_BYTES))
+    }
+
     pub fn read(&self, address: u64, into: &mut [u8]) {
         for (chunk, offset, span) in spans(address, into.len()) {
             let into = &mut into[span];

@@ -1,7 +1,7 @@
 //! The header parser and the ICRC check: what the NIC makes of a received frame.
 
 use roce_layout::{FrameVerdict, ParsedFrame, Settings};
-use roce_wire::{FrameError, Packet, parse_pause};
+use roce_wire::{Encapsulation, FrameError, MULTICAST_QPN, Packet, ipv4, multicast_mac, opcode, parse_pause};
 
 /// Judges a frame of any length, given without its FCS. Of several faults, the first in `FrameVerdict` counts.
 pub fn parse(frame: &[u8], mac_error: bool, settings: &Settings) -> ParsedFrame {
@@ -19,7 +19,13 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
     let route = packet.route();
     let contents = packet.contents();
     let icrc_ok = packet.icrc() == packet.correct_icrc();
-    let gid_index = settings.gids.0.iter().position(|gid| gid.receives(&route));
+    let base = packet.base_headers();
+    let is_ipv4 = (route.encapsulation == Encapsulation::Ipv4, route.dest_ip >> 32 == ipv4(0) >> 32);
+    let to_group = multicast_mac(route.dest_ip) == Some(route.dest_mac) && is_ipv4.0 == is_ipv4.1;
+    let gid_index =
+        settings.gids.0.iter().position(|gid| if to_group { gid.shares_link(&route) } else { gid.receives(&route) });
+    let is_datagram = matches!(base.opcode ^ opcode::UD, opcode::SEND_ONLY | opcode::SEND_ONLY_IMMEDIATE);
+    let for_us = if to_group { is_datagram && base.dest_qp == MULTICAST_QPN } else { route.dest_mac == settings.mac };
     let verdict = if !icrc_ok {
         FrameVerdict::BadIcrc
     } else if packet.check_ip_header().is_err() {
@@ -28,18 +34,21 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
         FrameVerdict::BadLength
     } else if packet.bth_version() != 0 {
         FrameVerdict::BadVersion
-    } else if route.dest_mac != settings.mac || gid_index.is_none() {
+    } else if !for_us || gid_index.is_none() {
         FrameVerdict::ForeignAddress
     } else {
         FrameVerdict::Accepted
     };
-    let (headers, payload) = contents.unwrap_or_else(|_| (packet.base_headers(), 0..0));
+    let (headers, payload) = contents.unwrap_or((base, 0..0));
+    let multicast = to_group && verdict == FrameVerdict::Accepted;
+    let group = if multicast { route.dest_ip } else { 0 };
     ParsedFrame {
         verdict,
         is_roce: true,
         icrc_ok,
         encapsulation: packet.encapsulation().into(),
         has_vlan: packet.has_vlan(),
+        multicast,
         gid_index: gid_index.unwrap_or(0) as u8,
         source_low: route.source_ip as u64,
         source_high: (route.source_ip >> 64) as u64,
@@ -56,8 +65,8 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
         syndrome: headers.syndrome,
         msn: headers.msn | headers.source_qp,
         immediate: headers.immediate,
-        operand: headers.operand,
-        compare: headers.compare,
+        operand: headers.operand | group as u64,
+        compare: headers.compare | (group >> 64) as u64,
         payload_offset: payload.start as u8,
         payload_length: payload.len() as u16,
     }

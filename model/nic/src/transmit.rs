@@ -1,34 +1,44 @@
 //! Segments on their way from the commit stage to the wire.
 
+use crate::commit::Op;
+use crate::dma::Source;
 use crate::priority;
 use roce_layout::{QpConfig, Settings, WorkRequest};
 use roce_transport::{Message, Segment};
-use roce_wire::{Headers, Route};
+use roce_wire::{Headers, Route, opcode};
+use std::ops::Range;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Outgoing {
+    /// Its QP's.
+    pub slot: u16,
     pub segment: Segment,
+    pub source: Source,
     config: QpConfig,
     traffic_class: u8,
-    /// Where the message's buffer starts in the page table.
-    position: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Packet {
     /// The QP that sends it.
     pub qpn: u32,
     pub route: Route,
     pub headers: Headers,
-    /// Where its payload starts in the page table.
-    pub position: u64,
-    pub bytes: u32,
+    /// Within its message.
+    pub payload: Range<u32>,
+}
+
+impl Packet {
+    /// What its QP must hear if host memory fails its payload.
+    pub fn unreadable(&self) -> Op {
+        Op::Unreadable { psn: self.headers.psn, is_response: opcode::is_response(self.headers.opcode) }
+    }
 }
 
 impl Outgoing {
-    pub(crate) fn new(config: &QpConfig, segment: Segment, position: u64, settings: &Settings) -> Self {
+    pub(crate) fn new(slot: u16, config: &QpConfig, segment: Segment, source: Source, settings: &Settings) -> Self {
         let traffic_class = if segment.message == Message::Cnp { settings.cnp_class } else { config.traffic_class };
-        Self { segment, config: *config, traffic_class, position }
+        Self { slot, segment, source, config: *config, traffic_class }
     }
 
     /// A datagram goes where its work request says.
@@ -57,7 +67,6 @@ impl Outgoing {
             udp_source: self.config.udp_source,
             ..settings.gids.0[usize::from(self.config.gid_index)].route_from()
         };
-        let position = self.position + u64::from(payload.start);
-        Packet { qpn: self.config.qpn, route, headers, position, bytes: payload.end - payload.start }
+        Packet { qpn: self.config.qpn, route, headers, payload }
     }
 }

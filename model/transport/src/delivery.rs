@@ -1,6 +1,6 @@
 //! What a received packet asks of host memory, and what the QP hears back.
 
-use roce_layout::{CompletionKind, SavedRead, Status};
+use roce_layout::{CompletionKind, Event, SavedRead, Status, WorkOpcode, WorkRequest};
 use roce_wire::Psn;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,7 +67,34 @@ pub enum Action {
         original: u64,
     },
     /// The packet is invalid. The refusal takes its turn, since an earlier packet may yet fail.
-    Refuse,
+    Refuse(Event),
+    /// This entry of the send queue invalidates a key of our own, or registers it.
+    Local {
+        index: u16,
+        signalled: bool,
+        key: u32,
+        registration: Option<Registration>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Registration {
+    pub va: u64,
+    pub length: u32,
+    pub rights: u8,
+}
+
+impl Action {
+    /// `None` unless the work request acts on a key, and sends nothing.
+    pub fn local(index: u16, work: &WorkRequest) -> Option<Self> {
+        let &WorkRequest { signalled, rkey: key, remote_va: va, length, rights, .. } = work;
+        let registration = match WorkOpcode::from_code(work.opcode)? {
+            WorkOpcode::FastRegister => Some(Registration { va, length, rights }),
+            WorkOpcode::LocalInvalidate => None,
+            _ => return None,
+        };
+        Some(Self::Local { index, signalled, key, registration })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,10 +128,12 @@ pub enum Notice {
     /// The requester may complete work that ends before `psn`.
     Placed { psn: Psn },
     /// A request failed. No later packet was executed, and every receive claimed so far has completed.
-    /// `reported` says that a receive's completion showed the failure.
-    Refused { nak: Acknowledge, reported: bool },
+    /// There is an `event` unless a receive's completion showed the failure.
+    Refused { nak: Acknowledge, event: Option<Event> },
     /// A response failed, likewise.
     Misplaced { psn: Psn, status: Status },
+    /// A registration or an invalidation is over, and has completed if it succeeded.
+    LocalDone { succeeded: bool },
     /// Every packet before the QP's error has been dealt with.
     Drained,
 }
@@ -115,7 +144,7 @@ impl Notice {
         match *self {
             Self::Acknowledge(ack) | Self::AcknowledgeAgain(ack) | Self::Refused { nak: ack, .. } => Some(ack.psn),
             Self::Placed { psn } | Self::Misplaced { psn, .. } => Some(psn),
-            Self::ReadSaved { .. } | Self::DuplicateSaved { .. } | Self::Drained => None,
+            Self::ReadSaved { .. } | Self::DuplicateSaved { .. } | Self::LocalDone { .. } | Self::Drained => None,
         }
     }
 }

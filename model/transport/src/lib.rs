@@ -12,11 +12,12 @@ mod replies;
 mod requester;
 mod responder;
 mod segment;
+mod send_errors;
 mod sender;
 mod states;
 pub mod syndrome;
 
-pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt};
+pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt, Registration};
 pub use qp::Qp;
 pub use rate::Clock;
 pub use segment::{MAX_MESSAGE, Message, Segment, Trailer, packet_count};

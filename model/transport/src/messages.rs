@@ -1,7 +1,7 @@
 //! The responder's handling of SEND and WRITE packets, on every service.
 
 use crate::{Acknowledge, Action, Delivery, MAX_MESSAGE, NETWORK_HEADER_BYTES, Notice, Qp, Receipt, syndrome};
-use roce_layout::{CompletionKind, MessageKind, Outcome, ParsedFrame, Service};
+use roce_layout::{CompletionKind, Event, MessageKind, Outcome, ParsedFrame, Service};
 use roce_wire::opcode::{self, *};
 
 /// Where a packet stands in its message.
@@ -127,6 +127,9 @@ impl Qp {
             self.claim(index, delivery);
         }
         if !fits {
+            if self.is_reliable() {
+                delivery.action = Action::Refuse(Event::QpAccessErr);
+            }
             return Outcome::InvalidRequest;
         }
 

@@ -1,6 +1,6 @@
 //! A QP's whole state, and the steps that concern both of its halves.
 
-use crate::{Clock, Delivery, Notice, syndrome};
+use crate::{Clock, Delivery, Notice};
 use roce_layout::{
     CONTEXT_BYTES, Difference, DrainState, Event, Field, Outcome, ParsedFrame, QpConfig, QpState, ReadRun,
     RequesterState, ResponderState, Service, Settings, SharedState, Status, TimerMode, context_offset as offset,
@@ -149,14 +149,8 @@ impl Qp {
                 self.owe_again(ack);
             }
             Notice::Placed { psn } => self.placed(psn),
-            Notice::Refused { nak, reported } => {
-                if !reported {
-                    self.raise(if nak.syndrome == syndrome::REMOTE_ACCESS {
-                        Event::QpAccessErr
-                    } else {
-                        Event::QpReqErr
-                    });
-                }
+            Notice::Refused { nak, event } => {
+                event.into_iter().for_each(|event| self.raise(event));
                 if self.is_reliable() {
                     self.owe(nak);
                 }
@@ -172,6 +166,7 @@ impl Qp {
                 self.release_receive();
                 self.fail_request(status);
             }
+            Notice::LocalDone { succeeded } => self.finish_local(succeeded),
             Notice::Drained => self.shared.drain = DrainState::Done,
         }
     }

@@ -96,6 +96,8 @@ impl Qp {
         let requester = &mut self.requester;
         // A late response can overtake a resend, which must then skip ahead.
         requester.rewind |= packets > requester.send_psn.since(requester.unacked_psn);
+        // An earlier copy of that packet may have got through.
+        requester.unreadable &= packets <= requester.unreadable_psn.since(requester.unacked_psn);
         requester.unacked_psn = requester.unacked_psn.advance(packets);
         (requester.retries_left, requester.rnr_retries_left) = (self.config.retry_count, self.config.rnr_retry);
         (requester.resent, requester.blocked, requester.timer) = (false, false, TimerMode::Off);

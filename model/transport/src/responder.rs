@@ -2,7 +2,7 @@
 
 use crate::messages::Part;
 use crate::{ATOMIC_BYTES, Acknowledge, Action, Delivery, MAX_MESSAGE, Notice, Qp, packet_count, syndrome};
-use roce_layout::{MessageKind, Outcome, ParsedFrame, SavedRead};
+use roce_layout::{Event, MessageKind, Outcome, ParsedFrame, SavedRead};
 use roce_wire::{Psn, opcode};
 
 impl Qp {
@@ -31,7 +31,9 @@ impl Qp {
         match outcome {
             Outcome::OutOfBuffer => self.nak(syndrome::RNR | self.config.min_rnr_timer, delivery),
             Outcome::InvalidRequest => {
-                delivery.action = Action::Refuse;
+                if delivery.action == Action::Nothing {
+                    delivery.action = Action::Refuse(Event::QpReqErr);
+                }
                 self.enter_error();
             }
             _ => {}
@@ -51,22 +53,25 @@ impl Qp {
         self.responder.msn = (self.responder.msn + 1) & 0xff_ffff;
     }
 
-    /// Whether this is a READ or an atomic that the QP may answer.
-    fn allows_read(&self, packet: &ParsedFrame) -> bool {
-        match packet.opcode {
-            opcode::READ_REQUEST => self.config.remote_read && packet.dma_length <= MAX_MESSAGE,
+    /// Why the QP may not answer this as a READ or an atomic.
+    fn objection_to_read(&self, packet: &ParsedFrame) -> Option<Event> {
+        let (has_right, is_sound) = match packet.opcode {
+            opcode::READ_REQUEST => (self.config.remote_read, packet.dma_length <= MAX_MESSAGE),
             opcode::COMPARE_SWAP | opcode::FETCH_ADD => {
-                self.config.remote_atomic && packet.va.is_multiple_of(ATOMIC_BYTES.into())
+                (self.config.remote_atomic, packet.va.is_multiple_of(ATOMIC_BYTES.into()))
             }
-            _ => false,
-        }
+            _ => (false, false),
+        };
+        if has_right { (!is_sound).then_some(Event::QpAccessErr) } else { Some(Event::QpReqErr) }
     }
 
     fn receive_read(&mut self, packet: &ParsedFrame, delivery: &mut Delivery) -> Outcome {
         let responder = &self.responder;
         let unanswered = responder.reply_tail.wrapping_sub(responder.reply_head) - u16::from(responder.duplicates);
-        let has_slot = unanswered < self.config.max_dest_rd_atomic.into();
-        if responder.message != MessageKind::None || !self.allows_read(packet) || !has_slot {
+        let interrupts = (responder.message != MessageKind::None).then_some(Event::QpReqErr);
+        let lacks_slot = (unanswered >= self.config.max_dest_rd_atomic.into()).then_some(Event::QpAccessErr);
+        if let Some(event) = interrupts.or(self.objection_to_read(packet)).or(lacks_slot) {
+            delivery.action = Action::Refuse(event);
             return Outcome::InvalidRequest;
         }
         self.count_message();
@@ -96,7 +101,7 @@ impl Qp {
         let packets = packet_count(packet.dma_length, self.config.mtu_log);
         let seen_before =
             responder.has_read && (packets..=Psn::WINDOW).contains(&responder.read_end_psn.since(packet.psn));
-        if !self.allows_read(packet) || !seen_before {
+        if self.objection_to_read(packet).is_some() || !seen_before {
             return;
         }
         // The requester has gone back, and will ask again for whatever follows.

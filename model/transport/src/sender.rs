@@ -1,6 +1,6 @@
 //! The requester's handling of work requests.
 
-use crate::{ATOMIC_BYTES, Clock, MAX_MESSAGE, Message, Qp, Segment, Trailer, packet_count};
+use crate::{ATOMIC_BYTES, Action, Clock, MAX_MESSAGE, Message, Qp, Segment, Trailer, packet_count};
 use roce_layout::{QpState, ReadRun, Service, Status, TimerMode, WorkOpcode, WorkRequest};
 use roce_wire::Psn;
 
@@ -21,6 +21,7 @@ impl Qp {
     fn sender_may_run(&self) -> bool {
         let requester = &self.requester;
         matches!(self.shared.state, QpState::Rts | QpState::Sqd)
+            && !requester.local_busy
             && !(requester.rewind || requester.blocked || requester.timer == TimerMode::Rnr || self.shared.paced)
     }
 
@@ -31,7 +32,8 @@ impl Qp {
         next_batch(waiting, requester.fetch_index.wrapping_sub(requester.send_index), requester.fetch_shift)
     }
 
-    /// Sends the next part of a work request. `allowed` is the verdict on its key; `may_send` is the port's.
+    /// Sends the next part of a work request. `buffer` is the verdict on its buffer; `may_send` is the port's.
+    /// A registration or an invalidation sets `local_busy` instead, and is then the caller's to carry out.
     ///
     /// A work request cannot change until it completes, so any copy of the right one will do. Others
     /// are ignored, and whatever cannot be sent now is fetched again.
@@ -39,14 +41,14 @@ impl Qp {
         &mut self,
         index: u16,
         work: &WorkRequest,
-        allowed: bool,
+        buffer: Status,
         may_send: bool,
         clock: Clock,
     ) -> Option<Segment> {
         if index != self.requester.send_index {
             return None;
         }
-        let segment = if may_send && self.sender_may_run() { self.try_send(work, allowed, clock) } else { None };
+        let segment = if may_send && self.sender_may_run() { self.try_send(work, buffer, clock) } else { None };
         let requester = &mut self.requester;
         if requester.send_index == index || requester.fetch_index == index {
             requester.fetch_index = requester.send_index;
@@ -55,19 +57,30 @@ impl Qp {
     }
 
     /// The work request's opcode, or why it must fail.
-    fn vet(&self, work: &WorkRequest, allowed: bool) -> Result<WorkOpcode, Status> {
+    fn vet(&self, work: &WorkRequest, buffer: Status) -> Result<WorkOpcode, Status> {
         use WorkOpcode::*;
         let opcode = WorkOpcode::from_code(work.opcode).filter(|opcode| match self.config.service {
             Service::Rc => true,
-            Service::Uc => matches!(opcode, Send | SendImmediate | Write | WriteImmediate),
+            Service::Uc => {
+                matches!(opcode, Send | SendImmediate | Write | WriteImmediate | LocalInvalidate | FastRegister)
+            }
             Service::Ud => matches!(opcode, Send | SendImmediate),
         });
         let is_atomic = matches!(opcode, Some(CompareSwap | FetchAdd));
         let longest = if self.config.service == Service::Ud { self.mtu() } else { MAX_MESSAGE };
+        let is_local = matches!(opcode, Some(LocalInvalidate | FastRegister));
+        let has_list = work.sge_count > 0;
+        let requester = &self.requester;
+        let is_unreadable = requester.unreadable
+            && requester.unreadable_psn.since(requester.message_psn) < packet_count(work.length, self.config.mtu_log);
         match opcode {
             None => Err(Status::LocQpOpErr),
+            Some(_) if (is_atomic || is_local) && (has_list || work.is_inline) => Err(Status::LocQpOpErr),
+            Some(opcode) if work.is_inline && (has_list || opcode == Read) => Err(Status::LocQpOpErr),
+            Some(opcode) if is_local => Ok(opcode),
             Some(_) if work.length > longest || (is_atomic && work.length != ATOMIC_BYTES) => Err(Status::LocLenErr),
-            Some(_) if !allowed || (is_atomic && !work.local_va.is_multiple_of(ATOMIC_BYTES.into())) => {
+            Some(_) if buffer != Status::Success => Err(buffer),
+            Some(_) if is_unreadable || (is_atomic && !work.local_va.is_multiple_of(ATOMIC_BYTES.into())) => {
                 Err(Status::LocProtErr)
             }
             Some(opcode) => Ok(opcode),
@@ -91,19 +104,27 @@ impl Qp {
             }
             WorkOpcode::CompareSwap => Message::Atomic { va, rkey, operand, compare: Some(compare) },
             WorkOpcode::FetchAdd => Message::Atomic { va, rkey, operand, compare: None },
+            WorkOpcode::LocalInvalidate | WorkOpcode::FastRegister => unreachable!("{opcode} sends nothing"),
         }
     }
 
-    fn try_send(&mut self, work: &WorkRequest, allowed: bool, clock: Clock) -> Option<Segment> {
+    fn try_send(&mut self, work: &WorkRequest, buffer: Status, clock: Clock) -> Option<Segment> {
         let requester = &mut self.requester;
         if self.shared.state == QpState::Sqd && [requester.message_psn, requester.high_psn] == [requester.send_psn; 2] {
             requester.blocked = true;
             return None;
         }
-        let opcode = match self.vet(work, allowed) {
+        let opcode = match self.vet(work, buffer) {
             Ok(opcode) => opcode,
             Err(status) => return self.reject(status),
         };
+        // Earlier work may need the key for a resend, and going back must not come here again.
+        if Action::local(0, work).is_some() {
+            let requester = &mut self.requester;
+            requester.local_busy = requester.retire_index == requester.send_index;
+            requester.blocked = !requester.local_busy;
+            return None;
+        }
         let total = packet_count(work.length, self.config.mtu_log);
         let psn = self.requester.send_psn;
         let done = psn.since(self.requester.message_psn);
@@ -155,11 +176,21 @@ impl Qp {
     /// Completions keep their order, so a bad work request fails only once those before it are done.
     fn reject(&mut self, status: Status) -> Option<Segment> {
         if self.requester.retire_index == self.requester.send_index {
-            self.fail_request(status);
+            self.fail_send(status);
         } else {
             self.requester.blocked = true;
         }
         None
+    }
+
+    pub(crate) fn finish_local(&mut self, succeeded: bool) {
+        let r = &mut self.requester;
+        (r.local_busy, r.fetch_epoch) = (false, !r.fetch_epoch);
+        if succeeded {
+            [r.retire_index, r.send_index, r.fetch_index] = [r.send_index.wrapping_add(1); 3];
+        } else {
+            self.fail_send(Status::LocQpOpErr);
+        }
     }
 
     /// Records the READ about to be sent for the first time, if there is room for it.

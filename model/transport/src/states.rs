@@ -1,13 +1,13 @@
 //! A QP's life from RESET to RESET, and the events that report it.
 
 use crate::Qp;
-use roce_layout::{DrainState, Event, QpState, SharedState};
+use roce_layout::{DrainState, Event, QpState, SharedState, Status};
 use roce_wire::Psn;
 
 impl Qp {
     /// Whether it takes packets.
     pub fn is_ready(&self) -> bool {
-        matches!(self.shared.state, QpState::Rtr | QpState::Rts | QpState::Sqd)
+        matches!(self.shared.state, QpState::Rtr | QpState::Rts | QpState::Sqd | QpState::Sqe)
     }
 
     pub(crate) fn raise(&mut self, event: Event) {
@@ -33,12 +33,18 @@ impl Qp {
             }
             (Init, Rtr) => self.responder.expected_psn = psn,
             (Rtr, Rts) => {
+                self.start_sending_at(psn);
                 let r = &mut self.requester;
-                [r.send_psn, r.message_psn, r.high_psn, r.unacked_psn, r.placed_psn, r.retire_psn] = [psn; 6];
                 (r.retries_left, r.rnr_retries_left) = (self.config.retry_count, self.config.rnr_retry);
             }
             (Rts, Sqd) => self.shared.draining = true,
             (Sqd, Rts) => (self.shared.draining, self.requester.blocked) = (false, false),
+            // The work request that failed must have been flushed.
+            (Sqe, Rts) if self.requester.status == Status::Success => {
+                self.start_sending_at(self.requester.high_psn);
+                let r = &mut self.requester;
+                (r.send_index, r.fetch_index, r.blocked) = (r.retire_index, r.retire_index, false);
+            }
             (Reset, _) => return,
             (_, Error) => return self.enter_error(),
             (_, Reset) => {
@@ -49,6 +55,11 @@ impl Qp {
             _ => return,
         }
         self.shared.state = target;
+    }
+
+    fn start_sending_at(&mut self, psn: Psn) {
+        let r = &mut self.requester;
+        [r.send_psn, r.message_psn, r.high_psn, r.unacked_psn, r.placed_psn, r.retire_psn] = [psn; 6];
     }
 
     /// One of its completions was lost. `event` names the queue if this was its first loss.
@@ -67,8 +78,8 @@ impl Qp {
     /// Raises the events that say that work has come to an end.
     pub fn note_quiet(&mut self) {
         let Self { config, requester: r, responder, shared, .. } = *self;
-        if shared.draining && r.retire_index == r.send_index && r.send_psn == r.message_psn && r.send_psn == r.high_psn
-        {
+        let has_started = r.local_busy || r.send_psn != r.message_psn || r.send_psn != r.high_psn;
+        if shared.draining && r.retire_index == r.send_index && !has_started {
             self.shared.draining = false;
             self.raise(Event::SqDrained);
         }

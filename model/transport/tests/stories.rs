@@ -80,7 +80,7 @@ impl Story {
     }
 
     fn send(&mut self, work: &WorkRequest) -> Option<Segment> {
-        self.qp.send(self.qp.requester.send_index, work, true, true, self.clock)
+        self.qp.send(self.qp.requester.send_index, work, Status::Success, true, self.clock)
     }
 
     /// Reports that `count` more work requests are done, the next starting at `psn`, and lets a resend begin.

@@ -127,6 +127,11 @@ impl<'a> Packet<'a> {
             _ => return Err(FrameError::NotRoce),
         };
         let bth_offset = ip_offset + encapsulation.bytes_before_bth();
+        // The shortest Ethernet frame ends before an IPv6 packet's UDP header would.
+        let next_header = frame.get(ip_offset..ip_offset + GRH_BYTES).map(|ip| IpNumber(ip[6]));
+        if encapsulation == Encapsulation::Ipv6 && next_header.is_some_and(|next| next != IpNumber::UDP) {
+            return Err(FrameError::NotRoce);
+        }
         require(bth_offset, frame.len())?;
         let ip = &frame[ip_offset..];
         let (protocol, ip_bytes) = match encapsulation {

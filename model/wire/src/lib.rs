@@ -6,6 +6,7 @@ mod fields;
 mod frame;
 mod headers;
 mod icrc;
+mod multicast;
 pub mod opcode;
 mod pause;
 mod psn;
@@ -14,6 +15,7 @@ pub use build::{Route, build_frame, ipv4, mark_congestion, mend_checksums};
 pub use fields::field_at;
 pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};
 pub use headers::Headers;
+pub use multicast::{MULTICAST_QPN, multicast_mac};
 pub use pause::{build_pfc, parse_pause};
 pub use psn::Psn;
 

@@ -2,10 +2,12 @@
 
 use super::handshake::{Steady, Wait};
 use super::outstanding::Outstanding;
-use super::{Beat, Burst, BusConfig, lane_mask, moves};
+use super::{Beat, Burst, BusConfig, Faults, OKAY, lane_mask, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
+use crate::scenario::BusStream;
 use crate::{Block, Failure, Random};
+use roce_layout::WriteId;
 use roce_nic::driver::Driver;
 use std::collections::VecDeque;
 
@@ -24,6 +26,7 @@ pub(crate) struct WriteInputs {
     pub wready: bool,
     /// The ID of a response.
     pub b: Option<u8>,
+    pub bresp: u8,
 }
 
 /// The strobed bytes of a burst.
@@ -31,6 +34,7 @@ pub(crate) struct WriteInputs {
 struct Write {
     address: u64,
     data: Vec<u8>,
+    response: u8,
 }
 
 impl Write {
@@ -40,6 +44,7 @@ impl Write {
 }
 
 pub(crate) struct WriteSlave {
+    pub faults: Faults,
     config: BusConfig,
     rng: Random,
     inputs: WriteInputs,
@@ -61,6 +66,7 @@ pub(crate) struct WriteSlave {
 impl WriteSlave {
     pub fn new(config: BusConfig, rng: Random) -> Self {
         Self {
+            faults: Faults::default(),
             rng,
             inputs: WriteInputs::default(),
             addresses: VecDeque::new(),
@@ -84,8 +90,11 @@ impl WriteSlave {
         driver: &mut Driver,
         observer: &mut impl Observer,
     ) -> Result<WriteInputs, Box<Failure>> {
-        while let Some((id, Write { address, data })) = self.writes.next_access(cycle) {
-            driver.memory_mut().write(*address, data);
+        while let Some((id, Write { address, data, response })) = self.writes.next_access(cycle) {
+            *response = self.faults.response(id, *address, driver, &mut self.rng);
+            if *response == OKAY {
+                driver.memory_mut().write(*address, data);
+            }
             observer.write_visible(id, *address, data)?;
             ensure(driver.nic_may_write(*address, data.len()), cycle, Block::Scoreboard, || {
                 format!("{} bytes were written at {address:#x}, outside all that the NIC may write", data.len())
@@ -97,6 +106,13 @@ impl WriteSlave {
         if self.inputs.b.is_none() {
             let due = self.writes.choose(cycle, host.reorder, &mut self.rng);
             self.inputs.b = due.filter(|_| moves(&mut self.rng, host.stall));
+            if let Some(id) = self.inputs.b {
+                let &mut Write { address, response, .. } = self.writes.oldest(id);
+                self.inputs.bresp = response;
+                if let Some(id) = WriteId::from_code(id).filter(|_| response != OKAY) {
+                    observer.access_failed(BusStream::Write(id), address);
+                }
+            }
         }
         Ok(self.inputs)
     }
@@ -150,7 +166,7 @@ impl WriteSlave {
     }
 
     fn issue(&mut self, cycle: u64, id: u8, observer: &mut impl Observer) -> Verdict {
-        let next = Write { address: 0, data: self.spare_buffers.pop().unwrap_or_default() };
+        let next = Write { data: self.spare_buffers.pop().unwrap_or_default(), ..Write::default() };
         let write = std::mem::replace(&mut self.assembly, next);
         self.addresses.pop_front();
         self.beats_assembled = 0;

@@ -1,12 +1,10 @@
 //! The processor's side of the AXI4-Lite register bus.
 
 use super::handshake::{Steady, Wait};
-use super::{BusConfig, moves};
+use super::{BusConfig, OKAY, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::{Block, Failure, Random};
-
-const OKAY: u8 = 0;
 
 /// What the NIC drives.
 #[derive(Clone, Copy, Default)]

@@ -28,8 +28,10 @@ use crate::observer::Verdict;
 use crate::scenario::Host;
 use crate::{Block, Random};
 use rand::{Rng, RngExt};
+use roce_nic::driver::Driver;
 
 pub(crate) const MAX_BUS_BYTES: usize = 128;
+const OKAY: u8 = 0;
 
 /// What all of one NIC's bus drivers share.
 #[derive(Clone)]
@@ -38,6 +40,21 @@ pub(crate) struct BusConfig {
     pub host: Host,
     /// The most cycles that the NIC may keep a bus waiting.
     pub patience: u64,
+}
+
+/// Decides which of one direction's bursts get an error response.
+#[derive(Default)]
+pub(crate) struct Faults {
+    /// The next burst with this ID does, unless it is for a region's page.
+    pub doomed_id: Option<u8>,
+}
+
+impl Faults {
+    /// OKAY, or else SLVERR or DECERR.
+    fn response(&mut self, id: u8, address: u64, driver: &Driver, rng: &mut Random) -> u8 {
+        let is_doomed = self.doomed_id.take_if(|doomed| *doomed == id && !driver.is_user_memory(address)).is_some();
+        if is_doomed || driver.memory().is_broken(address) { rng.random_range(2..=3) } else { OKAY }
+    }
 }
 
 /// Whether a channel that stalls with this chance moves in this cycle.

@@ -30,7 +30,7 @@ ports!(RxPorts: "_i" tvalid tdata tkeep tlast tuser,);
 ports!(TxPorts: "_o" tvalid tdata tkeep tlast, "_i" tready,);
 ports!(SideTxPorts: "_i" tvalid tdata tkeep tlast, "_o" tready,);
 ports!(AddressPorts: "_o" valid id addr len size burst, "_i" ready,);
-ports!(DataPorts: "_o" wvalid wdata wstrb wlast bready rready, "_i" wready bvalid bid rvalid rid rdata rlast,);
+ports!(DataPorts: "_o" wvalid wdata wstrb wlast bready rready, "_i" wready bvalid bid bresp rvalid rid rdata rlast rresp,);
 ports!(RegisterPorts:
     "_o" awready wready bvalid bresp arready rvalid rdata rresp,
     "_i" awvalid awaddr wvalid wdata bready arvalid araddr rready,
@@ -83,7 +83,7 @@ impl Pins {
 
     pub fn trace(&self) -> Option<Trace<'_>> {
         let (sim, ports) = (&self.sim, &self.trace);
-        let events = sim.get(ports.events) as u16;
+        let events = sim.get(ports.events) as u32;
         (events != 0).then(|| Trace {
             events,
             frame: sim.bytes(ports.frame),
@@ -150,6 +150,7 @@ impl Pins {
     pub fn set_reads(&mut self, inputs: &ReadInputs) {
         self.sim.set(self.ar.ready, inputs.arready.into());
         self.offer(self.data.rvalid, self.data.rid, inputs.r.as_ref().map(|&(id, _)| id));
+        self.set_value(self.data.rresp, inputs.r.as_ref().map(|_| inputs.rresp));
         self.set_beat(self.data.rdata, self.data.rlast, inputs.r.as_ref().map(|(_, beat)| beat));
     }
 
@@ -157,6 +158,7 @@ impl Pins {
         self.sim.set(self.aw.ready, inputs.awready.into());
         self.sim.set(self.data.wready, inputs.wready.into());
         self.offer(self.data.bvalid, self.data.bid, inputs.b);
+        self.set_value(self.data.bresp, inputs.b.map(|_| inputs.bresp));
     }
 
     pub fn set_registers(&mut self, inputs: RegisterInputs) {

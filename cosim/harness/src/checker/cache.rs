@@ -69,9 +69,7 @@ impl Checker {
         let (slot, op) = match kind {
             OpKind::Packet => {
                 let ordinal = self.receive.looked_up;
-                let packet =
-                    demand!(self.receive.frame(ordinal), Block::QpCache, "a PACKET entered, but none waits").parsed;
-                self.receive.looked_up += 1;
+                let packet = demand!(self.receive.next_packet(), Block::QpCache, "a PACKET entered, but none waits");
                 return Ok((qp_slot(packet.dest_qp, &self.settings), Op::Packet(packet), Some(ordinal)));
             }
             OpKind::SqDoorbell | OpKind::RqDoorbell | OpKind::Reload | OpKind::Modify => {
@@ -101,6 +99,7 @@ impl Checker {
             OpKind::Overflow => {
                 demand!(self.completions.lost.pop(), Block::Completion, "OVERFLOW entered, but no completion was lost")
             }
+            OpKind::Unreadable => self.unreadable_reported()?,
             OpKind::Fill | OpKind::Evict => {
                 return Err(mismatch(Block::QpCache, "a look-up", "kind", "an operation", kind));
             }
@@ -275,6 +274,8 @@ impl Checker {
             "{summary} gave {}, though the scenario has no faults",
             effects.outcome
         );
+        self.counters.count_commit(&pending.op, effects.outcome);
+        self.transmit.is_heard |= trace.kind == OpKind::Unreadable;
         self.hand_out(slot, pending.frame, effects, clock.tick);
         Ok(())
     }
@@ -303,7 +304,6 @@ impl Checker {
 
     fn hand_out(&mut self, slot: u16, frame: Option<u64>, effects: Effects, tick: u64) {
         let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
-        self.counters.count_outcome(outcome);
         self.cache.scheduler.add(slot, &wakeups, tick);
         if let Some(record) = frame.and_then(|frame| self.receive.record(frame)) {
             record.outcome = Some(outcome);

@@ -108,6 +108,8 @@ impl Checker {
             Block::Completion,
             "a completion was made that was not expected"
         );
+        self.counters.count_completion(&next.completion);
+        self.regions.reported(next.fence.serial(), self.work.fetching.served, self.work.fetching.len());
         let appended = completions.rings.append(next.cq, next.completion);
         match demand!(
             appended,
@@ -203,6 +205,12 @@ impl Checker {
     }
 
     pub(super) fn interrupt_seen(&mut self) -> Check {
+        if self.bus_fault() != 0
+            && let Some(halt) = &mut self.halt
+        {
+            halt.signalled_at = self.cycle;
+            return Ok(());
+        }
         let completions = &mut self.completions;
         require!(
             !completions.interrupts.is_empty(),

@@ -36,6 +36,7 @@ impl Summary {
             Op::Packet(packet) => (packet.dest_qp, Some(packet.psn), packet.opcode),
             Op::Work(work) if !work.is_reply => (qp.config.qpn, Some(qp.requester.send_psn), 0),
             Op::Notices(notices) => (qp.config.qpn, notices.last().and_then(Notice::psn), 0),
+            Op::Unreadable { psn, .. } => (qp.config.qpn, Some(*psn), 0),
             Op::Timer { .. } | Op::Retired(_) => (qp.config.qpn, Some(qp.requester.unacked_psn), 0),
             _ => (qp.config.qpn, None, 0),
         };

@@ -14,7 +14,7 @@ pub(super) struct Access {
     pub bytes: u64,
     pub subject: Subject,
     /// For payload, its place in the page table.
-    position: u64,
+    position: Option<u64>,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ fn advance(accesses: &mut Queue<Access>, bytes: u64) {
     match accesses.at_mut(0) {
         Some(access) if access.bytes > bytes => {
             (access.address, access.position, access.bytes) =
-                (access.address + bytes, access.position + bytes, access.bytes - bytes);
+                (access.address + bytes, access.position.map(|position| position + bytes), access.bytes - bytes);
         }
         _ => drop(accesses.pop()),
     }
@@ -68,7 +68,7 @@ pub(super) fn excerpt(bytes: &[u8], offset: usize) -> String {
 
 impl HostBus {
     pub fn expect_read(&mut self, id: ReadId, address: u64, bytes: usize, subject: Subject) {
-        self.reads[id as usize].expected.push(Access { address, bytes: bytes as u64, subject, position: 0 });
+        self.reads[id as usize].expected.push(Access { address, bytes: bytes as u64, subject, position: None });
     }
 
     pub fn expect_payload_read(&mut self, piece: roce_nic::dma::Piece, subject: Subject) {
@@ -77,10 +77,10 @@ impl HostBus {
     }
 
     pub fn expect_write(&mut self, id: WriteId, address: u64, data: &[u8], subject: Subject) {
-        self.expect_write_at(id, 0, address, data, subject);
+        self.expect_write_at(id, None, address, data, subject);
     }
 
-    pub fn expect_write_at(&mut self, id: WriteId, position: u64, address: u64, data: &[u8], subject: Subject) {
+    pub fn expect_write_at(&mut self, id: WriteId, position: Option<u64>, address: u64, data: &[u8], subject: Subject) {
         let stream = &mut self.writes[id as usize];
         stream.expected.push(Access { address, bytes: data.len() as u64, subject, position });
         stream.data.push(data);
@@ -100,10 +100,14 @@ impl HostBus {
 impl Checker {
     pub(super) fn check_read(&mut self, id: u8, address: u64, length: u64) -> Check {
         let id = demand!(ReadId::from_code(id), Block::Dma, "a read of {address:#x} has the unknown ID {id}");
+        self.count_burst(false)?;
         self.checked.dma += 1;
         let for_page = |accesses: &Queue<Access>| {
             length == Page::BYTES as u64
-                && accesses.iter().any(|access| page_address(access.position, &self.settings) == address)
+                && accesses
+                    .iter()
+                    .filter_map(|access| access.position)
+                    .any(|at| page_address(at, &self.settings) == address)
         };
         let is_needed = match id {
             ReadId::TxRegion => length == Region::BYTES as u64 && self.work_needs_region(address),
@@ -181,6 +185,7 @@ impl Checker {
     pub(super) fn check_write(&mut self, id: u8, address: u64, data: &[u8]) -> Check {
         let id = demand!(WriteId::from_code(id), Block::Dma, "a write to {address:#x} has the unknown ID {id}");
         let bytes = data.len() as u64;
+        self.count_burst(true)?;
         self.checked.dma += 1;
         let subject = match id {
             WriteId::Completion => self.check_completion(address, data)?,
@@ -192,12 +197,23 @@ impl Checker {
                 );
                 Subject::default()
             }
+            WriteId::Serial if self.validates_region_early(address) => {
+                return Err(fault(
+                    Block::Dma,
+                    format_args!("the region at {address:#x} is made valid before its bounds are in memory"),
+                ));
+            }
             WriteId::Context | WriteId::SavedRead | WriteId::Payload | WriteId::Serial => {
                 self.check_stream_write(id, address, data)?
             }
         };
-        self.bus.writes[id as usize].issued.push_back((Access { address, bytes, subject, position: 0 }, false));
+        self.bus.writes[id as usize].issued.push_back((Access { address, bytes, subject, position: None }, false));
         Ok(())
+    }
+
+    fn validates_region_early(&self, address: u64) -> bool {
+        let is_flags = address.is_multiple_of(Region::BYTES as u64) && self.placement.target.is_none();
+        is_flags && !self.bus.writes[WriteId::Serial as usize].issued.is_empty()
     }
 
     fn check_stream_write(&mut self, id: WriteId, address: u64, data: &[u8]) -> Check<Subject> {

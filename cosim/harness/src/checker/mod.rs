@@ -3,12 +3,14 @@
 
 mod cache;
 mod completions;
+mod halt;
 mod history;
 mod host_bus;
 mod pause;
 mod placement;
 mod queue;
 mod receive;
+mod regions;
 mod registers;
 mod side;
 #[cfg(test)]
@@ -21,8 +23,9 @@ pub use receive::FrameRecord;
 
 use crate::fail::failure;
 use crate::observer::{Observer, Trace, Verdict};
+use crate::scenario::BusStream;
 use crate::{Block, Checked};
-use roce_layout::{CommitTrace, FetchTrace, KeyTrace, LookupTrace, Settings, TraceEvent};
+use roce_layout::{CommitTrace, FetchTrace, KeyTrace, LookupTrace, Region, Settings, TraceEvent};
 use roce_nic::{Counters, HostMemory};
 use std::fmt;
 
@@ -98,7 +101,9 @@ pub struct Checker {
     completions: completions::Completions,
     transmit: transmit::Transmit,
     side: side::Side,
+    regions: regions::Regions,
     bus: host_bus::HostBus,
+    halt: Option<halt::Halt>,
     watchdog: watchdog::Watchdog,
     history: history::History,
 }
@@ -121,7 +126,9 @@ impl Checker {
             completions: Default::default(),
             transmit: Default::default(),
             side: Default::default(),
+            regions: Default::default(),
             bus: Default::default(),
+            halt: None,
             watchdog: Default::default(),
             history: Default::default(),
         }
@@ -129,6 +136,14 @@ impl Checker {
 
     pub fn checked(&self) -> Checked {
         self.checked
+    }
+
+    /// Takes the driver's regions that are being deregistered, whose keys may pass or fail meanwhile.
+    #[inline]
+    pub fn set_withdrawn(&mut self, withdrawn: &[Region]) {
+        if self.regions.withdrawn != withdrawn {
+            self.regions.withdrawn = withdrawn.to_vec();
+        }
     }
 
     /// Fails if anything is still expected.
@@ -187,6 +202,12 @@ impl Checker {
                 has(TraceEvent::SideFull),
             )?;
         }
+        if has(TraceEvent::Attached) {
+            self.attached()?;
+        }
+        if has(TraceEvent::Sought) {
+            self.members_sought()?;
+        }
         if has(TraceEvent::TxSide) {
             self.side.ends_at = Some(self.cycle);
         }
@@ -210,6 +231,7 @@ impl Observer for Checker {
 
     fn register_requested(&mut self, address: u16) {
         self.registers.interrupt_when_asked = self.completions.is_announced();
+        self.registers.halted_when_asked = self.bus_fault() != 0;
         self.registers.value_when_asked = self.register(address).map_or(0, |(_, value)| value);
     }
 
@@ -236,6 +258,10 @@ impl Observer for Checker {
     fn write_visible(&mut self, id: u8, address: u64, _data: &[u8]) -> Verdict {
         let check = self.check_visible(id, address);
         self.progress(check)
+    }
+
+    fn access_failed(&mut self, stream: BusStream, address: u64) {
+        self.access_has_failed(stream, address);
     }
 
     fn trace(&mut self, trace: &Trace, memory: &HostMemory) -> Verdict {

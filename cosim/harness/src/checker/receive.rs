@@ -5,7 +5,9 @@ use super::queue::{Bytes, Queue};
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use roce_layout::{Field, FrameVerdict, Outcome, ParsedFrame, PortEvent};
+use roce_nic::multicast::{Attachment, Groups};
 use roce_nic::{flow_control, parser, priority};
+use std::collections::VecDeque;
 
 /// Cycles from a frame's last beat to the parser's verdict.
 pub(super) const PARSER_DEADLINE: u64 = 16;
@@ -37,7 +39,10 @@ pub(super) struct Stored {
     space: u64,
     /// Where it lies among all bytes stored.
     bytes: std::ops::Range<u64>,
-    pub placed: bool,
+    /// Its copies that placement has not finished with.
+    unplaced: usize,
+    /// For a group, once it has been sought: the QPs whose copies have yet to enter.
+    members: Option<VecDeque<u32>>,
 }
 
 #[derive(Default)]
@@ -48,6 +53,8 @@ pub(super) struct Receive {
     stored_bytes: Bytes,
     /// How many of the frames ever stored have entered the QP cache.
     pub looked_up: u64,
+    groups: Groups,
+    pub attachments: Queue<Attachment>,
     frames: u64,
     space_taken: u64,
     space_released: u64,
@@ -69,11 +76,19 @@ impl Receive {
         records.get_mut(number.checked_sub(*first)? as usize)
     }
 
-    /// Hands a frame to placement, after which it may leave.
-    pub fn place(&mut self, ordinal: u64) -> Option<&[u8]> {
+    /// The next copy to enter the QP cache.
+    pub fn next_packet(&mut self) -> Option<ParsedFrame> {
+        let frame = self.stored.at_mut(self.looked_up.checked_sub(self.stored.served)? as usize)?;
+        let dest_qp = if frame.parsed.multicast { frame.members.as_mut()?.pop_front()? } else { frame.parsed.dest_qp };
+        self.looked_up += u64::from(frame.members.as_ref().is_none_or(VecDeque::is_empty));
+        Some(ParsedFrame { dest_qp, ..frame.parsed })
+    }
+
+    /// Hands a frame to placement. It may leave after the last part of its last copy.
+    pub fn place(&mut self, ordinal: u64, is_last_part: bool) -> Option<&[u8]> {
         let oldest = self.stored.front()?.bytes.start;
         let frame = self.stored.at_mut(ordinal.checked_sub(self.stored.served)? as usize)?;
-        frame.placed = true;
+        frame.unplaced -= usize::from(is_last_part);
         Some(&self.stored_bytes.waiting()[(frame.bytes.start - oldest) as usize..(frame.bytes.end - oldest) as usize])
     }
 }
@@ -129,7 +144,7 @@ impl Checker {
             let frame =
                 demand!(receive.stored.pop(), Block::Dma, "the receive buffer released a frame, but holds none");
             require!(
-                frame.placed,
+                frame.unplaced == 0,
                 Block::Dma,
                 "{} left the buffer before it was placed",
                 describe(frame.number, &frame.parsed)
@@ -138,7 +153,29 @@ impl Checker {
             receive.space_released += frame.space;
             receive.held[priority(frame.parsed.traffic_class)] -= frame.space;
         }
+        self.update_pause();
+        Ok(())
+    }
+
+    pub(super) fn update_pause(&mut self) {
         self.pause.buffer_holds(&self.receive.held, &self.settings, self.ready_cycles);
+    }
+
+    pub(super) fn attached(&mut self) -> Check {
+        let receive = &mut self.receive;
+        receive.groups.apply(demand!(
+            receive.attachments.pop(),
+            Block::Registers,
+            "a group changed, but nothing was written"
+        ));
+        Ok(())
+    }
+
+    pub(super) fn members_sought(&mut self) -> Check {
+        let Receive { stored, groups, .. } = &mut self.receive;
+        let next = stored.iter().position(|frame| frame.parsed.multicast && frame.members.is_none());
+        let frame = demand!(next.and_then(|at| stored.at_mut(at)), Block::Parser, "a group was sought for no frame");
+        frame.unplaced = frame.members.insert(groups.copies(frame.parsed).map(|copy| copy.dest_qp).collect()).len();
         Ok(())
     }
 
@@ -158,7 +195,7 @@ impl Checker {
         }
         self.checked.parser += 1;
         self.checked.icrc += u64::from(parsed.is_roce);
-        self.counters.count_frame(parsed.verdict);
+        self.counters.count_frame(&parsed);
 
         let receive = &mut self.receive;
         let bytes = receive.arriving_bytes.take(frame.length).expect("pushed with its frame");
@@ -207,7 +244,7 @@ impl Checker {
         receive.stored_bytes.push(bytes);
         let bytes = receive.total_stored..receive.total_stored + frame.length as u64;
         receive.total_stored = bytes.end;
-        receive.stored.push(Stored { number: frame.number, parsed, space, bytes, placed: false });
+        receive.stored.push(Stored { number: frame.number, parsed, space, bytes, unplaced: 1, members: None });
         Ok(())
     }
 }

@@ -5,9 +5,10 @@ use super::{Check, Checker, mismatch};
 use crate::Block;
 use roce_layout::{PortEvent, reg};
 use roce_nic::SharedReceives;
-use roce_nic::commands::write_register;
+use roce_nic::commands::{INTERRUPT_HALTED, write_register};
 use roce_nic::commit::Op;
 use roce_nic::dma::CqCommand;
+use roce_nic::multicast::Attachment;
 use roce_transport::Clock;
 use std::collections::VecDeque;
 
@@ -19,6 +20,7 @@ pub(super) struct Registers {
     pub commands: Queue<(u16, Op)>,
     pub value_when_asked: u32,
     pub interrupt_when_asked: bool,
+    pub halted_when_asked: bool,
     pub shared_receives: SharedReceives,
     /// Writes to those, each with the cycle from which it holds.
     delayed: VecDeque<(u64, u16, u32)>,
@@ -42,6 +44,9 @@ impl Checker {
             self.registers.catch_up(self.cycle);
             self.registers.delayed.push_back((self.cycle + WRITE_LATENCY, address, data));
         }
+        if address == reg::MULTICAST_ATTACH {
+            self.receive.attachments.push(Attachment::of(data, &self.settings));
+        }
         CqCommand::of(address, data).into_iter().for_each(|command| self.completions.commands.push(command));
         if self.settings.enable {
             self.registers.enabled_at.get_or_insert(self.cycle + WRITE_LATENCY);
@@ -56,13 +61,24 @@ impl Checker {
     /// The name and value of a register that the model predicts.
     pub(super) fn register(&self, address: u16) -> Option<(&'static str, u32)> {
         let setting = || self.settings.words().into_iter().find(|&(at, _)| at == address);
-        self.counters.read(address).or_else(|| setting().map(|(_, word)| ("its setting", word)))
+        let fault = (address == reg::BUS_FAULT).then(|| ("bus_fault", self.bus_fault()));
+        self.counters.read(address).or(fault).or_else(|| setting().map(|(_, word)| ("its setting", word)))
     }
 
     /// A counter may show any value that it had during the read.
     pub(super) fn check_register(&mut self, address: u16, data: u32) -> Check {
         if address == reg::INTERRUPT {
-            return self.interrupt_read(data, self.registers.interrupt_when_asked);
+            let shows_halt = data & INTERRUPT_HALTED != 0;
+            if ![self.registers.halted_when_asked, self.bus_fault() != 0].contains(&shows_halt) {
+                return Err(mismatch(
+                    Block::Registers,
+                    "an interrupt",
+                    "whether the NIC has halted",
+                    !shows_halt,
+                    shows_halt,
+                ));
+            }
+            return self.interrupt_read(data & !INTERRUPT_HALTED, self.registers.interrupt_when_asked);
         }
         let Some((name, now)) = self.register(address) else { return Ok(()) };
         // The RTL counts a pause frame as it leaves, which is before the MAC has taken it.

@@ -5,9 +5,9 @@ use super::host_bus::excerpt;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
-use roce_layout::{FetchTrace, PortEvent, ReadId};
+use roce_layout::{FetchTrace, ReadId};
 use roce_nic::HostMemory;
-use roce_nic::dma::pieces;
+use roce_nic::commit::Op;
 use roce_nic::transmit::{Outgoing, Packet};
 use roce_wire::{build_frame, field_at, opcode, parse_pause};
 use std::collections::VecDeque;
@@ -30,6 +30,8 @@ pub(super) struct Fetching {
     /// Its segment's ordinal within the priority, and its number within that.
     place: (u64, u32),
     pub packet: Packet,
+    /// Its QP's slot, if host memory fails its payload.
+    unreadable: Option<u16>,
 }
 
 pub(super) struct Leaving {
@@ -44,6 +46,9 @@ pub(super) struct Transmit {
     pub queues: [PriorityQueue; 8],
     pub fetching: Queue<Fetching>,
     pub leaving: Queue<Leaving>,
+    /// Whether the QP of the packet at the gate has been told that it is unreadable, and whether that has committed.
+    is_reported: bool,
+    pub is_heard: bool,
     icrcs: VecDeque<u32>,
     /// The ready cycle in which the latest frame started.
     pub started_at: u64,
@@ -93,19 +98,34 @@ impl Checker {
             "priority {priority} fetched packet {number} of a segment that has none such"
         );
         let packet = outgoing.packet(number, &self.settings);
-        for piece in pieces(packet.position, packet.bytes, memory, &self.settings) {
+        let mut unreadable = None;
+        outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
+            unreadable = unreadable.or(memory.is_broken(piece.address).then_some(outgoing.slot));
             self.bus.expect_payload_read(piece, subject(&packet));
-        }
-        self.transmit.fetching.push(Fetching { priority, place: (segments.served + ahead, number), packet });
+        });
+        self.transmit.fetching.push(Fetching {
+            priority,
+            place: (segments.served + ahead, number),
+            packet,
+            unreadable,
+        });
         Ok(())
     }
 
+    pub(super) fn unreadable_reported(&mut self) -> Check<(u16, Op)> {
+        let is_new = !std::mem::replace(&mut self.transmit.is_reported, true);
+        let op = self.transmit.fetching.front().and_then(|next| Some((next.unreadable?, next.packet.unreadable())));
+        Ok(demand!(op.filter(|_| is_new), Block::Dma, "UNREADABLE entered, but no payload at the gate has failed"))
+    }
+
     pub(super) fn packet_gated(&mut self, passed: bool) -> Check {
-        let Fetching { priority, place, packet } =
+        let Fetching { priority, place, packet, unreadable } =
             demand!(self.transmit.fetching.pop(), Block::Wire, "the gate took a packet, but none was fetched");
         let name = Named(&packet);
-        let payload = self.bus.reads[ReadId::Payload as usize].data.take(packet.bytes as usize);
+        let payload = self.bus.reads[ReadId::Payload as usize].data.take(packet.payload.len());
         let payload = demand!(payload, Block::Dma, "{name} reached the gate before its payload had been read");
+        let is_heard = std::mem::take(&mut self.transmit.is_heard);
+        self.transmit.is_reported = false;
         let queue = &mut self.transmit.queues[priority];
         let is_next = place == (queue.segments.served, queue.packets_passed);
         if !passed {
@@ -130,6 +150,11 @@ impl Checker {
             queue.segments.pop();
             queue.packets_passed = 0;
         }
+        if unreadable.is_some() {
+            require!(is_heard, Block::Dma, "{name} passed the gate before its QP had heard that its payload failed");
+            return Ok(());
+        }
+        self.counters.count_sent(&packet.headers, payload.len() as u32);
         let frame = build_frame(&packet.route, &packet.headers, payload);
         self.transmit.leaving.push(Leaving {
             packet,
@@ -137,7 +162,6 @@ impl Checker {
             passed_at: self.ready_cycles,
             side_words_before: self.side.words_sent,
         });
-        self.counters.count_port(PortEvent::TxPacket);
         Ok(())
     }
 

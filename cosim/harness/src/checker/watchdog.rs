@@ -122,6 +122,7 @@ impl Checker {
         }
         queue!(Block::QpCache, (slot, _) in work.checked => "{}: the look-up for its fetched work", cache.subject(*slot));
         queue!(Block::QpCache, (slot, op) in self.registers.commands => "{}: the look-up for its {}", cache.subject(*slot), op.kind());
+        queue!(Block::Registers, attachment in receive.attachments => "{attachment:x?}");
         queue!(Block::QpCache, Step, receive.looked_up, frame = receive.frame(receive.looked_up) => "the look-up for received frame {}", frame.number);
         queue!(Block::Dma, frame in receive.stored => "the release of received frame {}", frame.number);
         queue!(Block::Dma, (fetch, index) in work.fetching => "{}: the key check of descriptor {index}", cache.subject(fetch.slot));
@@ -164,6 +165,9 @@ impl Checker {
     }
 
     pub(super) fn check_leftovers(&self) -> Check {
+        if self.halt.is_some() {
+            return Ok(());
+        }
         self.first_awaited().or((!self.side.is_idle()).then_some(Block::Wire)).map_or(Ok(()), |block| {
             Err(fault(block, format_args!("the run ended while it awaited:{}", self.awaited())))
         })
@@ -180,9 +184,10 @@ impl Checker {
                 frame.last_beat
             );
         }
+        self.check_halted()?;
         self.check_pause_deadline()?;
         self.check_side_deadlines()?;
-        if self.cycle.is_multiple_of(PERIOD) { self.check_queues() } else { Ok(()) }
+        if self.cycle.is_multiple_of(PERIOD) && self.halt.is_none() { self.check_queues() } else { Ok(()) }
     }
 
     fn check_queues(&mut self) -> Check {

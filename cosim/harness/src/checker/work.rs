@@ -2,12 +2,12 @@
 
 use super::history::Subject;
 use super::queue::Queue;
-use super::{Check, Checker, demand, mismatch};
+use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use roce_layout::{KeyTrace, ReadId};
 use roce_nic::HostMemory;
 use roce_nic::commit::Op;
-use roce_nic::dma::{self, DESCRIPTOR_BYTES, KeyRequest, WorkFetch, region_address};
+use roce_nic::dma::{KeyRequest, Source, WorkFetch, region_address};
 
 #[derive(Default)]
 pub(super) struct Work {
@@ -22,7 +22,7 @@ pub(super) fn compare_verdicts(
     model: Option<u64>,
     rtl: KeyTrace,
 ) -> Check {
-    if rtl == (KeyTrace { allowed: model.is_some(), position: model.unwrap_or(0) }) {
+    if (rtl.allowed, rtl.position) == (model.is_some(), model.unwrap_or(0)) {
         return Ok(());
     }
     let name = match request {
@@ -41,29 +41,39 @@ impl Checker {
     pub(super) fn expect_work(&mut self, fetch: WorkFetch) {
         let subject = self.cache.subject(fetch.slot);
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
-            self.bus.expect_read(ReadId::Work, address, DESCRIPTOR_BYTES, subject);
+            self.bus.expect_read(ReadId::Work, address, fetch.ring.slot_bytes(), subject);
             self.work.fetching.push((fetch, index));
         }
     }
 
     pub(super) fn work_needs_region(&self, address: u64) -> bool {
-        let (descriptors, _) = self.bus.reads[ReadId::Work as usize].data.waiting().as_chunks();
-        std::iter::zip(self.work.fetching.iter(), descriptors).any(|((fetch, _), descriptor)| {
-            region_address(fetch.key_request(descriptor).key, &self.settings) == address
+        let mut data = self.bus.reads[ReadId::Work as usize].data.waiting();
+        let mut slots =
+            self.work.fetching.iter().map_while(|(fetch, _)| Some((fetch, data.split_off(..fetch.ring.slot_bytes())?)));
+        slots.any(|(fetch, slot)| {
+            fetch.key_requests(slot).any(|request| region_address(request.key, &self.settings) == address)
         })
     }
 
     pub(super) fn work_checked(&mut self, verdict: KeyTrace, memory: &HostMemory) -> Check {
+        let ordinal = self.work.fetching.served;
         let (fetch, index) =
             demand!(self.work.fetching.pop(), Block::Dma, "a descriptor's key was checked, but none is being fetched");
         let subject = self.cache.subject(fetch.slot);
-        let descriptor = self.bus.take_read(ReadId::Work, subject)?;
-        let request = fetch.key_request(&descriptor);
-        let position = request.check(memory, &self.settings);
-        compare_verdicts(subject, Some(request), position, verdict)?;
-        self.work
-            .checked
-            .push((fetch.slot, Op::Work(dma::Work { is_reply: fetch.is_reply, index, descriptor, position })));
+        let slot = self.bus.reads[ReadId::Work as usize].data.take(fetch.ring.slot_bytes());
+        let slot = demand!(slot, Block::Dma, "{subject}: used a WORK read before it had returned");
+        let mut work = fetch
+            .work(index, slot, |request| self.regions.check(request, verdict, Some(ordinal), memory, &self.settings));
+        let position = work.source.as_ref().ok().map(|source| if let Source::Pages(at) = source { *at } else { 0 });
+        compare_verdicts(subject, fetch.key_requests(slot).next(), position, verdict)?;
+        work.deferred = verdict.deferred;
+        let may_defer = matches!(work.source, Ok(Source::List(_))) && self.pause.may_wait(fetch.priority, self.cycle);
+        require!(
+            may_defer || !work.deferred,
+            Block::Dma,
+            "{subject}: deferred work that is not a list on a paused priority"
+        );
+        self.work.checked.push((fetch.slot, Op::Work(work)));
         self.checked.dma += 1;
         Ok(())
     }

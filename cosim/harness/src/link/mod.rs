@@ -64,6 +64,11 @@ impl Link {
         self.endpoints = endpoints;
     }
 
+    /// Forgets the frames on their way, and stops making any up.
+    pub fn clear(&mut self) {
+        (self.lanes, self.sources) = Default::default();
+    }
+
     /// From now on, loses all that `side` sends to this QP.
     pub fn cut(&mut self, side: usize, dest_qp: u32) {
         self.lanes[side].cut_qps.insert(dest_qp);

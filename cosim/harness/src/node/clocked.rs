@@ -2,9 +2,9 @@
 
 use crate::fail::ensure;
 use crate::observer::Verdict;
-use crate::scenario::counters;
 use crate::{Block, Failure};
 use roce_layout::reg;
+use roce_nic::counters;
 use std::collections::BTreeMap;
 
 /// How long idleness must last to be believed: a surplus transaction may still be in a pipeline.

@@ -77,11 +77,12 @@ impl NodeConfig {
             ..reset.addressed_by(&roce_wire::Route::default())
         };
         let injects = !scenario.inject.is_empty();
+        let halts = scenario.reset.iter().any(|reset| reset.bus_error.is_some());
         Self {
             hardware,
             settings,
             host: scenario.host.clone(),
-            faultless: !scenario.may_lose_packets() && !injects,
+            faultless: !scenario.may_lose_packets() && !injects && !halts,
             shares_wire: injects || !scenario.pause.is_empty() || link.may(link.duplicate, Action::Duplicate),
             side_stall: scenario.side_stall(0),
         }

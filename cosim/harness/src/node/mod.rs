@@ -12,6 +12,7 @@ pub use rtl::RtlNode;
 
 use crate::bus::SentFrame;
 use crate::observer::Verdict;
+use crate::scenario::BusStream;
 use crate::{Checked, SetupError};
 use roce_nic::driver::Driver;
 use std::collections::VecDeque;
@@ -36,6 +37,14 @@ pub trait Node: Clocked {
     fn side_to_send(&mut self) -> &mut VecDeque<Vec<u8>>;
     /// The oldest frame out of the side stream that has not been taken.
     fn take_side(&mut self) -> Option<Vec<u8>>;
+
+    /// Resets the NIC and its buses, whatever they are doing, and opens a new driver on fresh memory.
+    fn reset(&mut self, config: &NodeConfig, seed: u64) -> Result<(), SetupError>;
+
+    /// Makes the next access of this stream fail, other than to a region's page. Says whether the node has such a bus.
+    fn fail_access(&mut self, _stream: BusStream) -> bool {
+        false
+    }
 
     /// Fails if anything expected of the NIC is left over.
     fn finish(&mut self) -> Verdict {

@@ -75,6 +75,11 @@ impl Node for ModelNode {
         &mut self.driver
     }
 
+    fn reset(&mut self, config: &NodeConfig, seed: u64) -> Result<(), SetupError> {
+        *self = Self { cycle: self.cycle, ..Self::new(config, seed)? };
+        Ok(())
+    }
+
     fn interrupt(&self) -> bool {
         self.nic.interrupt()
     }

@@ -7,6 +7,7 @@ use crate::bus::{
 use crate::checker::{Checker, CheckerConfig};
 use crate::fail::failure;
 use crate::observer::{Observer, Verdict};
+use crate::scenario::BusStream;
 use crate::{Block, Checked, Random, SetupError};
 use rand::{Rng, SeedableRng};
 use roce_nic::driver::Driver;
@@ -18,6 +19,16 @@ const RESET_CYCLES: u64 = 8;
 
 pub struct RtlNode {
     pins: Pins,
+    around: Surroundings,
+    cycle: u64,
+    /// The first cycle after the latest reset.
+    starts_at: u64,
+    /// Before that reset.
+    checked: Checked,
+}
+
+/// All that a reset makes new.
+struct Surroundings {
     driver: Driver,
     checker: Checker,
     registers: RegisterMaster,
@@ -27,18 +38,14 @@ pub struct RtlNode {
     tx: MacTx,
     side_rx: SideConsumer,
     side_tx: SideProducer,
-    cycle: u64,
 }
 
-impl RtlNode {
-    /// Its first steps hold the NIC in reset.
-    pub fn new(library: &Library, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+impl Surroundings {
+    fn new(config: &NodeConfig, driver_seed: u64, rng: &mut Random) -> Result<Self, SetupError> {
         let hardware = config.hardware;
         let bus = BusConfig { bytes: hardware.bus_bytes, host: config.host.clone(), patience: config.patience() };
-        let mut rng = Random::seed_from_u64(seed);
         Ok(Self {
-            driver: Driver::open(config.settings, rng.next_u64())?,
-            pins: Pins::find(library.instantiate(rng.next_u64()), rng.fork())?,
+            driver: Driver::open(config.settings, driver_seed)?,
             checker: Checker::new(CheckerConfig {
                 bus_bytes: hardware.bus_bytes,
                 cache_entries: hardware.cache_entries,
@@ -55,18 +62,13 @@ impl RtlNode {
             tx: MacTx::new(config.wire()),
             side_rx: SideConsumer::new(bus.bytes, config.side_stall, rng.fork()),
             side_tx: SideProducer::new(&bus, rng.fork()),
-            cycle: 0,
         })
     }
 
-    pub fn checker(&mut self) -> &mut Checker {
-        &mut self.checker
-    }
-
     /// Everything before the clock edge, in the order that `Observer` promises.
-    fn exchange(&mut self) -> Verdict {
-        let Self { pins, driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx, cycle } = self;
-        let cycle = *cycle;
+    fn exchange(&mut self, pins: &mut Pins, cycle: u64) -> Verdict {
+        let Self { driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx } = self;
+        checker.set_withdrawn(driver.withdrawn());
         checker.begin_cycle(cycle, tx.is_ready(cycle))?;
         if pins.interrupt() {
             checker.interrupt_high()?;
@@ -74,7 +76,7 @@ impl RtlNode {
         pins.set_tx_ready(tx.is_ready(cycle));
         pins.set_registers(registers.exchange(cycle, &pins.registers(), || driver.take_register_write(), checker)?);
         pins.set_rx(rx.drive(cycle, checker)?.as_ref());
-        pins.set_reads(reads.drive(cycle, driver.memory(), checker)?);
+        pins.set_reads(reads.drive(cycle, driver, checker)?);
         pins.set_writes(writes.drive(cycle, driver, checker)?);
         if let Some(trace) = pins.trace() {
             checker.trace(&trace, driver.memory())?;
@@ -99,15 +101,30 @@ impl RtlNode {
     }
 }
 
+impl RtlNode {
+    /// Its first steps hold the NIC in reset.
+    pub fn new(library: &Library, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+        let mut rng = Random::seed_from_u64(seed);
+        let driver_seed = rng.next_u64();
+        let pins = Pins::find(library.instantiate(rng.next_u64()), rng.fork())?;
+        let around = Surroundings::new(config, driver_seed, &mut rng)?;
+        Ok(Self { pins, around, cycle: 0, starts_at: RESET_CYCLES, checked: Checked::default() })
+    }
+
+    pub fn checker(&mut self) -> &mut Checker {
+        &mut self.around.checker
+    }
+}
+
 impl Clocked for RtlNode {
     fn cycle(&self) -> u64 {
         self.cycle
     }
 
     fn step(&mut self) -> Verdict {
-        let in_reset = self.cycle < RESET_CYCLES;
+        let in_reset = self.cycle < self.starts_at;
         self.pins.set_reset(in_reset);
-        let verdict = if in_reset { Ok(()) } else { self.exchange() };
+        let verdict = if in_reset { Ok(()) } else { self.around.exchange(&mut self.pins, self.cycle) };
         // A failing cycle is clocked too, so that the waves hold it.
         let clocked = self.pins.sim.cycle().map_err(|stopped| failure(self.cycle, Block::Simulator, stopped));
         self.cycle += 1;
@@ -115,61 +132,82 @@ impl Clocked for RtlNode {
     }
 
     fn start_read(&mut self, address: u16) {
-        self.registers.start_read(address);
+        self.around.registers.start_read(address);
     }
 
     fn take_value_read(&mut self) -> Option<u32> {
-        self.registers.take_value_read()
+        self.around.registers.take_value_read()
     }
 
     fn is_idle(&self) -> bool {
-        self.busy_bus().is_none() && self.checker.is_idle()
+        self.around.busy_bus().is_none() && self.around.checker.is_idle()
     }
 
     fn awaited(&self) -> String {
-        if self.checker.is_idle() { self.busy_bus().unwrap_or("nothing").into() } else { self.checker.awaited() }
+        if self.around.checker.is_idle() {
+            self.around.busy_bus().unwrap_or("nothing").into()
+        } else {
+            self.around.checker.awaited()
+        }
     }
 }
 
 impl Node for RtlNode {
     fn driver(&mut self) -> &mut Driver {
-        &mut self.driver
+        &mut self.around.driver
     }
 
     fn interrupt(&self) -> bool {
-        self.cycle >= RESET_CYCLES && self.pins.interrupt()
+        self.cycle >= self.starts_at && self.pins.interrupt()
     }
 
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
-        self.rx.push(frame, mac_error);
+        self.around.rx.push(frame, mac_error);
     }
 
     fn take_sent(&mut self) -> Option<SentFrame> {
-        self.tx.sent.pop_front()
+        self.around.tx.sent.pop_front()
     }
 
     fn sending_since(&self) -> Option<u64> {
-        self.tx.in_progress.as_ref().map(|frame| frame.started)
+        self.around.tx.in_progress.as_ref().map(|frame| frame.started)
     }
 
     fn side_to_send(&mut self) -> &mut VecDeque<Vec<u8>> {
-        &mut self.side_tx.frames
+        &mut self.around.side_tx.frames
     }
 
     fn take_side(&mut self) -> Option<Vec<u8>> {
-        self.side_rx.frames.pop_front()
+        self.around.side_rx.frames.pop_front()
     }
 
     fn occupy_wire(&mut self, bytes: usize) {
-        self.tx.wire.carry_frame(self.cycle, bytes);
+        self.around.tx.wire.carry_frame(self.cycle, bytes);
+    }
+
+    fn reset(&mut self, config: &NodeConfig, seed: u64) -> Result<(), SetupError> {
+        let mut rng = Random::seed_from_u64(seed);
+        (self.checked, self.starts_at) = (self.checked(), self.cycle + RESET_CYCLES);
+        self.around = Surroundings::new(config, rng.next_u64(), &mut rng)?;
+        Ok(())
+    }
+
+    fn fail_access(&mut self, stream: BusStream) -> bool {
+        match stream {
+            BusStream::Read(id) => self.around.reads.faults.doomed_id = Some(id as u8),
+            BusStream::Write(id) => self.around.writes.faults.doomed_id = Some(id as u8),
+        }
+        true
     }
 
     fn finish(&mut self) -> Verdict {
-        self.checker.finish()
+        self.around.checker.finish()
     }
 
     fn checked(&self) -> Checked {
-        self.checker.checked()
+        let mut checked = self.checked;
+        checked += self.around.checker.checked();
+        checked
     }
 
     fn start_waves(&mut self, path: &Path) -> Result<(), SetupError> {

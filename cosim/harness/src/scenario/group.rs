@@ -12,6 +12,8 @@ pub struct QpGroup {
     pub service: Service,
     /// The first connection has QPN 1 on both sides.
     pub qp1: bool,
+    /// Only the first connection sends, and to all QPs of the other side.
+    pub multicast: bool,
     pub encapsulation: Vec<Carrier>,
     /// The chance that a connection is on a VLAN.
     pub vlan: f64,
@@ -54,6 +56,7 @@ impl Default for QpGroup {
             count: 1,
             service: Service::Rc,
             qp1: false,
+            multicast: false,
             encapsulation: vec![Carrier::Ipv4],
             vlan: 0.0,
             mtu: 1024.into(),
@@ -104,6 +107,14 @@ impl QpGroup {
         tables.map(|traffic| traffic.size.max()).max().unwrap_or(0)
     }
 
+    pub(crate) fn max_sge(&self) -> u8 {
+        self.traffic.iter().map(|traffic| traffic.sges.max() as u8).max().unwrap_or(0)
+    }
+
+    pub(crate) fn max_inline(&self) -> u8 {
+        self.traffic.iter().map(Traffic::max_inline).max().unwrap_or(0)
+    }
+
     pub(crate) fn receive_slots(&self) -> u64 {
         self.srq_slots.unwrap_or(self.ring_slots)
     }
@@ -131,7 +142,10 @@ impl QpGroup {
     pub(crate) fn regions(&self) -> u64 {
         let keys =
             |traffic: &Traffic| if traffic.ops.contains(&Op::SendInvalidate) { 1 + traffic.victims() } else { 0 };
-        let each = self.traffic.iter().map(|traffic| 2 + u64::from(traffic.error.is_some()) + keys(traffic));
+        let each = self
+            .traffic
+            .iter()
+            .map(|traffic| 2 + u64::from(traffic.error.is_some()) + keys(traffic) + traffic.fast_regions());
         2 + self.traffic.len() as u64 + self.count * (u64::from(self.has_inboxes()) + each.sum::<u64>())
     }
 
@@ -177,7 +191,9 @@ impl Service {
     pub(crate) fn has(self, opcode: WorkOpcode) -> bool {
         match opcode {
             WorkOpcode::Send | WorkOpcode::SendImmediate => true,
-            WorkOpcode::Write | WorkOpcode::WriteImmediate => self != Self::Ud,
+            WorkOpcode::Write | WorkOpcode::WriteImmediate | WorkOpcode::LocalInvalidate | WorkOpcode::FastRegister => {
+                self != Self::Ud
+            }
             _ => self == Self::Rc,
         }
     }

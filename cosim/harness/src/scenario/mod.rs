@@ -5,6 +5,7 @@
 mod environment;
 mod group;
 mod parse;
+mod reset;
 mod side;
 mod traffic;
 mod validate;
@@ -13,6 +14,8 @@ mod values;
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
 pub use group::{Carrier, Interrupts, QpGroup, Service};
 pub use parse::ScenarioError;
+pub use reset::{BusStream, Reset};
+pub use roce_nic::counters;
 pub use side::SideFrames;
 pub use traffic::{Mistake, Op, Traffic};
 pub use values::Numbers;
@@ -34,6 +37,7 @@ pub struct Scenario {
     pub pause: Vec<Pause>,
     pub inject: Vec<Inject>,
     pub side: Vec<SideFrames>,
+    pub reset: Vec<Reset>,
     pub expect: Expect,
 }
 
@@ -116,14 +120,4 @@ impl Scenario {
             Service::Ud => false,
         }
     }
-}
-
-/// Every counter's lower-case name and register address.
-pub fn counters() -> impl Iterator<Item = (String, u16)> {
-    use roce_layout::{FrameVerdict, Outcome, PortEvent, reg};
-    let frames = FrameVerdict::ALL.iter().map(|&code| (code.name(), reg::FRAME_COUNTERS, code as u16));
-    let outcomes = Outcome::ALL.iter().filter(|&&code| code != Outcome::None);
-    let outcomes = outcomes.map(|&code| (code.name(), reg::OUTCOME_COUNTERS, code as u16));
-    let port = PortEvent::ALL.iter().map(|&code| (code.name(), reg::PORT_COUNTERS, code as u16));
-    frames.chain(outcomes).chain(port).map(|(name, base, code)| (name.to_ascii_lowercase(), base + 4 * code))
 }

@@ -1,7 +1,8 @@
 //! The work posted on connections.
 
 use super::{Numbers, Service, Sides, values};
-use roce_layout::{Status, WorkOpcode};
+use roce_layout::{Event, Status, WorkOpcode};
+use roce_nic::driver::MAX_INLINE;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -25,6 +26,12 @@ pub struct Traffic {
     pub receive_delay: Numbers,
     /// The chance that a work request is fenced.
     pub fence: f64,
+    /// How many buffers a work request's list has, and its receive's. With 0 it has none.
+    pub sges: Numbers,
+    /// The chance that a SEND or WRITE is inline, if it is short enough.
+    pub inline: f64,
+    /// The chance that a message's own buffer is registered just before it, and invalidated just after.
+    pub register: f64,
     /// How many words the atomics of all the group's connections work on.
     pub words: u64,
     /// What is wrong with the first message.
@@ -51,6 +58,9 @@ impl Default for Traffic {
             signal_every: 1,
             receive_delay: 0.into(),
             fence: 0.0,
+            sges: 0.into(),
+            inline: 0.0,
+            register: 0.0,
             words: 1,
             error: None,
             status: Status::Success,
@@ -99,6 +109,37 @@ impl Traffic {
     /// How many of the peer's regions each connection may invalidate.
     pub(crate) fn victims(&self) -> u64 {
         self.count.min(64)
+    }
+
+    pub(crate) fn max_inline(&self) -> u8 {
+        if self.inline > 0.0 { self.size.max().min(MAX_INLINE as u64) as u8 } else { 0 }
+    }
+
+    /// How many fast regions are used in turn. Each use is three work requests.
+    pub(crate) fn fast_regions(&self) -> u64 {
+        let registers = self.register > 0.0 || self.error.is_some_and(Mistake::registers);
+        if registers { self.depth / 3 + 2 } else { 0 }
+    }
+
+    /// For a mistake that spoils a region, whether that is the poster's, and whether the message comes from it.
+    pub(crate) fn spoilt_region(&self) -> Option<(bool, bool)> {
+        let is_own = match self.error? {
+            Mistake::LocalBusError | Mistake::LocalDeregistered => true,
+            Mistake::RemoteBusError | Mistake::RemoteDeregistered => false,
+            _ => return None,
+        };
+        Some((is_own, is_own != self.fetches() && !self.has_atomics()))
+    }
+
+    /// What the peer raises when it refuses the first message, unless a receive shows that.
+    pub(crate) fn refusal_event(&self) -> Option<Event> {
+        match self.status {
+            _ if self.receive_status != Status::WrFlushErr => None,
+            Status::RemInvReqErr if self.error != Some(Mistake::RemoteMisaligned) => Some(Event::QpReqErr),
+            Status::RemInvReqErr | Status::RemAccessErr => Some(Event::QpAccessErr),
+            Status::RemOpErr => Some(Event::QpFatal),
+            _ => None,
+        }
     }
 
     /// How many buffers are used in turn. Only on RC does a completion show that one is free again.
@@ -176,6 +217,13 @@ pub enum Mistake {
     LocalMisaligned,
     RemoteMisaligned,
     InvalidatedKey,
+    InvalidatedLkey,
+    BadRegistration,
+    BadList,
+    LocalBusError,
+    RemoteBusError,
+    LocalDeregistered,
+    RemoteDeregistered,
 }
 
 impl Mistake {
@@ -189,11 +237,27 @@ impl Mistake {
             Self::ReceiveTooShort | Self::BadReceiveKey => is_send,
             Self::NoReceive => is_send || op == Op::WriteImmediate,
             Self::LocalMisaligned | Self::RemoteMisaligned => is_atomic,
+            Self::InvalidatedLkey | Self::BadRegistration | Self::LocalBusError => true,
+            Self::BadList | Self::LocalDeregistered => !is_atomic,
+            // Whether its receive shows the failure would depend on which packet meets it.
+            Self::RemoteBusError => op != Op::WriteImmediate,
+            Self::RemoteDeregistered => op != Op::WriteImmediate && !is_atomic,
         }
     }
 
-    /// Whether the sender finds it before anything leaves.
+    /// Whether the sender finds it.
     pub(super) fn is_local(self) -> bool {
-        matches!(self, Self::BadLkey | Self::LocalBounds | Self::BadOpcode | Self::BadLength | Self::LocalMisaligned)
+        use Mistake::*;
+        self.registers()
+            || matches!(self, BadLkey | LocalBounds | BadOpcode | BadLength | LocalMisaligned | BadList)
+            || matches!(self, LocalBusError | LocalDeregistered)
+    }
+
+    pub(crate) fn registers(self) -> bool {
+        matches!(self, Self::InvalidatedLkey | Self::BadRegistration)
+    }
+
+    pub(crate) fn deregisters(self) -> bool {
+        matches!(self, Self::LocalDeregistered | Self::RemoteDeregistered)
     }
 }

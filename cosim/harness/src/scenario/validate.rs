@@ -1,10 +1,12 @@
 //! The limits on a scenario's values, and the combinations that cannot run.
 
 use super::{
-    Action, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic, counters,
+    Action, BusStream, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic,
+    counters,
 };
 use roce_input::{Checked, Table};
 use roce_layout::Status;
+use roce_nic::driver::MAX_SGE;
 use std::ops::RangeInclusive;
 
 const TIME: RangeInclusive<u64> = 0..=100_000_000;
@@ -14,6 +16,10 @@ const MAX_CQS: u64 = 1023;
 const MAX_REGIONS: u64 = 1 << 20;
 const MAX_BUFFER_BYTES: u64 = 3 << 30;
 const MAX_SRQS: u64 = 32;
+const MAX_GROUPS: u64 = 8;
+const MAX_MEMBERS: u64 = 32;
+/// More than both NICs and a short link hold, so that a deregistration comes before the message's end.
+const LEAST_TO_DEREGISTER: u64 = 512 << 10;
 
 fn check_schedule(table: &Table, at: u64, count: u64, every: &Numbers) -> Checked {
     table.within("at", at, TIME)?;
@@ -59,6 +65,11 @@ impl Scenario {
             table.chance("stall", side.stall.unwrap_or(0.0), 0.99)?;
             table.chance("lookalike", side.lookalike, 1.0)?;
         }
+        for (table, reset) in root.list("reset", &self.reset) {
+            table.within("at", &reset.at, TIME)?;
+            let cause = "fails only a QP; give a traffic table the `error` \"local_bus_error\" or \"remote_bus_error\"";
+            table.require(!reset.bus_error.is_some_and(BusStream::is_payload), "bus_error", cause)?;
+        }
         let known: Vec<_> = counters().map(|(name, _)| name).collect();
         for (side, _, bounds) in self.expect.tables() {
             let table = Table(format!("expect.{side}."));
@@ -80,6 +91,7 @@ impl Scenario {
             (total(&|group| group.completion_queues), MAX_CQS, "completion queues"),
             (total(&|group| group.srq_slots.map_or(0, |_| 1)), MAX_SRQS, "shared receive queues"),
             (total(&|group| group.qp1.into()), 1, "QPs with the number 1"),
+            (total(&|group| group.multicast.into()), MAX_GROUPS, "multicast groups"),
             (total(&QpGroup::regions), MAX_REGIONS, "regions"),
             (total(&QpGroup::buffer_bytes), MAX_BUFFER_BYTES, "bytes of buffers (QPs x depth x size)"),
         ]
@@ -140,6 +152,15 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     let cause = "is only for UC, UD and shared receive queues; use the traffic's `receive_delay`";
     table.require(group.has_inboxes() || group.refill_delay.max() == 0, "refill_delay", cause)?;
     table.require(!group.qp1 || group.service == Service::Ud, "qp1", "needs `service = \"ud\"`")?;
+    if group.multicast {
+        table.require(group.service == Service::Ud, "multicast", "needs `service = \"ud\"`")?;
+        table.require(
+            !group.traffic.iter().any(Traffic::fails),
+            "multicast",
+            "is not for a group with a deliberate error",
+        )?;
+        table.within("count", group.count, 1..=MAX_MEMBERS)?;
+    }
     table.within("completion_queues", group.completion_queues, 1..=MAX_CQS.min(2 * group.count))?;
     group.finishes.as_ref().map_or(Ok(()), |window| table.within("finishes", window, 0..=u64::MAX))?;
     check_lifecycle(table, group)?;
@@ -166,9 +187,9 @@ fn check_lifecycle(table: &Table, group: &QpGroup) -> Checked {
     table.require(!group.has_inboxes() && group.interrupts.is_none(), "recreate", cause)?;
     let is_plain = |traffic: &Traffic| {
         let has_history = traffic.has_pairs() || traffic.has_atomics() || traffic.ops.contains(&Op::SendInvalidate);
-        !has_history && traffic.receive_delay.max() == 0
+        !has_history && traffic.register == 0.0 && traffic.receive_delay.max() == 0
     };
-    let cause = "is not for atomics, `send_invalidate`, pairs of operations or `receive_delay`";
+    let cause = "is not for atomics, `send_invalidate`, pairs of operations, `register` or `receive_delay`";
     table.require(group.traffic.iter().all(is_plain), "recreate", cause)
 }
 
@@ -183,6 +204,9 @@ fn check_traffic(table: &Table, traffic: &Traffic, ring_slots: u64) -> Checked {
     table.within("gap", &traffic.gap, TIME)?;
     table.within("signal_every", traffic.signal_every, COUNT)?;
     table.chance("fence", traffic.fence, 1.0)?;
+    table.within("sges", &traffic.sges, 0..=MAX_SGE as u64)?;
+    table.chance("inline", traffic.inline, 1.0)?;
+    table.chance("register", traffic.register, 1.0)?;
     table.within("words", traffic.words, 1..=4096)?;
     table.within("receive_delay", &traffic.receive_delay, TIME)
 }
@@ -192,6 +216,7 @@ fn check_service(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
         let is_offered = op.all_opcodes().all(|opcode| group.service.has(opcode));
         table.require(is_offered, "ops", format!("holds {op:?}, which the group's `service` lacks"))?;
     }
+    table.require(traffic.fast_regions() == 0 || group.service != Service::Ud, "register", "needs RC or UC")?;
     let fits = group.service != Service::Ud || traffic.size.max() <= group.mtu.min();
     table.require(fits, "size", format!("exceeds the group's `mtu`, {}, which limits a datagram", group.mtu.min()))?;
     let cause = "is not for UC, UD or a shared receive queue; use the group's `refill_delay`";
@@ -210,6 +235,10 @@ fn check_error(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
     let is_possible = match mistake {
         Mistake::BadReceiveKey | Mistake::NoReceive => !group.has_inboxes(),
         Mistake::DeadLink | Mistake::InvalidatedKey => group.service == Service::Rc,
+        Mistake::RemoteBusError | Mistake::RemoteDeregistered if group.service != Service::Rc => false,
+        Mistake::RemoteBusError | Mistake::RemoteDeregistered | Mistake::LocalDeregistered => {
+            traffic.fetches() || group.has_remote_target(traffic)
+        }
         Mistake::ReceiveTooShort if group.service == Service::Ud => {
             traffic.from.iter().all(|side| group.longest(side) < group.mtu.min())
         }
@@ -218,6 +247,16 @@ fn check_error(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
     table.require(is_possible, "error", "cannot happen with the group's `service`, `srq_slots` and `mtu`")?;
     if let Some(op) = traffic.ops.iter().find(|&&op| !mistake.applies_to(op)) {
         return table.require(false, "error", format!("cannot happen to a {op:?}, which `ops` holds"));
+    }
+    let is_one_kind = traffic.spoilt_region().is_none() || traffic.ops.len() == 1;
+    table.require(is_one_kind, "ops", "must hold one operation, for this `error`")?;
+    table.require(
+        mistake != Mistake::BadList || traffic.sges.min() > 0,
+        "sges",
+        "must be above 0, for this `error`",
+    )?;
+    if mistake.deregisters() {
+        table.within("size", &traffic.size, LEAST_TO_DEREGISTER..=Traffic::MAX_BYTES)?;
     }
     let needs_bytes = !matches!(mistake, Mistake::NoReceive | Mistake::BadOpcode | Mistake::DeadLink);
     table.require(!needs_bytes || traffic.size.min() > 0, "size", "must be above 0: an empty buffer is never checked")

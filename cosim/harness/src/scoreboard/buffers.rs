@@ -67,8 +67,12 @@ impl Buffer {
     /// Its first bytes.
     pub fn read<const N: usize>(&self, driver: &Driver) -> [u8; N] {
         let mut bytes = [0; N];
-        driver.read(&self.region, self.va, &mut bytes).expect("a buffer lies in its region");
+        self.read_into(driver, &mut bytes);
         bytes
+    }
+
+    pub fn read_into(&self, driver: &Driver, bytes: &mut [u8]) {
+        driver.read(&self.region, self.va, bytes).expect("a buffer lies in its region");
     }
 
     pub fn read_word(&self, driver: &Driver) -> u64 {

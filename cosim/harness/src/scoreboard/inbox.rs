@@ -1,6 +1,6 @@
 //! Receives that are posted for no message in particular: those of a shared queue, or of a UC or UD QP.
 
-use super::{BACKGROUND, Buffer, Contents, Hosts, Message, Pattern};
+use super::{BACKGROUND, Buffer, Contents, Hosts, Message, Order, Pattern};
 use crate::scenario::QpGroup;
 use roce_layout::{Encapsulation, Gid};
 use std::collections::VecDeque;
@@ -15,26 +15,27 @@ pub(crate) struct Inbox {
     may_be_dirty: bool,
     /// The `id` of the oldest receive that has not completed.
     first_id: u64,
-    /// Whether each one from there on has.
-    completed: VecDeque<bool>,
+    /// The order of each one from there on, until it has.
+    posted: VecDeque<Option<Order>>,
 }
 
 impl Inbox {
     pub fn new(region: Buffer, slots: u64, bytes: u32, is_shared: bool, may_be_dirty: bool) -> Self {
-        Self { region, slots, bytes, is_shared, may_be_dirty, first_id: 0, completed: VecDeque::new() }
+        Self { region, slots, bytes, is_shared, may_be_dirty, first_id: 0, posted: VecDeque::new() }
     }
 
     /// The `id` and buffer of another receive, if the ring has room.
-    pub fn stock(&mut self) -> Option<(u64, Buffer)> {
-        let held = self.completed.len() as u64;
+    pub fn stock(&mut self, order: impl FnOnce(u32) -> Order) -> Option<(u64, Buffer, Order)> {
+        let held = self.posted.len() as u64;
         (held < self.slots).then(|| {
-            self.completed.push_back(false);
-            (self.first_id + held, self.buffer(self.first_id + held))
+            let order = order(self.bytes);
+            self.posted.push_back(Some(order.clone()));
+            (self.first_id + held, self.buffer(self.first_id + held), order)
         })
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.completed.is_empty()
+        self.posted.is_empty()
     }
 
     fn buffer(&self, id: u64) -> Buffer {
@@ -47,13 +48,20 @@ impl Inbox {
         // The bytes of a WRITE go to its own target.
         let (start, length) = (message.header_bytes(), if message.target.is_some() { 0 } else { message.length });
         let rest = self.bytes.checked_sub(start + length).ok_or("it does not fit its receive")?;
-        buffer.part(start.into(), length).check(hosts[side], Contents::Exactly(pattern, message.data))?;
+        let order = self.posted[(id - self.first_id) as usize].as_ref().ok_or("its receive has completed before")?;
+        let part = |run: std::ops::Range<u32>| buffer.part(run.start.into(), run.len() as u32);
+        message.check_bytes((buffer, order, start..start + length), hosts[side], pattern, Contents::Exactly)?;
         if let Some(index) = message.gid_index {
             let [from, to] = [1 - side, side].map(|side| hosts[side].settings().gids.0[usize::from(index)]);
-            check_header(buffer.read(hosts[side]), message, from, to)?;
+            let mut header = [0; _];
+            for (offset, run) in order.runs(0..start) {
+                part(run.clone()).read_into(hosts[side], &mut header[offset as usize..][..run.len()]);
+            }
+            check_header(header, message, from, message.group.unwrap_or(to.address()))?;
         }
-        let rest = buffer.part((start + length).into(), if self.may_be_dirty { 0 } else { rest });
-        rest.check(hosts[side], Contents::Untouched).map_err(|cause| format!("past its end, {cause}"))
+        let mut rest = order.runs(self.bytes - if self.may_be_dirty { 0 } else { rest }..self.bytes);
+        let checked = rest.try_for_each(|(_, run)| part(run).check(hosts[side], Contents::Untouched));
+        checked.map_err(|cause| format!("past its end, {cause}"))
     }
 
     /// Wipes a receive that has completed.
@@ -64,8 +72,8 @@ impl Inbox {
         let buffer = self.buffer(id);
         buffer.check_guards(hosts[buffer.side]).map_err(|cause| format!("receive {id} completes, but {cause}"))?;
         buffer.wipe(hosts[buffer.side]);
-        self.completed[(id - self.first_id) as usize] = true;
-        while self.completed.pop_front_if(|completed| *completed).is_some() {
+        self.posted[(id - self.first_id) as usize] = None;
+        while self.posted.pop_front_if(|order| order.is_none()).is_some() {
             self.first_id += 1;
         }
         Ok(())
@@ -74,7 +82,7 @@ impl Inbox {
     pub(super) fn finish(&self, hosts: &mut Hosts) -> Result<(), String> {
         if self.may_be_dirty {
             (0..self.slots).for_each(|id| self.buffer(id).wipe(hosts[self.region.side]));
-        } else if self.completed.contains(&true) {
+        } else if self.posted.iter().any(Option::is_none) {
             return Err(format!("shared receive {} never completed, though a later one did", self.first_id));
         }
         Ok(())
@@ -86,16 +94,16 @@ fn check_header(
     actual: [u8; QpGroup::DATAGRAM_HEADER as usize],
     message: &Message,
     from: Gid,
-    to: Gid,
+    to: u128,
 ) -> Result<(), String> {
     const UDP: u8 = 17;
     const BTH: u8 = 0x1b;
     // The BTH, the DETH and the ICRC take 24 bytes.
     let transport = (24 + message.immediate.map_or(0, |_| 4) + message.length.next_multiple_of(4)) as u16;
-    let (source, dest) = (from.address().to_be_bytes(), to.address().to_be_bytes());
+    let (source, dest) = (from.address().to_be_bytes(), to.to_be_bytes());
     let mut expected = actual;
     let mut expect = |at: usize, bytes: &[u8]| expected[at..][..bytes.len()].copy_from_slice(bytes);
-    if to.encapsulation == Encapsulation::Ipv4 {
+    if from.encapsulation == Encapsulation::Ipv4 {
         expect(0, &[BACKGROUND; 20]);
         expect(20, &[0x45]);
         expect(22, &(20 + 8 + transport).to_be_bytes());
@@ -104,7 +112,7 @@ fn check_header(
         expect(36, &dest[12..]);
     } else {
         let (next, length) =
-            if to.encapsulation == Encapsulation::Ipv6 { (UDP, 8 + transport) } else { (BTH, transport) };
+            if from.encapsulation == Encapsulation::Ipv6 { (UDP, 8 + transport) } else { (BTH, transport) };
         expect(0, &[0x60 | actual[0] & 0xf]);
         expect(4, &length.to_be_bytes());
         expect(6, &[next]);

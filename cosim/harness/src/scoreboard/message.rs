@@ -1,10 +1,11 @@
 //! What the workload promises of one message, and what its completions must say.
 
-use super::{Atomic, Buffer};
-use roce_layout::{CompletionKind, Status, WorkOpcode};
-use roce_nic::driver::WorkCompletion;
+use super::{Atomic, Buffer, Contents, Hosts, Order, Pattern};
+use roce_layout::{CompletionKind, Event, Status, WorkOpcode};
+use roce_nic::driver::{Driver, WorkCompletion};
+use std::ops::Range;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Message {
     pub opcode: WorkOpcode,
     pub length: u32,
@@ -12,6 +13,9 @@ pub(crate) struct Message {
     pub target: Option<Buffer>,
     /// Where in the pattern they start.
     pub data: usize,
+    /// The order in which they are taken from there, and in which they fill the target.
+    pub gather: Order,
+    pub scatter: Order,
     pub signalled: bool,
     pub solicited: bool,
     pub immediate: Option<u32>,
@@ -19,15 +23,17 @@ pub(crate) struct Message {
     /// The next message reads the target, which must stay until then.
     pub is_read_back: bool,
     pub atomic: Option<Atomic>,
-    /// The key of the peer's that it must invalidate.
+    /// The key that it must invalidate: the peer's, or for a local invalidation our own.
     pub invalidates: Option<u32>,
     /// A datagram's entry in the GID tables of both sides.
     pub gid_index: Option<u8>,
+    /// The multicast group that it goes to.
+    pub group: Option<u128>,
     pub doom: Option<Doom>,
 }
 
 /// How a message is meant to fail.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Doom {
     pub status: Status,
     pub receive_status: Status,
@@ -35,17 +41,49 @@ pub(crate) struct Doom {
     pub partly_placed: bool,
     /// A QP fails with it. If none does, the message is merely dropped.
     pub is_fatal: bool,
+    /// The failure shows so late that the messages behind it may arrive.
+    pub is_late: bool,
+    /// What the peer must raise.
+    pub event: Option<Event>,
 }
 
 impl Message {
     /// Whether its target is the sender's own memory.
-    pub(super) fn fetches(&self) -> bool {
+    pub fn fetches(&self) -> bool {
         self.opcode == WorkOpcode::Read || self.atomic.is_some()
     }
 
     /// Whether a receive must report its failure.
     pub(super) fn fails_receive(&self) -> bool {
         self.doom.is_some_and(|doom| doom.receive_status != Status::WrFlushErr)
+    }
+
+    /// Checks that `place`, counted in the order of `scatter`, holds its first bytes as `contents` says.
+    pub(super) fn check_bytes<'a>(
+        &self,
+        (buffer, scatter, place): (Buffer, &Order, Range<u32>),
+        driver: &Driver,
+        pattern: &'a Pattern,
+        contents: fn(&'a Pattern, usize) -> Contents<'a>,
+    ) -> Result<(), String> {
+        self.gather.runs(0..place.len() as u32).try_for_each(|(offset, source)| {
+            let start = place.start + offset;
+            scatter.runs(start..start + source.len() as u32).try_for_each(|(further, run)| {
+                let data = self.data + (source.start + further) as usize;
+                buffer.part(run.start.into(), run.len() as u32).check(driver, contents(pattern, data))
+            })
+        })
+    }
+
+    /// The same for its own target, if it has one.
+    pub(super) fn check_target<'a>(
+        &self,
+        hosts: &Hosts,
+        pattern: &'a Pattern,
+        contents: fn(&'a Pattern, usize) -> Contents<'a>,
+    ) -> Result<(), String> {
+        let Some(target) = self.target else { return Ok(()) };
+        self.check_bytes((target, &self.scatter, 0..target.length), hosts[target.side], pattern, contents)
     }
 
     pub(super) fn check_sent(&self, actual: &WorkCompletion, statuses: &[Status]) -> Result<(), String> {

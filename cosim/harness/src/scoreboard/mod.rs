@@ -4,19 +4,21 @@
 mod buffers;
 mod inbox;
 mod message;
+mod order;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod word;
 
-pub(crate) use buffers::{Buffer, Pattern};
+pub(crate) use buffers::{BACKGROUND, Buffer, Pattern};
 pub(crate) use inbox::Inbox;
 pub(crate) use message::{Doom, Message};
+pub(crate) use order::Order;
 pub(crate) use stream::{Delivery, Stream};
 pub(crate) use word::Atomic;
 
 use crate::scenario::SIDE_NAMES;
-use buffers::{BACKGROUND, Contents};
+use buffers::Contents;
 use roce_layout::{CompletionKind, Event};
 use roce_nic::driver::{Driver, WorkCompletion};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,7 +49,7 @@ pub(crate) struct Scoreboard {
     by_qp: FxHashMap<(usize, u32), usize>,
     /// Each region, and whether it holds the pattern.
     regions: Vec<(Buffer, bool)>,
-    /// By side, the keys that a SEND was posted to invalidate.
+    /// By side, the keys that are meant to be invalidated or deregistered.
     condemned: FxHashSet<(usize, u32)>,
     load: Load,
     busy_streams: usize,
@@ -87,9 +89,9 @@ impl Scoreboard {
         self.shared.inboxes.len() - 1
     }
 
-    /// The `id` and buffer of a receive to post to an inbox, if it has room.
-    pub fn stock(&mut self, inbox: usize) -> Option<(u64, Buffer)> {
-        self.shared.inboxes[inbox].stock()
+    /// A receive to post to an inbox, if it has room. `order` cuts a buffer of the length given.
+    pub fn stock(&mut self, inbox: usize, order: impl FnOnce(u32) -> Order) -> Option<(u64, Buffer, Order)> {
+        self.shared.inboxes[inbox].stock(order)
     }
 
     /// Wipes a new region, which only messages may then change.
@@ -105,14 +107,24 @@ impl Scoreboard {
     /// Gives the message's `id`, which its work request must carry, and its receive too if it has its own.
     pub fn post(&mut self, stream: usize, message: Message, hosts: &Hosts) -> Result<u64, String> {
         self.condemned.extend(message.invalidates.map(|key| (1 - stream % 2, key)));
+        let target = message.target;
         self.update(stream, |stream, opposite, shared| {
-            if message.doom.is_some_and(|doom| doom.is_fatal) && opposite.delivery == Delivery::Lossless {
+            let id = stream.post(message, &mut shared.words);
+            if stream.takes_qp_down() && opposite.delivery == Delivery::Lossless {
                 opposite.delivery = Delivery::Lossy;
             }
-            let id = stream.post(message, &mut shared.words);
-            let blank = message.target.map_or(Ok(()), |target| target.check(hosts[target.side], Contents::Untouched));
+            let blank = target.map_or(Ok(()), |target| target.check(hosts[target.side], Contents::Untouched));
             blank.map(|()| id).map_err(|cause| stream.blame(id, "is posted", cause))
         })
+    }
+
+    /// The peer of `stream` must get a copy of a datagram that the QP `from` has been given.
+    pub fn post_copy(&mut self, stream: usize, from: u32, message: Message) {
+        self.update(stream, |stream, _, _| stream.post_copy(from, message));
+    }
+
+    pub fn condemn(&mut self, side: usize, key: u32) {
+        self.condemned.insert((side, key));
     }
 
     /// Judges a completion that `side` has just polled, and gives the stream that it belongs to.

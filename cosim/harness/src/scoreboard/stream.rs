@@ -4,7 +4,7 @@ mod lifecycle;
 mod receive;
 
 use super::{Contents, Doom, Hosts, Load, Message, Pattern, Word};
-use roce_layout::{Event, Status};
+use roce_layout::{Event, Status, WorkOpcode};
 use roce_nic::driver::WorkCompletion;
 use std::collections::VecDeque;
 
@@ -30,6 +30,8 @@ struct Entry {
 pub(crate) struct Stream {
     side: usize,
     pub qpn: u32,
+    /// The QP that its datagrams come from, which is another if they are copies.
+    source_qp: u32,
     pub(super) delivery: Delivery,
     /// Where the peer's receives come from, unless each message has its own.
     pub inbox: Option<usize>,
@@ -52,7 +54,7 @@ pub(crate) struct Stream {
     pub awaited_event: Option<Event>,
     /// Its QP is being destroyed, so any work may be flushed.
     pub is_closing: bool,
-    /// Its QP has raised QP_REQ_ERR or QP_ACCESS_ERR.
+    /// Its QP has raised the event of a refusal.
     has_refused: bool,
     /// Its QP has raised LAST_WQE_REACHED.
     left_srq: bool,
@@ -65,6 +67,7 @@ impl Stream {
         Self {
             side,
             qpn,
+            source_qp: qpn,
             delivery,
             inbox,
             entries: VecDeque::new(),
@@ -105,24 +108,49 @@ impl Stream {
     /// Whether the QP that receives this stream is known to be in error.
     pub(super) fn peer_has_failed(&self, opposite: &Self) -> bool {
         let refused = matches!(self.send_failure, Some(Status::RemInvReqErr | Status::RemAccessErr | Status::RemOpErr));
-        refused || self.receive_failed || opposite.send_failure.is_some()
+        let only_sends_fail = opposite.doom.is_some() && !opposite.takes_qp_down();
+        refused || self.receive_failed || (opposite.send_failure.is_some() && !only_sends_fail)
+    }
+
+    /// Whether its doom puts a QP in error. After a failure of their own sends, UC and UD go on receiving.
+    pub(super) fn takes_qp_down(&self) -> bool {
+        self.doom.is_some_and(|(_, doom)| self.delivery == Delivery::Reliable || doom.status == Status::Success)
     }
 
     pub(super) fn post(&mut self, message: Message, words: &mut [Word]) -> u64 {
         let id = self.first_id + self.entries.len() as u64;
         let posted = message.atomic.map_or(0, |atomic| words[atomic.word].post());
-        self.entries.push_back(Entry { message, posted, sent: None, received: None });
         self.doom = self.doom.or(message.doom.filter(|doom| doom.is_fatal).map(|doom| (id, doom)));
-        let reaches_peer = self.delivery == Delivery::Reliable || !self.is_refused(id) || message.fails_receive();
-        self.receives.extend((message.has_receive && reaches_peer).then_some(id));
+        if message.doom.is_some_and(|doom| doom.is_late) && self.delivery == Delivery::Lossless {
+            self.delivery = Delivery::Lossy;
+        }
         self.load.messages += 1;
         self.load.bytes += u64::from(message.length);
+        self.entries.push_back(Entry { message, posted, sent: None, received: None });
+        let message = &self.entry(id).message;
+        let reaches_peer = self.delivery == Delivery::Reliable || !self.is_refused(id) || message.fails_receive();
+        self.receives.extend((message.has_receive && reaches_peer).then_some(id));
         id
     }
 
-    /// Whether the message is doomed, or comes after a QP's failure.
+    pub(super) fn post_copy(&mut self, from: u32, message: Message) {
+        self.receives.push_back(self.next_send);
+        self.entries.push_back(Entry { message, posted: 0, sent: Some(Status::Success), received: None });
+        (self.source_qp, self.next_send) = (from, self.next_send + 1);
+    }
+
+    /// Whether the message comes after a QP's failure, and may arrive all the same.
+    fn may_overrun(&self, id: u64) -> bool {
+        self.doom.is_some_and(|(doomed, doom)| doom.is_late && id > doomed)
+    }
+
+    /// Whether the message is doomed, or comes after a QP's failure and cannot arrive.
     fn is_refused(&self, id: u64) -> bool {
-        self.entry(id).message.doom.is_some() || self.doom.is_some_and(|(doomed, _)| id > doomed)
+        self.entry(id).message.doom.is_some() || self.doom.is_some_and(|(doomed, doom)| id > doomed && !doom.is_late)
+    }
+
+    fn never_ran(&self, id: u64) -> bool {
+        self.is_refused(id) && !self.entry(id).message.doom.is_some_and(|doom| doom.partly_placed)
     }
 
     /// A receive whose message failed stays posted for good, unless it is its own QP's and that has failed too.
@@ -154,7 +182,7 @@ impl Stream {
                 Some(doom) => &[doom.status],
                 _ if self.is_closing => &[Status::Success, Status::WrFlushErr],
                 // The opposite stream's error takes one QP down, and the other may then wait in vain.
-                _ if opposite.doom.is_some() => &[Status::Success, Status::WrFlushErr, Status::RetryExcErr],
+                _ if opposite.takes_qp_down() => &[Status::Success, Status::WrFlushErr, Status::RetryExcErr],
                 _ => &[Status::Success],
             };
             let judge = || {
@@ -167,6 +195,10 @@ impl Stream {
                         return Err("it was not signalled".to_owned());
                     }
                 }
+                let is_local = message.opcode == WorkOpcode::LocalInvalidate && status == Status::Success;
+                if let Some(key) = message.invalidates.filter(|&key| is_local && hosts[self.side].key_is_valid(key)) {
+                    return Err(format!("key {key:#010x} is still valid"));
+                }
                 let unseen = id >= self.next_unseen || message.fetches();
                 let has_arrived = status == Status::Success && self.delivery == Delivery::Reliable;
                 if has_arrived && unseen { self.check_arrived(id, hosts, pattern) } else { Ok(()) }
@@ -177,7 +209,7 @@ impl Stream {
                 let word = &mut words[atomic.word];
                 match status {
                     Status::Success => word.complete(atomic, self.qpn, *posted, result.read_word(hosts[self.side]))?,
-                    _ => word.fail(*posted, !self.is_refused(id))?,
+                    _ => word.fail(*posted, !self.is_refused(id) || message.doom.is_some_and(|doom| doom.is_late))?,
                 }
             }
             self.load.bytes -= u64::from(message.length);
@@ -217,11 +249,12 @@ impl Stream {
             if self.delivery != Delivery::Reliable {
                 self.check_arrived(id, hosts, pattern).map_err(|cause| self.blame(id, "was sent", cause))?;
             } else {
-                let never_ran = self.doom.is_some_and(|(doomed, doom)| id >= doomed + u64::from(doom.partly_placed));
-                let contents = if never_ran { Contents::Untouched } else { Contents::PartOf(pattern, message.data) };
-                if never_ran || message.atomic.is_none() {
-                    target.check(hosts[target.side], contents).map_err(|cause| self.blame(id, "failed", cause))?;
-                }
+                let checked = match message.atomic {
+                    _ if self.never_ran(id) => target.check(hosts[target.side], Contents::Untouched),
+                    None => message.check_target(hosts, pattern, Contents::PartOf),
+                    Some(_) => Ok(()),
+                };
+                checked.map_err(|cause| self.blame(id, "failed", cause))?;
             }
             target.wipe(hosts[target.side]);
         }
@@ -232,14 +265,15 @@ impl Stream {
     fn check_arrived(&self, id: u64, hosts: &Hosts, pattern: &Pattern) -> Result<(), String> {
         let Entry { message, received, .. } = self.entry(id);
         let Some(target) = message.target else { return Ok(()) };
-        let contents = match self.delivery {
+        let is_reliable = self.delivery == Delivery::Reliable;
+        let may_be_partial = self.is_refused(id) || (self.delivery == Delivery::Lossy && received.is_none());
+        match () {
             // Its word judges an atomic's result.
-            _ if message.atomic.is_some() => return target.check_guards(hosts[target.side]),
-            Delivery::Lossless | Delivery::Lossy if self.is_refused(id) => Contents::Untouched,
-            Delivery::Lossy if received.is_none() => Contents::PartOf(pattern, message.data),
-            _ => Contents::Exactly(pattern, message.data),
-        };
-        target.check(hosts[target.side], contents)?;
+            () if message.atomic.is_some() => {}
+            () if !is_reliable && self.never_ran(id) => target.check(hosts[target.side], Contents::Untouched)?,
+            () if !is_reliable && may_be_partial => message.check_target(hosts, pattern, Contents::PartOf)?,
+            () => message.check_target(hosts, pattern, Contents::Exactly)?,
+        }
         target.check_guards(hosts[target.side])
     }
 

@@ -43,17 +43,11 @@ impl Fixture {
             target: Some(self.region.part(offset as u64, BYTES)),
             data: offset,
             signalled: true,
-            solicited: false,
-            immediate: None,
             has_receive: opcode == WorkOpcode::Send,
-            is_read_back: false,
-            atomic: None,
-            invalidates: None,
-            gid_index: None,
-            doom: None,
+            ..Message::default()
         };
         edit(&mut message);
-        self.scoreboard.post(0, message, &self.drivers.each_mut()).unwrap();
+        self.scoreboard.post(0, message.clone(), &self.drivers.each_mut()).unwrap();
         self.messages.push(message);
         self
     }
@@ -114,8 +108,13 @@ fn assert_blames<T: std::fmt::Debug>(result: Result<T, String>, cause: &str) {
 }
 
 fn refused_write() -> Fixture {
-    let doom =
-        Doom { status: Status::RemAccessErr, receive_status: Status::WrFlushErr, partly_placed: false, is_fatal: true };
+    let doom = Doom {
+        status: Status::RemAccessErr,
+        receive_status: Status::WrFlushErr,
+        is_fatal: true,
+        event: Some(Event::QpAccessErr),
+        ..Doom::default()
+    };
     Fixture::new().post(WorkOpcode::Write, |message| message.doom = Some(doom)).send()
 }
 
@@ -128,6 +127,34 @@ fn a_send_is_awaited_on_both_sides_and_then_passes() {
     fixture.succeed(1, 0).unwrap();
     assert!(!fixture.scoreboard.is_busy());
     fixture.finish().unwrap();
+}
+
+#[test]
+fn bytes_must_follow_both_lists() {
+    let rng = &mut Random::seed_from_u64(1);
+    let [gather, scatter] = [5, 7].map(|count| Order::draw(BYTES, count, true, rng));
+    let posted =
+        || Fixture::new().post(WorkOpcode::Write, |it| (it.gather, it.scatter) = (gather.clone(), scatter.clone()));
+    assert_blames(posted().place(0).succeed(0, 0), "memory differs");
+
+    let mut fixture = posted();
+    let offsets =
+        |order: &Order| order.list(0, 0).unwrap().into_iter().flat_map(|sge| sge.va..sge.va + u64::from(sge.length));
+    for (from, to) in offsets(&gather).zip(offsets(&scatter)) {
+        fixture
+            .region
+            .part(to, 1)
+            .write(&mut fixture.drivers[1], fixture.scoreboard.shared.pattern.bytes(from as usize, 1));
+    }
+    fixture.succeed(0, 0).unwrap();
+}
+
+#[test]
+fn a_local_invalidation_must_have_killed_its_key() {
+    let mut fixture = Fixture::new();
+    let key = fixture.drivers[0].register_region(RegionAttributes::default()).unwrap().key;
+    let mut fixture = fixture.post(WorkOpcode::LocalInvalidate, |it| (it.target, it.invalidates) = (None, Some(key)));
+    assert_blames(fixture.succeed(0, 0), "is still valid");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::regions::source_bytes;
 use super::{Group, Workload};
 use crate::Random;
 use crate::link::Endpoint;
-use crate::scenario::{QpGroup, Scenario, Service};
+use crate::scenario::{QpGroup, Scenario, Service, Traffic};
 use crate::scoreboard::{Delivery, Hosts, Pattern, Scoreboard};
 use rand::RngExt;
 use roce_layout::{Encapsulation, Gid, GidTable, Settings};
@@ -91,7 +91,7 @@ impl<'a> Workload<'a> {
             let tables = group.traffic.iter().map(|traffic| self.add_words(traffic, side, pd, hosts));
             words.push(tables.collect::<Result<Vec<_>, _>>()?);
             if let Some(slots) = group.srq_slots {
-                let srq = *srqs[side].insert(hosts[side].create_srq(slots as u32)?);
+                let srq = *srqs[side].insert(hosts[side].create_wide_srq(slots as u32, group.max_sge())?);
                 inboxes[side] = Some(self.add_inbox(group, side, Queue::Shared(srq), pd, hosts)?);
             }
         }
@@ -101,27 +101,39 @@ impl<'a> Workload<'a> {
             _ if self.scenario.may_drop(group) => Delivery::Lossy,
             _ => Delivery::Lossless,
         };
+        let (first_stream, multicast) = (self.generators.len(), group.multicast.then(|| self.draw_groups(group)));
+        let mut shared_qkey = None;
         for connection in 0..group.count as usize {
             let cq = |side: usize, queue| cqs[side][(2 * connection + queue) % cqs[side].len()];
             let qpns = if group.qp1 && connection == 0 { [1, 1] } else { self.draw_qpns(hosts) };
-            let QpAttributes { qkey, mtu, .. } = self.create_qps(group, qpns, pd, cq, srqs, hosts)?;
+            let QpAttributes { qkey, mtu, .. } = self.create_qps(group, qpns, (pd, shared_qkey), cq, srqs, hosts)?;
+            shared_qkey = multicast.map(|_| qkey);
             for (side, qpn) in qpns.into_iter().enumerate() {
                 if group.has_inboxes() && group.srq_slots.is_none() {
                     inboxes[side] = Some(self.add_inbox(group, side, Queue::Own { qpn }, pd, hosts)?);
                 }
+                multicast.iter().flatten().try_for_each(|&address| hosts[side].attach(qpn, address))?;
                 let sources = [sources[side], sources[1 - side]];
-                let tables = group.traffic.iter().zip(&words[side]).filter(|(traffic, _)| traffic.from.includes(side));
+                let posts = |traffic: &Traffic| traffic.from.includes(side) && (connection == 0 || !group.multicast);
+                let tables = group.traffic.iter().zip(&words[side]).filter(|(traffic, _)| posts(traffic));
                 let mut stages = Vec::with_capacity(tables.clone().count());
                 for (traffic, words) in tables {
                     stages.push(self.add_stage(group, traffic, words.clone(), sources[1], pd, hosts)?);
                 }
-                let path = Path { side, peer_qpn: qpns[1 - side], qkey, mtu, sources };
+                let path = Path { side, peer_qpn: qpns[1 - side], qkey, mtu, sources, multicast };
                 self.generators.push(Generator::new(self.groups.len(), group, path, stages.into()));
             }
             self.scoreboard.connect(qpns, delivery, inboxes);
         }
-        self.groups.push(Group { config: group, last_completion: 0 });
+        self.groups.push(Group { config: group, first_stream, last_completion: 0 });
         Ok(())
+    }
+
+    /// An IPv4 and an IPv6 group, in buckets of their own. They share one if it holds both.
+    fn draw_groups(&mut self, group: &QpGroup) -> [u128; 2] {
+        let bucket = 2 * self.groups.iter().filter(|earlier| earlier.config.multicast).count() as u32;
+        let ipv6 = 0xff << 120 | self.rng.random::<u128>() << 4 | u128::from(bucket + u32::from(group.count > 16));
+        [roce_wire::ipv4(0xe000_0000 | self.rng.random::<u32>() >> 8 << 4 | bucket), ipv6]
     }
 
     fn draw_qpns(&mut self, hosts: &Hosts) -> [u32; 2] {
@@ -138,7 +150,7 @@ impl<'a> Workload<'a> {
         &mut self,
         group: &QpGroup,
         qpns: [u32; 2],
-        pd: u16,
+        (pd, qkey): (u16, Option<u32>),
         cq: impl Fn(usize, usize) -> Cq,
         srqs: [Option<Srq>; 2],
         hosts: &mut Hosts,
@@ -150,7 +162,7 @@ impl<'a> Workload<'a> {
         let gid_index = usize::from(draw_gid(group, rng));
         let common = QpAttributes {
             service: group.service.into(),
-            qkey: if qpns[0] == 1 { QP1_QKEY } else { rng.random() },
+            qkey: qkey.unwrap_or_else(|| if qpns[0] == 1 { QP1_QKEY } else { rng.random() }),
             // Priority 3 gives the conventional DSCP, 26.
             traffic_class: (priority << 3 | 2) << 2 | ECT_0,
             pkey: 0xffff,
@@ -161,6 +173,9 @@ impl<'a> Workload<'a> {
             remote_atomic: group.remote_atomic,
             send_slots: group.ring_slots as u32,
             receive_slots: group.ring_slots as u32,
+            max_send_sge: group.max_sge(),
+            max_receive_sge: group.max_sge(),
+            max_inline: group.max_inline(),
             retry_count: group.retry_count as u8,
             rnr_retry: group.rnr_retry as u8,
             ..QpAttributes::default()

@@ -1,13 +1,15 @@
 //! Makes up the messages of one send queue, one at a time.
 
 mod mistake;
+mod postings;
 
 use crate::Random;
 use crate::scenario::{Op, QpGroup, Service, Traffic};
 use crate::scoreboard::{Atomic, Buffer, Hosts, Message};
 use rand::RngExt;
-use roce_layout::{WorkOpcode, WorkRequest};
-use roce_nic::driver::AddressHandle;
+use roce_layout::{Encapsulation, WorkOpcode, WorkRequest};
+use roce_nic::driver::{AddressHandle, DriverError, FastRegion, WideWork};
+use roce_wire::MULTICAST_QPN;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -21,6 +23,10 @@ pub(super) struct Stage<'a> {
     pub remote: Option<Buffer>,
     /// The peer's region that a mistaken message may not use.
     pub decoy: Option<Buffer>,
+    /// The region of the first message that is to be deregistered, or to have a page that fails.
+    pub spoilt: Option<Buffer>,
+    /// The next to use is first.
+    pub fast: VecDeque<FastRegion>,
     /// What its atomics work on, with the scoreboard's number for each. The whole group shares them.
     pub words: Rc<[(usize, Buffer)]>,
     /// The peer's keys that a SEND can still invalidate.
@@ -29,11 +35,23 @@ pub(super) struct Stage<'a> {
     pub immune: Vec<u32>,
 }
 
-/// A message, and what is posted for it.
-pub(super) struct Draft {
+/// A message, with one buffer on each side.
+struct Draft {
+    message: Message,
+    request: WorkRequest,
+    receive: WorkRequest,
+    /// The poster's.
+    buffer: Buffer,
+}
+
+/// A message, and what is posted for it. Their `id`s are still to be filled in.
+#[derive(Default)]
+pub(super) struct Posting {
     pub message: Message,
-    pub request: WorkRequest,
-    pub receive: WorkRequest,
+    pub request: WideWork,
+    pub receive: WideWork,
+    /// The region to deregister once the message has begun to arrive.
+    pub withdraws: Option<Buffer>,
 }
 
 /// One side of a connection.
@@ -45,6 +63,8 @@ pub(super) struct Path {
     pub mtu: u32,
     /// The regions that hold the pattern: ours, then the peer's.
     pub sources: [Buffer; 2],
+    /// The IPv4 and the IPv6 group that its datagrams go to.
+    pub multicast: Option<[u128; 2]>,
 }
 
 pub(super) struct Generator<'a> {
@@ -62,12 +82,14 @@ pub(super) struct Generator<'a> {
     /// What our last atomic should leave, if nothing comes between.
     guess: u64,
     withholds_receives: bool,
+    /// What is left of the latest message, and of the work requests around it.
+    ready: VecDeque<Posting>,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(index: usize, group: &'a QpGroup, path: Path, stages: VecDeque<Stage<'a>>) -> Self {
-        let (done, made, unsignalled, follower, guess, withholds_receives) = Default::default();
-        Self { index, group, path, stages, done, made, unsignalled, follower, guess, withholds_receives }
+        let (done, made, unsignalled, follower, guess, withholds_receives, ready) = Default::default();
+        Self { index, group, path, stages, done, made, unsignalled, follower, guess, withholds_receives, ready }
     }
 
     /// What the next message will come from, if there is one.
@@ -79,8 +101,27 @@ impl<'a> Generator<'a> {
         self.made == 0
     }
 
-    pub fn next(&mut self, hosts: &Hosts, rng: &mut Random) -> Option<Draft> {
-        let (traffic, follower) = (self.traffic()?, self.follower.take());
+    /// There must be `traffic` left.
+    pub fn next(&mut self, hosts: &mut Hosts, rng: &mut Random) -> Result<Posting, DriverError> {
+        let traffic = self.stages[0].traffic;
+        if self.ready.is_empty() {
+            self.make_message(traffic, hosts, rng)?;
+        }
+        let mut posting = self.ready.pop_front().expect("a message has a work request");
+        let is_last = self.done == traffic.count && self.ready.is_empty();
+        // Buffers are freed only by completions, so one must come before they run out.
+        posting.message.signalled |= is_last || self.unsignalled + 1 >= traffic.depth.min(traffic.signal_every);
+        posting.request.work.request.signalled = posting.message.signalled;
+        self.unsignalled = if posting.message.signalled { 0 } else { self.unsignalled + 1 };
+        if is_last {
+            self.stages.pop_front();
+            (self.done, self.made) = (0, 0);
+        }
+        Ok(posting)
+    }
+
+    fn make_message(&mut self, traffic: &Traffic, hosts: &mut Hosts, rng: &mut Random) -> Result<(), DriverError> {
+        let follower = self.follower.take();
         let is_prelude = self.made < traffic.prelude();
         let (opcode, next) = match follower {
             Some((opcode, ..)) => (opcode, None),
@@ -96,26 +137,18 @@ impl<'a> Generator<'a> {
         }
 
         self.done += u64::from(next.is_none() && !is_prelude);
-        // Buffers are freed only by completions, so one must come before they run out.
-        let must_signal = self.done == traffic.count || follower.is_some() || self.unsignalled + 1 >= traffic.depth;
-        let signalled = must_signal || self.unsignalled + 1 >= traffic.signal_every;
-        self.unsignalled = if signalled { 0 } else { self.unsignalled + 1 };
-        (draft.request.signalled, draft.message.signalled) = (signalled, signalled);
+        draft.message.signalled = follower.is_some();
         let needs_fence = follower.is_some() && opcode != WorkOpcode::Read;
         draft.request.fence = needs_fence || traffic.fence > 0.0 && rng.random_bool(traffic.fence);
         draft.message.is_read_back = next.is_some();
         self.follower = next.zip(draft.message.target).map(|(opcode, target)| (opcode, target, draft.message.data));
+        let keys = [draft.request.lkey, draft.receive.lkey];
         if traffic.fails() && self.made == traffic.prelude() {
-            self.spoil(&mut draft, rng);
+            self.spoil(&mut draft, hosts, rng)?;
         }
         draft.message.has_receive &= !self.withholds_receives;
-
         self.made += 1;
-        if self.done == traffic.count {
-            self.stages.pop_front();
-            (self.done, self.made) = (0, 0);
-        }
-        Some(draft)
+        self.make_postings(draft, keys, follower.is_some() || next.is_some(), hosts, rng)
     }
 
     /// Chooses the buffers. `given` is the source and its data, if they are not to be drawn.
@@ -129,7 +162,10 @@ impl<'a> Generator<'a> {
             None if is_atomic => 8,
             None => traffic.size.draw(rng) as u32,
         };
+        let spoilt = stage.spoilt.filter(|_| self.made == 0);
+        let (is_own, is_source) = traffic.spoilt_region().unwrap_or_default();
         let region = match () {
+            () if spoilt.is_some() && !is_source && (is_own || !is_atomic) => spoilt,
             () if fetches => stage.local,
             () if is_send && self.group.has_inboxes() => None,
             () if !is_send && self.made < traffic.prelude() => stage.decoy,
@@ -139,7 +175,8 @@ impl<'a> Generator<'a> {
         let slot = region.map(|region| region.part(offset, (traffic.slot_bytes() - Traffic::GUARD) as u32));
         let target = slot.map(|slot| place(slot, length, traffic.align.max(if is_atomic { 8 } else { 1 }), rng));
         let (source, data) = given.unwrap_or_else(|| {
-            let source = place(self.path.sources[usize::from(fetches)], length, traffic.align, rng);
+            let region = spoilt.filter(|_| is_source).unwrap_or(self.path.sources[usize::from(fetches)]);
+            let source = place(region, length, traffic.align, rng);
             (source, (source.va - source.region.va) as usize)
         });
 
@@ -164,17 +201,12 @@ impl<'a> Generator<'a> {
             length,
             target,
             data,
-            signalled: false,
             solicited: request.solicited,
             immediate: matches!(opcode, WriteImmediate | SendImmediate).then_some(request.immediate),
             has_receive: is_send || opcode == WriteImmediate,
-            is_read_back: false,
-            atomic: None,
-            invalidates: None,
-            gid_index: None,
-            doom: None,
+            ..Message::default()
         };
-        Draft { message, request, receive: if is_send { receive } else { WorkRequest::default() } }
+        Draft { message, request, receive: if is_send { receive } else { WorkRequest::default() }, buffer: local }
     }
 
     fn make_atomic(&mut self, Draft { message, request, .. }: &mut Draft, hosts: &Hosts, rng: &mut Random) {
@@ -207,9 +239,13 @@ impl<'a> Generator<'a> {
     /// Each datagram draws its own encapsulation and VLAN.
     fn address(&self, Draft { message, request, .. }: &mut Draft, hosts: &Hosts, rng: &mut Random) {
         let (Path { side, peer_qpn, qkey, .. }, gid_index) = (self.path, super::connect::draw_gid(self.group, rng));
-        let peer = hosts[1 - side].settings();
-        let handle = AddressHandle { mac: peer.mac, ip: peer.gids.0[usize::from(gid_index)].address(), gid_index };
-        handle.fill(request, peer_qpn, if rng.random() { qkey } else { OWN_QKEY | rng.random::<u32>() });
+        let (mac, gid) = (hosts[1 - side].settings().mac, hosts[1 - side].settings().gids.0[usize::from(gid_index)]);
+        message.group = self.path.multicast.map(|groups| groups[usize::from(gid.encapsulation != Encapsulation::Ipv4)]);
+        let (handle, dest_qp) = match message.group {
+            Some(group) => (AddressHandle::of_group(group, gid_index).expect("it was attached to"), MULTICAST_QPN),
+            None => (AddressHandle { mac, ip: gid.address(), gid_index }, peer_qpn),
+        };
+        handle.fill(request, dest_qp, if rng.random() { qkey } else { OWN_QKEY | rng.random::<u32>() });
         message.gid_index = Some(gid_index);
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Workload;
 use crate::scenario::QpGroup;
-use crate::scoreboard::{Buffer, Hosts, Inbox};
+use crate::scoreboard::{Buffer, Hosts, Inbox, Order};
+use rand::RngExt;
 use roce_layout::{Status, WorkRequest};
 use roce_nic::driver::{Access, DriverError, Srq, Work};
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::cmp::Reverse;
 pub(super) struct Supply {
     side: usize,
     queue: Queue,
+    max_sge: u8,
     /// Receives that wait for room in the ring.
     owed: u64,
 }
@@ -37,7 +39,7 @@ impl Workload<'_> {
         let region = Buffer::whole(side, hosts[side].register_region(attributes)?);
         let (is_shared, may_be_dirty) = (group.srq_slots.is_some(), self.scenario.may_abandon(group));
         let inbox = self.scoreboard.add_inbox(Inbox::new(region, slots, bytes as u32, is_shared, may_be_dirty), hosts);
-        self.supplies.push(Supply { side, queue, owed: 0 });
+        self.supplies.push(Supply { side, queue, max_sge: group.max_sge(), owed: 0 });
         self.refill(inbox, slots, hosts)?;
         Ok(inbox)
     }
@@ -55,11 +57,16 @@ impl Workload<'_> {
         let supply = &mut self.supplies[inbox];
         supply.owed += count;
         self.receives.clear();
+        let (most, rng) = (supply.max_sge, &mut self.rng);
+        let mut order = |bytes| {
+            if most > 0 { Order::draw(bytes, rng.random_range(0..=most.into()), true, rng) } else { Order::default() }
+        };
         while supply.owed > 0
-            && let Some((id, buffer)) = self.scoreboard.stock(inbox)
+            && let Some((id, buffer, order)) = self.scoreboard.stock(inbox, &mut order)
         {
             let (length, local_va, lkey) = (buffer.length, buffer.va, buffer.region.key);
-            self.receives.push(Work { id, request: WorkRequest { length, local_va, lkey, ..WorkRequest::default() } });
+            let work = Work { id, request: WorkRequest { length, local_va, lkey, ..WorkRequest::default() } };
+            self.receives.push(order.list(local_va, lkey).map_or(Ok(work.into()), |list| work.with_list(&list))?);
             supply.owed -= 1;
         }
         match supply.queue {

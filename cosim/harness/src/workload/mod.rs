@@ -12,16 +12,30 @@ pub(crate) use connect::size_host;
 use crate::Random;
 use crate::link::{Endpoint, Link};
 use crate::scenario::{Mistake, QpGroup, SIDE_NAMES, Scenario};
-use crate::scoreboard::{Hosts, Scoreboard};
-use generator::Generator;
+use crate::scoreboard::{Buffer, Hosts, Scoreboard};
+use generator::{Generator, Posting};
 use roce_layout::CompletionKind;
-use roce_nic::driver::{QpAttributes, Work};
+use roce_nic::driver::{QpAttributes, WideWork};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::error::Error;
 
 struct Group<'a> {
     config: &'a QpGroup,
+    first_stream: usize,
     last_completion: u64,
+}
+
+impl Group<'_> {
+    /// The stream whose messages `stream` carries: itself, unless it gets copies.
+    fn speaker(&self, stream: usize) -> usize {
+        if self.config.multicast { self.first_stream + stream % 2 } else { stream }
+    }
+
+    /// The streams that get copies of a speaker's messages.
+    fn listeners(&self, speaker: usize) -> impl Iterator<Item = usize> + use<> {
+        (1..if self.config.multicast { self.config.count as usize } else { 1 }).map(move |other| speaker + 2 * other)
+    }
 }
 
 /// When a stream may next post.
@@ -53,13 +67,15 @@ pub(crate) struct Workload<'a> {
     /// The time and stream of each batch to post.
     batches: BinaryHeap<Reverse<(u64, usize)>>,
     /// By time, stream and id.
-    late_receives: BTreeMap<(u64, usize, u64), Work>,
+    late_receives: BTreeMap<(u64, usize, u64), WideWork>,
     /// By inbox.
     supplies: Vec<inboxes::Supply>,
     /// The time and inbox of each receive to replace.
     refills: BinaryHeap<Reverse<(u64, usize)>>,
-    sends: Vec<Work>,
-    receives: Vec<Work>,
+    /// Regions to deregister, each with the byte whose arrival is the signal.
+    withdrawals: Vec<(Buffer, Buffer)>,
+    sends: Vec<WideWork>,
+    receives: Vec<WideWork>,
 }
 
 impl<'a> Workload<'a> {
@@ -81,6 +97,7 @@ impl<'a> Workload<'a> {
             late_receives: BTreeMap::new(),
             supplies: Vec::new(),
             refills: BinaryHeap::new(),
+            withdrawals: Vec::new(),
             sends: Vec::new(),
             receives: Vec::new(),
         }
@@ -108,12 +125,13 @@ impl<'a> Workload<'a> {
                 if completion.kind != CompletionKind::SendQueue {
                     self.plan_refill(now, stream, completion.status);
                 }
-                self.schedule(now, stream);
+                self.schedule(now, self.groups[self.generators[stream].index].speaker(stream));
             }
             if std::mem::take(&mut self.cqs[index].is_woken) {
                 self.cqs[index].arm(hosts);
             }
         }
+        self.withdraw_regions(hosts).map_err(|error| error.to_string())?;
         self.step_lifecycles(now, hosts).map_err(|error| error.to_string())?;
         while let Some(late) = self.late_receives.first_entry().filter(|late| late.key().0 <= now) {
             let ((_, stream, _), receive) = late.remove_entry();
@@ -135,7 +153,7 @@ impl<'a> Workload<'a> {
         {
             self.batches.pop();
             if !self.scoreboard.stream(stream).is_closing {
-                self.post_batch(now, stream, hosts, link)?;
+                self.post_batch(now, stream, hosts, link).map_err(|error| error.to_string())?;
                 self.plan_step(now, stream);
             }
             self.last_progress = now;
@@ -154,7 +172,8 @@ impl<'a> Workload<'a> {
             pace.batch = traffic.batch.draw(&mut self.rng);
         }
         let stream_state = self.scoreboard.stream(stream);
-        let held = stream_state.in_flight();
+        let listeners = self.groups[generator.index].listeners(stream).map(|other| self.scoreboard.stream(other));
+        let held = listeners.map(|other| other.in_flight()).fold(stream_state.in_flight(), u64::max);
         let room = traffic.depth.saturating_sub(held);
         // The link dies only once all is complete, so that it is certain which message fails.
         let must_drain = traffic.error == Some(Mistake::DeadLink) && generator.starts_stage() && held > 0;
@@ -165,7 +184,13 @@ impl<'a> Workload<'a> {
         }
     }
 
-    fn post_batch(&mut self, now: u64, stream: usize, hosts: &mut Hosts, link: &mut Link) -> Result<(), String> {
+    fn post_batch(
+        &mut self,
+        now: u64,
+        stream: usize,
+        hosts: &mut Hosts,
+        link: &mut Link,
+    ) -> Result<(), Box<dyn Error>> {
         let (side, generator, pace) = (stream % 2, &mut self.generators[stream], &mut self.paces[stream]);
         let [qpn, peer_qpn] = [stream, stream ^ 1].map(|stream| self.scoreboard.stream(stream).qpn);
         self.sends.clear();
@@ -173,16 +198,23 @@ impl<'a> Workload<'a> {
         while let Some(traffic) = generator.traffic()
             && (self.sends.len() as u64) < pace.batch
             && (self.sends.is_empty() || !generator.starts_stage())
-            && let Some(draft) = generator.next(hosts, &mut self.rng)
         {
-            if draft.message.doom.is_some() && traffic.error == Some(Mistake::DeadLink) {
+            let Posting { message, mut request, mut receive, withdraws } = generator.next(hosts, &mut self.rng)?;
+            if message.doom.is_some() && traffic.error == Some(Mistake::DeadLink) {
                 link.cut(side, peer_qpn);
                 link.cut(1 - side, qpn);
             }
-            let id = self.scoreboard.post(stream, draft.message, hosts)?;
-            self.sends.push(Work { id, request: draft.request });
-            if draft.message.has_receive && self.scoreboard.stream(stream).inbox.is_none() {
-                let receive = Work { id, request: draft.receive };
+            let first_byte = message.scatter.runs(0..1).next().zip(message.target);
+            self.withdrawals
+                .extend(withdraws.zip(first_byte.map(|((_, run), target)| target.part(run.start.into(), 1))));
+            for listener in self.groups[generator.index].listeners(stream) {
+                self.scoreboard.post_copy(listener, qpn, message.clone());
+            }
+            let has_receive = message.has_receive;
+            let id = self.scoreboard.post(stream, message, hosts)?;
+            (request.work.id, receive.work.id) = (id, id);
+            self.sends.push(request);
+            if has_receive && self.scoreboard.stream(stream).inbox.is_none() {
                 pace.last_receive =
                     pace.last_receive.max(now + traffic.receive_delay.draw(&mut self.rng) * self.stretch);
                 if pace.last_receive > now {
@@ -193,9 +225,9 @@ impl<'a> Workload<'a> {
             }
         }
         if !self.receives.is_empty() {
-            hosts[1 - side].post_receive(peer_qpn, &self.receives).map_err(|error| error.to_string())?;
+            hosts[1 - side].post_receive(peer_qpn, &self.receives)?;
         }
-        hosts[side].post_send(qpn, &self.sends).map_err(|error| error.to_string())
+        Ok(hosts[side].post_send(qpn, &self.sends)?)
     }
 
     /// Whether it has something to post without waiting for a completion.

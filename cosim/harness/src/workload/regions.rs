@@ -3,7 +3,7 @@
 use super::Workload;
 use super::generator::Stage;
 use crate::scenario::{Mistake, Op, QpGroup, Traffic};
-use crate::scoreboard::{Buffer, Hosts, Pattern};
+use crate::scoreboard::{BACKGROUND, Buffer, Hosts, Pattern};
 use rand::RngExt;
 use roce_layout::{PAGE_BYTES, WorkOpcode};
 use roce_nic::driver::{Access, DriverError, RegionAttributes};
@@ -62,6 +62,12 @@ impl<'a> Workload<'a> {
         hosts: &mut Hosts,
     ) -> Result<Stage<'a>, DriverError> {
         let (side, peer) = (1 - peer_source.side, peer_source.side);
+        let spoilt = traffic.spoilt_region().map(|(is_own, is_source)| (if is_own { side } else { peer }, is_source));
+        let spoilt_source =
+            spoilt.filter(|&(_, is_source)| is_source).map(|(side, _)| self.add_source(group, side, pd, hosts));
+        let pages = traffic.size.max().max(8).div_ceil(PAGE_BYTES) as u32 + 1;
+        let fast =
+            (0..traffic.fast_regions()).map(|_| hosts[side].create_fast_region(pd, pages)).collect::<Result<_, _>>()?;
         let mut add = |side, length, pd, access| self.add_target(side, length, traffic.align, pd, access, hosts);
         let decoy = match traffic.error {
             // It lacks only the rights that the table's operations need.
@@ -81,6 +87,8 @@ impl<'a> Workload<'a> {
             local: traffic.fetches().then(|| add(side, length, pd, own)).transpose()?,
             remote: group.has_remote_target(traffic).then(|| add(peer, length, pd, Access::ALL)).transpose()?,
             decoy: decoy.map(|(pd, access)| add(peer, length, pd, access)).transpose()?,
+            spoilt: spoilt_source.or_else(|| spoilt.map(|(side, _)| add(side, length, pd, Access::ALL))).transpose()?,
+            fast,
             words,
             victims: Vec::new(),
             immune: Vec::new(),
@@ -91,6 +99,17 @@ impl<'a> Workload<'a> {
             stage.victims = (0..traffic.victims()).map(|_| add_key(pd)).collect::<Result<_, _>>()?;
         }
         Ok(stage)
+    }
+
+    /// Deregisters each region whose message has begun to arrive.
+    pub(super) fn withdraw_regions(&mut self, hosts: &mut Hosts) -> Result<(), DriverError> {
+        let has_begun = |(_, first): &(Buffer, Buffer), hosts: &Hosts| first.read(hosts[first.side]) != [BACKGROUND];
+        while let Some(at) = self.withdrawals.iter().position(|withdrawal| has_begun(withdrawal, hosts)) {
+            let (Buffer { side, region, .. }, _) = self.withdrawals.swap_remove(at);
+            self.scoreboard.condemn(side, region.key);
+            hosts[side].deregister(region.key)?;
+        }
+        Ok(())
     }
 
     fn add_target(

@@ -1,7 +1,7 @@
 //! What follows every operation.
 
 use super::{Conditions, Step};
-use crate::dma::RetireJob;
+use crate::dma::{RetireJob, Source};
 use crate::scheduler::{ReadyQueue, timer_level};
 use crate::transmit::Outgoing;
 use roce_layout::{DrainState, ParsedFrame, QpState, Status, Turn};
@@ -19,7 +19,8 @@ impl Step<'_> {
         if self.effects.outgoing.is_none() {
             let cnp = if cnp_room { self.qp.take_cnp() } else { None };
             let segment = cnp.or_else(|| if tx_room { self.qp.take_ack() } else { None });
-            self.effects.outgoing = segment.map(|segment| Outgoing::new(&self.qp.config, segment, 0, self.settings));
+            self.effects.outgoing = segment
+                .map(|segment| Outgoing::new(self.slot, &self.qp.config, segment, Source::Pages(0), self.settings));
         }
         if !self.qp.is_reliable() && !self.qp.requester.guarded && self.qp.departed() {
             self.guard();
@@ -53,6 +54,7 @@ impl Step<'_> {
         let sends = requester.sq_tail.wrapping_sub(requester.retire_index);
         let receives = responder.rq_tail.wrapping_sub(responder.rq_head);
         let flushing = shared.drain == DrainState::Done && self.qp.completions_caught_up();
+        let in_send_error = shared.state == QpState::Sqe && self.qp.completions_caught_up();
         if let Some(event) = self.qp.next_event() {
             Some(RetireJob::event(self.slot, config, event))
         } else if requester.retire_due && !requester.retire_busy {
@@ -60,7 +62,7 @@ impl Step<'_> {
             let span = requester.placed_psn.since(requester.retire_psn);
             let count = span.min(sends.into()).min(RETIRE_BATCH) as u16;
             Some(RetireJob::walk(self.slot, config, requester.retire_index, count, requester.retire_psn, span))
-        } else if flushing && sends > 0 {
+        } else if (flushing || in_send_error) && sends > 0 {
             Some(RetireJob::flush_sends(self.slot, config, requester.retire_index, sends, requester.status))
         } else if flushing && receives > 0 {
             Some(RetireJob::flush_receives(self.slot, config, responder.rq_head, receives))

@@ -2,12 +2,15 @@
 
 mod follow_up;
 
-use crate::SharedReceives;
 use crate::dma::{PlacementJob, RetireJob, Retired, Ring, Work, WorkFetch};
 use crate::scheduler::Wakeups;
 use crate::transmit::Outgoing;
-use roce_layout::{Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Turn, WorkRequest};
-use roce_transport::{Clock, Delivery, Notice, Qp};
+use crate::{SharedReceives, priority};
+use roce_layout::{
+    Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
+};
+use roce_transport::{Action, Clock, Delivery, Notice, Qp};
+use roce_wire::Psn;
 
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -32,6 +35,10 @@ pub enum Op {
         value: u32,
     },
     Overflow(Option<Event>),
+    Unreadable {
+        psn: Psn,
+        is_response: bool,
+    },
 }
 
 impl Op {
@@ -48,6 +55,7 @@ impl Op {
             Self::Retired(_) => OpKind::Retired,
             Self::Modify { .. } => OpKind::Modify,
             Self::Overflow(_) => OpKind::Overflow,
+            Self::Unreadable { .. } => OpKind::Unreadable,
         }
     }
 }
@@ -128,6 +136,12 @@ impl Step<'_> {
                 }
             }
             Op::Overflow(event) => self.qp.lost_completion(*event),
+            &Op::Unreadable { psn, is_response: true } => self.qp.response_unreadable(psn),
+            &Op::Unreadable { psn, is_response: false } => {
+                if self.qp.request_unreadable(psn) {
+                    self.guard();
+                }
+            }
             Op::Turn(turn) => {
                 self.qp.shared.queued &= !(1 << *turn as u8);
                 if *turn == Turn::Data && self.conditions.fetch_room && !self.conditions.paused {
@@ -155,6 +169,7 @@ impl Step<'_> {
         let qp = &mut *self.qp;
         let (requests, replies) = (qp.requests_to_fetch(), qp.replies_to_fetch());
         let is_reply = replies > 0 && (requests == 0 || qp.shared.replies_first);
+        let (pd, priority, epoch) = (qp.config.pd, priority(qp.config.traffic_class), qp.requester.fetch_epoch);
         let (ring, next, count) = if is_reply {
             (Ring::replies(&qp.config), &mut qp.responder.reply_fetch, replies)
         } else {
@@ -162,7 +177,7 @@ impl Step<'_> {
         };
         if count > 0 {
             self.effects.fetch =
-                Some(WorkFetch { slot: self.slot, pd: qp.config.pd, is_reply, ring, index: *next, count });
+                Some(WorkFetch { slot: self.slot, pd, priority, is_reply, epoch, ring, index: *next, count });
             *next = next.wrapping_add(count);
             qp.shared.replies_first = !is_reply;
             qp.shared.work_in_flight += count;
@@ -170,25 +185,33 @@ impl Step<'_> {
     }
 
     fn send(&mut self, work: &Work) {
-        let Conditions { clock, tx_room, paused, .. } = self.conditions;
-        let (allowed, may_send) = (work.position.is_some(), tx_room && !paused);
+        let Conditions { clock, tx_room, paused, placement_room, .. } = self.conditions;
+        let (request, may_send) = (WorkRequest::unpack(&work.descriptor), tx_room && !paused && !work.deferred);
         self.qp.shared.work_in_flight -= 1;
-        let is_resend = self.qp.requester.send_psn != self.qp.requester.high_psn;
+        let before = self.qp.requester;
         let segment = if work.is_reply {
-            self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), allowed, may_send, clock)
+            self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), work.source.is_ok(), may_send, clock)
+        } else if work.epoch == before.fetch_epoch {
+            let (local, buffer) = (Action::local(work.index, &request), work.source.as_ref().err());
+            let may_send = may_send && (local.is_none() || placement_room);
+            let segment = self.qp.send(work.index, &request, *buffer.unwrap_or(&Status::Success), may_send, clock);
+            if let Some(action) = local.filter(|_| self.qp.requester.local_busy && !before.local_busy) {
+                self.place(Delivery { action, ..Delivery::default() }, &ParsedFrame::default());
+            }
+            segment
         } else {
-            self.qp.send(work.index, &WorkRequest::unpack(&work.descriptor), allowed, may_send, clock)
+            None
         };
-        let Some(segment) = segment else { return };
-        let mut outgoing = Outgoing::new(&self.qp.config, segment, work.position.unwrap_or(0), self.settings);
+        let (Some(segment), Ok(source)) = (segment, &work.source) else { return };
+        let mut outgoing = Outgoing::new(self.slot, &self.qp.config, segment, source.clone(), self.settings);
         if self.qp.config.service == Service::Ud {
-            outgoing.address(&WorkRequest::unpack(&work.descriptor));
+            outgoing.address(&request);
         }
         self.effects.outgoing = Some(outgoing);
         self.conditions.segments_queued = self.conditions.segments_queued.wrapping_add(1);
         self.qp.shared.replies_first = !work.is_reply;
         // A late ACK may cover a resend that is still queued.
-        if !work.is_reply && is_resend {
+        if !work.is_reply && before.send_psn != before.high_psn {
             self.guard();
         }
     }

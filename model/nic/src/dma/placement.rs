@@ -1,181 +1,136 @@
 //! Carries out what the transport decided for each received packet, in order.
 
-use super::{Access, Descriptor, KeyRequest, Ring, Serial};
+use super::{Descriptor, Part, Piece, PlacementJob, Serial, pieces};
 use crate::HostMemory;
 use roce_layout::{
-    Completion, CompletionKind, Encapsulation, ParsedFrame, QpConfig, ReplyKind, SavedAtomic, SavedRead, Service,
-    Settings, Status, WorkOpcode, WorkRequest,
+    Completion, CompletionKind, Event, ReplyKind, SavedAtomic, SavedRead, Service, Settings, Status, WorkOpcode,
+    WorkRequest,
 };
-use roce_transport::{ATOMIC_BYTES, Acknowledge, Action, Delivery, NETWORK_HEADER_BYTES, Notice, syndrome};
+use roce_transport::{Acknowledge, Action, Delivery, Notice, syndrome};
 use rustc_hash::FxHashSet;
 
-#[derive(Clone, Copy, Debug)]
-pub struct PlacementJob {
-    pub slot: u16,
-    pub qpn: u32,
-    pub delivery: Delivery,
-    /// The descriptor that names the buffer, if the packet does not.
-    pub descriptor_address: Option<u64>,
-    payload: Store,
-    network_header: Store,
-    /// The first job of a new QP, which owes nothing to its slot's past.
-    first: bool,
-    service: Service,
-    pd: u16,
-    cq: u16,
-    replies: Ring,
-}
-
-/// Bytes of a frame, and their position in the page table.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Store {
-    pub from: usize,
-    pub bytes: u32,
-    pub position: u64,
-}
-
-/// What a job does to host memory, in order. The completion and the notice wait for the writes.
+/// What a part does to host memory, in order. The completion and the notice wait for the job's writes.
 #[derive(Clone, Debug, Default)]
 pub struct Placed {
-    /// The verdict on the job, and the position of its key's address.
+    /// The verdict on the part, and the position of its key's address.
     pub position: Option<u64>,
     pub serial: Serial,
-    pub stores: [Store; 2],
+    /// A packet's bytes reach two pages at most. Each piece has its offset in the frame.
+    pub stores: [Option<(usize, Piece)>; 2],
     pub saved_read: Option<(u64, Descriptor)>,
     pub completion: Option<(u16, Completion)>,
     pub notice: Option<Notice>,
 }
 
-/// Why a job cannot go ahead: what that means to the receive that it holds, and to its QP.
-struct Failure {
-    status: Status,
-    notice: Option<Notice>,
+/// Why a job does not succeed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fault {
+    /// An earlier job of its QP has failed.
+    Squashed,
+    Invalid(Event),
+    Opcode,
+    Length,
+    Key,
+    Memory,
 }
 
 impl PlacementJob {
-    pub(crate) fn new(slot: u16, config: &QpConfig, first: bool, delivery: Delivery, packet: &ParsedFrame) -> Self {
-        let descriptor_address = match delivery.action {
-            Action::Receive { .. } | Action::Datagram => {
-                delivery.receive.map(|index| Ring::receives(config).address(index))
-            }
-            Action::ReadResponse { index, .. } | Action::AtomicResponse { index, .. } => {
-                Some(Ring::sends(config).address(index))
-            }
-            _ => None,
-        };
-        let payload = Store { from: packet.payload_offset.into(), bytes: packet.payload_length.into(), position: 0 };
-        // An IPv4 header fills the second half of the area.
-        let bytes = if packet.encapsulation == Encapsulation::Ipv4 { 20 } else { NETWORK_HEADER_BYTES };
-        let network_header = Store {
-            from: if packet.has_vlan { 18 } else { 14 },
-            bytes,
-            position: (NETWORK_HEADER_BYTES - bytes).into(),
-        };
-        let &QpConfig { qpn, service, pd, receive_cq: cq, .. } = config;
-        Self {
-            slot,
-            qpn,
-            delivery,
-            descriptor_address,
-            payload,
-            network_header,
-            first,
-            service,
-            pd,
-            cq,
-            replies: Ring::replies(config),
+    fn fault_in_descriptor(&self, slot: &[u8], part: &Part) -> Option<Fault> {
+        if let Action::Refuse(event) = self.delivery.action {
+            return Some(Fault::Invalid(event));
+        }
+        let work = self.descriptor.map(|_| WorkRequest::unpack(slot))?;
+        let (end, room) = (u64::from(self.payload.offset) + u64::from(self.payload.bytes), u64::from(work.length));
+        let is_read = work.opcode == WorkOpcode::Read as u8;
+        match self.delivery.action {
+            Action::ReadResponse { .. } if !is_read => Some(Fault::Opcode),
+            Action::AtomicResponse { .. } if is_read => Some(Fault::Opcode),
+            Action::ReadResponse { last, .. } if last != (end == room) => Some(Fault::Length),
+            _ => (end > room || part.bad_list).then_some(Fault::Length),
         }
     }
 
-    pub fn key_request(&self, descriptor: &Descriptor) -> Option<KeyRequest> {
-        let local = |offset: u32, span| {
-            let work = WorkRequest::unpack(descriptor);
-            (work.lkey, work.local_va.wrapping_add(offset.into()), span, Access::LocalWrite)
-        };
-        let (key, va, span, access) = match self.delivery.action {
-            Action::Nothing | Action::Refuse | Action::ReplayAtomic { .. } => return None,
-            Action::Write { rkey, va, length, .. } => (rkey, va, length, Access::RemoteWrite),
-            Action::SaveRead { read, .. } => (read.rkey, read.va, read.length, Access::RemoteRead),
-            Action::Atomic { read, .. } => (read.rkey, read.va, ATOMIC_BYTES, Access::RemoteAtomic),
-            Action::Receive { offset } | Action::ReadResponse { offset, .. } => local(offset, self.payload.bytes),
-            Action::Datagram => local(0, NETWORK_HEADER_BYTES + self.payload.bytes),
-            Action::AtomicResponse { .. } => local(0, ATOMIC_BYTES),
-        };
-        Some(KeyRequest { key, pd: self.pd, va, span, access })
-    }
-
-    /// The position of the key's address, if the job may go ahead.
-    fn judge(&self, descriptor: &Descriptor, memory: &HostMemory, settings: &Settings) -> Result<u64, Failure> {
-        let Delivery { action, psn, msn, receive, .. } = self.delivery;
-        let refused = |syndrome, status| Failure {
-            status,
-            notice: Some(Notice::Refused { nak: Acknowledge { syndrome, psn, msn }, reported: receive.is_some() }),
-        };
-        let misplaced =
-            |status| Failure { status: Status::WrFlushErr, notice: Some(Notice::Misplaced { psn, status }) };
-        let dropped = |status| Failure { status, notice: None };
-        let position = self.key_request(descriptor).map_or(Some(0), |request| request.check(memory, settings));
-        let work = WorkRequest::unpack(descriptor);
-        let (opcode, room) = (WorkOpcode::from_code(work.opcode), u64::from(work.length));
-        let end = |offset: u32| u64::from(offset) + u64::from(self.payload.bytes);
-        match action {
-            Action::Refuse => Err(refused(syndrome::INVALID_REQUEST, Status::RemInvReqErr)),
-            Action::Receive { offset } if end(offset) > room => {
-                Err(refused(syndrome::INVALID_REQUEST, Status::LocLenErr))
-            }
-            Action::Datagram if end(NETWORK_HEADER_BYTES) > room => Err(dropped(Status::LocLenErr)),
-            Action::Receive { .. } | Action::Datagram => {
-                position.ok_or(refused(syndrome::REMOTE_OPERATION, Status::LocProtErr))
-            }
-            Action::ReadResponse { .. } if opcode != Some(WorkOpcode::Read) => Err(misplaced(Status::BadRespErr)),
-            Action::AtomicResponse { .. } if opcode == Some(WorkOpcode::Read) => Err(misplaced(Status::BadRespErr)),
-            Action::ReadResponse { offset, last, .. } if end(offset) > room || last != (end(offset) == room) => {
-                Err(misplaced(Status::LocLenErr))
-            }
-            Action::ReadResponse { .. } | Action::AtomicResponse { .. } => {
-                position.ok_or(misplaced(Status::LocProtErr))
-            }
-            _ if self.service == Service::Rc => position.ok_or(refused(syndrome::REMOTE_ACCESS, Status::LocAccessErr)),
-            _ => position.ok_or(dropped(Status::LocAccessErr)),
+    /// UC drops a WRITE that its key does not allow, and UD a datagram that is too long. Their QPs go on.
+    fn survives(&self, fault: Fault) -> bool {
+        match self.delivery.action {
+            Action::Write { .. } => fault == Fault::Key && self.service != Service::Rc,
+            Action::Datagram => fault == Fault::Length,
+            _ => false,
         }
     }
 
-    fn failed_receive(&self, status: Status) -> Option<(u16, Completion)> {
-        let index = self.delivery.receive?;
-        Some((
-            self.cq,
-            Completion { qpn: self.qpn, kind: CompletionKind::Receive, index, status, ..Completion::default() },
-        ))
+    /// What the fault means to the receive that the job holds, and to its QP.
+    fn report(&self, fault: Fault) -> (Option<Completion>, Option<Notice>) {
+        let Delivery { action, psn, msn, receive, claims, receipt, notice } = self.delivery;
+        let (syndrome, status, event) = match fault {
+            Fault::Squashed => (0, Status::WrFlushErr, Event::QpFatal),
+            Fault::Invalid(event) => (syndrome::INVALID_REQUEST, Status::RemInvReqErr, event),
+            Fault::Opcode => (0, Status::BadRespErr, Event::QpFatal),
+            Fault::Length => (syndrome::INVALID_REQUEST, Status::LocLenErr, Event::QpReqErr),
+            Fault::Key if self.descriptor.is_none() => {
+                (syndrome::REMOTE_ACCESS, Status::LocAccessErr, Event::QpAccessErr)
+            }
+            Fault::Key | Fault::Memory => (syndrome::REMOTE_OPERATION, Status::LocProtErr, Event::QpFatal),
+        };
+        let failed = |status| {
+            let kind = CompletionKind::Receive;
+            receive.map(|index| Completion { qpn: self.qpn, kind, index, status, ..Completion::default() })
+        };
+        if fault == Fault::Squashed {
+            (failed(status).filter(|_| claims), notice.filter(|&notice| notice == Notice::Drained))
+        } else if self.survives(fault) {
+            (receipt.and(failed(status)), None)
+        } else if matches!(action, Action::ReadResponse { .. } | Action::AtomicResponse { .. }) {
+            (failed(Status::WrFlushErr), Some(Notice::Misplaced { psn, status }))
+        } else {
+            let (nak, event) = (Acknowledge { syndrome, psn, msn }, receive.is_none().then_some(event));
+            (failed(status), Some(Notice::Refused { nak, event }))
+        }
     }
 
-    fn carry_out(&self, position: u64, memory: &HostMemory, settings: &Settings) -> Placed {
-        let mut placed = Placed { position: Some(position), notice: self.delivery.notice, ..Placed::default() };
-        let at = |store: Store, offset: u32| Store { position: position + store.position + u64::from(offset), ..store };
+    /// Does all that the job does beside storing the packet's bytes.
+    fn conclude(&self, position: u64, placed: &mut Placed, memory: &HostMemory, settings: &Settings) {
         let saved = |index, read: SavedRead| Some((self.replies.address(index), read.pack()));
         let result = |read: SavedRead, original: Option<u64>| {
             let kind = if original.is_some() { ReplyKind::Atomic } else { ReplyKind::Void };
             SavedRead { kind, va: original.unwrap_or(0), ..read }
         };
+        placed.notice = self.delivery.notice;
         match self.delivery.action {
-            Action::Nothing | Action::Refuse => {}
-            Action::Write { offset, .. } => placed.stores[1] = at(self.payload, offset),
-            Action::Receive { .. } | Action::ReadResponse { .. } => placed.stores[1] = at(self.payload, 0),
-            Action::Datagram => placed.stores = [at(self.network_header, 0), at(self.payload, NETWORK_HEADER_BYTES)],
             Action::SaveRead { index, read } => placed.saved_read = saved(index, read),
             Action::Atomic { index, read, result: slot, operand, compare } => {
                 let original = placed.serial.execute(position, operand, compare, memory, settings);
-                placed.serial.save(self.replies.result_address(slot), SavedAtomic { psn: read.psn, original });
-                placed.saved_read = saved(index, result(read, Some(original)));
+                if let Some(original) = original {
+                    placed.serial.save(self.replies.result_address(slot), SavedAtomic { psn: read.psn, original });
+                }
+                placed.saved_read = saved(index, result(read, original));
             }
             Action::ReplayAtomic { index, read, results, saved: count } => {
                 let newest_first = (1..=count).map(|age| self.replies.result_address(results.wrapping_sub(age)));
                 placed.saved_read = saved(index, result(read, placed.serial.recall(read.psn, newest_first, memory)));
             }
             Action::AtomicResponse { original, .. } => placed.serial.store(position, original, memory, settings),
+            Action::Local { index, signalled, key, registration } => {
+                let succeeded = match registration {
+                    Some(registration) => placed.serial.register(key, self.pd, registration, memory, settings),
+                    None => placed.serial.invalidate(key, self.pd, |region| region.fast, memory, settings),
+                };
+                let completion = Completion { qpn: self.qpn, index, ..Completion::default() };
+                placed.completion = (succeeded && signalled).then_some((self.cq, completion));
+                placed.notice = Some(Notice::LocalDone { succeeded });
+            }
+            _ => {}
         }
         if let Some((receipt, index)) = self.delivery.receipt.zip(self.delivery.receive) {
-            let invalidated =
-                receipt.invalidate.filter(|&key| placed.serial.invalidate(key, self.pd, memory, settings));
+            let invalidated = receipt.invalidate.filter(|&key| {
+                placed.serial.invalidate(
+                    key,
+                    self.pd,
+                    |region| region.valid && region.remote_invalidate,
+                    memory,
+                    settings,
+                )
+            });
             let completion = Completion {
                 qpn: self.qpn,
                 kind: receipt.kind,
@@ -190,43 +145,68 @@ impl PlacementJob {
             };
             placed.completion = Some((self.cq, completion));
         }
-        placed
     }
 }
 
 /// Remembers which QPs have failed, since the commit stage has by then accepted their later packets.
 #[derive(Default)]
 pub struct Placement {
+    /// These store nothing more.
+    refused: FxHashSet<u16>,
+    /// These report nothing more. Memory's errors come late, so their later packets may still be stored.
     failed: FxHashSet<u16>,
+    /// Of the job in hand.
+    fault: Option<Fault>,
+    lost_write: bool,
 }
 
 impl Placement {
+    /// Deals with a job's next part. `position` is the verdict on the part's key.
     pub fn place(
         &mut self,
         job: &PlacementJob,
-        descriptor: &Descriptor,
+        slot: &[u8],
+        part: &Part,
+        position: Option<u64>,
         memory: &HostMemory,
         settings: &Settings,
     ) -> Placed {
-        let delivery = &job.delivery;
         if job.first {
+            self.refused.remove(&job.slot);
             self.failed.remove(&job.slot);
         }
-        if self.failed.contains(&job.slot) {
-            let completion = job.failed_receive(Status::WrFlushErr).filter(|_| delivery.claims);
-            return Placed {
-                completion,
-                notice: delivery.notice.filter(|&notice| notice == Notice::Drained),
-                ..Placed::default()
-            };
-        }
-        match job.judge(descriptor, memory, settings) {
-            Ok(position) => job.carry_out(position, memory, settings),
-            Err(Failure { status, notice }) => {
-                self.failed.extend(notice.map(|_| job.slot));
-                let completion = job.failed_receive(status).filter(|_| notice.is_some() || delivery.receipt.is_some());
-                Placed { completion, notice, ..Placed::default() }
+        self.fault = self
+            .fault
+            .or(self.refused.contains(&job.slot).then_some(Fault::Squashed))
+            .or(job.fault_in_descriptor(slot, part))
+            .or(position.is_none().then_some(Fault::Key));
+        let mut placed = Placed { position: position.filter(|_| self.fault.is_none()), ..Placed::default() };
+        if let Some(position) = placed.position {
+            let (mut from, start) = (part.run.from, position + u64::from(part.run.offset));
+            for (store, piece) in placed.stores.iter_mut().zip(pieces(start, part.run.bytes, memory, settings)) {
+                self.lost_write |= memory.is_broken(piece.address);
+                (*store, from) = (Some((from, piece)), from + piece.bytes);
             }
+            if part.last {
+                job.conclude(position, &mut placed, memory, settings);
+                self.lost_write |= placed.serial.target.is_some_and(|address| memory.is_broken(address));
+            }
+        }
+        if part.last {
+            self.finish(job, &mut placed);
+        }
+        placed
+    }
+
+    fn finish(&mut self, job: &PlacementJob, placed: &mut Placed) {
+        let (judged, lost_write) = (self.fault.take(), std::mem::take(&mut self.lost_write));
+        let fatal = |fault: Option<Fault>| fault.filter(|&fault| !job.survives(fault)).map(|_| job.slot);
+        self.refused.extend(fatal(judged));
+        let squashed = self.failed.contains(&job.slot).then_some(Fault::Squashed);
+        if let Some(fault) = squashed.or(lost_write.then_some(Fault::Memory)).or(judged) {
+            self.failed.extend(fatal(Some(fault)));
+            let (completion, notice) = job.report(fault);
+            (placed.completion, placed.notice) = (completion.map(|completion| (job.cq, completion)), notice);
         }
     }
 }

@@ -27,6 +27,10 @@ pub fn region_address(key: u32, settings: &Settings) -> u64 {
     settings.region_table + u64::from(key >> 8) % (1 << settings.region_table_log) * Region::BYTES as u64
 }
 
+pub fn read_region(key: u32, memory: &HostMemory, settings: &Settings) -> Region {
+    Region::unpack(&memory.read_array::<{ Region::BYTES }>(region_address(key, settings)))
+}
+
 pub fn page_address(position: u64, settings: &Settings) -> u64 {
     settings.page_table + position / PAGE_BYTES * Page::BYTES as u64
 }
@@ -34,10 +38,11 @@ pub fn page_address(position: u64, settings: &Settings) -> u64 {
 impl KeyRequest {
     /// The position of `va`, if the access is allowed. An empty access needs no key.
     pub fn check(&self, memory: &HostMemory, settings: &Settings) -> Option<u64> {
-        if self.span == 0 {
-            return Some(0);
-        }
-        let region = Region::unpack(&memory.read_array::<{ Region::BYTES }>(region_address(self.key, settings)));
+        if self.span == 0 { Some(0) } else { self.check_against(&read_region(self.key, memory, settings)) }
+    }
+
+    /// The same for an access that is not empty.
+    pub fn check_against(&self, region: &Region) -> Option<u64> {
         let has_right = match self.access {
             Access::LocalRead => true,
             Access::LocalWrite => region.local_write,
@@ -55,7 +60,8 @@ impl KeyRequest {
 /// A stretch of host memory within one page.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
-    pub position: u64,
+    /// `None` if no page table entry led to it.
+    pub position: Option<u64>,
     pub address: u64,
     pub bytes: usize,
 }
@@ -67,7 +73,8 @@ pub fn pieces(mut position: u64, bytes: u32, memory: &HostMemory, settings: &Set
             let page = Page::unpack(&memory.read_array::<{ Page::BYTES }>(page_address(position, settings)));
             let offset = position % PAGE_BYTES;
             let bytes = (end - position).min(PAGE_BYTES - offset);
-            let piece = Piece { position, address: page.frame * PAGE_BYTES + offset, bytes: bytes as usize };
+            let piece =
+                Piece { position: Some(position), address: page.frame * PAGE_BYTES + offset, bytes: bytes as usize };
             position += bytes;
             piece
         })

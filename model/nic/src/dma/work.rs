@@ -1,34 +1,40 @@
 //! Rings of descriptors, and fetching work from them.
 
-use super::{Access, KeyRequest};
-use roce_layout::{QpConfig, RING_ALIGN, SavedAtomic, WorkOpcode, WorkRequest};
+use super::{Access, Extent, KeyRequest, Source, buffers};
+use roce_layout::{QpConfig, RING_ALIGN, SavedAtomic, Status, WorkOpcode, WorkRequest};
 
 pub const DESCRIPTOR_BYTES: usize = WorkRequest::BYTES;
+pub const LARGEST_SLOT: usize = 4 * DESCRIPTOR_BYTES;
 
-/// A work request or a saved READ, as it lies in its ring.
+/// A work request or a saved READ, as it lies at the start of its slot.
 pub type Descriptor = [u8; DESCRIPTOR_BYTES];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ring {
     base: u64,
     log: u8,
+    stride: u8,
 }
 
 impl Ring {
     pub fn sends(config: &QpConfig) -> Self {
-        Self { base: config.sq_ring, log: config.sq_log }
+        Self { base: config.sq_ring, log: config.sq_log, stride: config.sq_stride }
     }
 
     pub fn receives(config: &QpConfig) -> Self {
-        Self { base: config.rq_ring, log: config.rq_log }
+        Self { base: config.rq_ring, log: config.rq_log, stride: config.rq_stride }
     }
 
     pub fn replies(config: &QpConfig) -> Self {
-        Self { base: config.reply_ring, log: config.reply_log }
+        Self { base: config.reply_ring, log: config.reply_log, stride: 0 }
+    }
+
+    pub fn slot_bytes(self) -> usize {
+        LARGEST_SLOT.min(DESCRIPTOR_BYTES << self.stride)
     }
 
     pub fn address(self, index: u16) -> u64 {
-        self.base * RING_ALIGN + u64::from(index) % (1 << self.log) * DESCRIPTOR_BYTES as u64
+        self.base * RING_ALIGN + u64::from(index) % (1 << self.log) * self.slot_bytes() as u64
     }
 
     /// The slot for an atomic's result. Those follow the reply ring.
@@ -49,29 +55,58 @@ impl Ring {
 pub struct WorkFetch {
     pub slot: u16,
     pub pd: u16,
+    pub priority: usize,
     pub is_reply: bool,
+    /// The requester's `fetch_epoch`.
+    pub epoch: bool,
     pub ring: Ring,
     pub index: u16,
     pub count: u16,
 }
 
-/// One of them, with the verdict on its key.
-#[derive(Clone, Copy, Debug)]
+/// One of them, with the verdict on its buffers.
+#[derive(Clone, Debug)]
 pub struct Work {
     pub is_reply: bool,
+    pub epoch: bool,
     pub index: u16,
     pub descriptor: Descriptor,
-    pub position: Option<u64>,
+    pub source: Result<Source, Status>,
+    /// Its list was not kept, so it must be fetched again.
+    pub deferred: bool,
 }
 
 impl WorkFetch {
-    pub fn key_request(&self, descriptor: &Descriptor) -> KeyRequest {
-        let work = WorkRequest::unpack(descriptor);
+    pub fn key_requests(&self, slot: &[u8]) -> impl Iterator<Item = KeyRequest> {
+        use WorkOpcode::*;
+        let (work, pd) = (WorkRequest::unpack(slot), self.pd);
         let access = match WorkOpcode::from_code(work.opcode) {
-            _ if self.is_reply => Access::RemoteRead,
-            Some(WorkOpcode::Read | WorkOpcode::CompareSwap | WorkOpcode::FetchAdd) => Access::LocalWrite,
-            _ => Access::LocalRead,
+            _ if self.is_reply => Some(Access::RemoteRead),
+            _ if work.is_inline => None,
+            Some(LocalInvalidate | FastRegister) => None,
+            Some(Read | CompareSwap | FetchAdd) => Some(Access::LocalWrite),
+            _ => Some(Access::LocalRead),
         };
-        KeyRequest { key: work.lkey, pd: self.pd, va: work.local_va, span: work.length, access }
+        buffers(slot).0.filter_map(move |sge| {
+            Some(KeyRequest { key: sge.lkey, pd, va: sge.va, span: sge.length, access: access? })
+        })
+    }
+
+    /// `check` gives the verdict on one key.
+    pub fn work(&self, index: u16, slot: &[u8], check: impl Fn(&KeyRequest) -> Option<u64>) -> Work {
+        let (work, mut requests) = (WorkRequest::unpack(slot), self.key_requests(slot));
+        let fits = !work.is_inline || work.length as usize <= slot.len() - DESCRIPTOR_BYTES;
+        let source = if !fits || !buffers(slot).1 {
+            Err(Status::LocLenErr)
+        } else if work.is_inline {
+            Ok(Source::Inline(self.ring.address(index) + DESCRIPTOR_BYTES as u64))
+        } else if work.sge_count > 0 {
+            let extents = requests.map(|request| Some(Extent { position: check(&request)?, bytes: request.span }));
+            extents.collect::<Option<_>>().map(Source::List).ok_or(Status::LocProtErr)
+        } else {
+            requests.next().map_or(Some(0), |request| check(&request)).map(Source::Pages).ok_or(Status::LocProtErr)
+        };
+        let descriptor = *slot.first_chunk().expect("a slot starts with its descriptor");
+        Work { is_reply: self.is_reply, epoch: self.epoch, index, descriptor, source, deferred: false }
     }
 }

@@ -3,6 +3,7 @@
 //! Tables and rings are contiguous in one half of the 48-bit space. Pages are scattered over the other.
 
 use roce_layout::{PAGE_BYTES, RING_ALIGN};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 const HALF: u64 = 1 << 47;
@@ -17,13 +18,14 @@ pub(super) struct AddressSpace {
     next: u64,
     /// From the start of each extent to its end.
     writable: BTreeMap<u64, u64>,
+    unmapped_pages: FxHashSet<u64>,
 }
 
 impl AddressSpace {
     pub fn new(seed: u64) -> Self {
         let salt = scatter(seed) >> 16;
         // The driver's limits keep all tables and rings within the quarter that this leaves above them.
-        Self { salt, next: salt & !(HALF >> 1), writable: BTreeMap::new() }
+        Self { salt, next: salt & !(HALF >> 1), writable: BTreeMap::new(), unmapped_pages: FxHashSet::default() }
     }
 
     pub fn allocate(&mut self, bytes: u64, align: u64) -> u64 {
@@ -48,6 +50,20 @@ impl AddressSpace {
     pub fn allow_writes(&mut self, address: u64, bytes: u64) {
         let end = self.writable.entry(address).or_default();
         *end = (address + bytes).max(*end);
+    }
+
+    pub fn is_page(&self, address: u64) -> bool {
+        (address ^ self.salt) & HALF != 0
+    }
+
+    /// `address` is the first that a region had in its page.
+    pub fn unmap(&mut self, address: u64) {
+        self.writable.remove(&address);
+        self.unmapped_pages.insert(address / PAGE_BYTES);
+    }
+
+    pub fn is_unmapped(&self, address: u64) -> bool {
+        self.unmapped_pages.contains(&(address / PAGE_BYTES))
     }
 
     pub fn is_writable(&self, address: u64, bytes: u64) -> bool {

@@ -88,7 +88,7 @@ impl Driver {
 
     /// The queue that a value of the `interrupt` register names.
     pub fn interrupted(value: u32) -> Option<Cq> {
-        (value != 0).then_some(Cq(value as u16))
+        (value >> 31 == 1).then_some(Cq(value as u16))
     }
 
     /// The next asynchronous event, and its QP. The completions that came before it can be polled.

@@ -22,6 +22,18 @@ pub enum DriverError {
     UsesSrq(u32),
     #[error("shared receive queue {srq} has room for {room} receives, not {posted}")]
     SrqFull { srq: u8, room: usize, posted: usize },
+    #[error("a work request of {bytes} bytes does not fit a slot of {slot_bytes}; create its queue with more room")]
+    SlotTooSmall { bytes: usize, slot_bytes: usize },
+    #[error("QP {0:#08x} has not reached RTS, so it takes no sends")]
+    NotSending(u32),
+    #[error("key {0:#010x} names no region in the state that this needs")]
+    NoSuchRegion(u32),
+    #[error("{0:#034x} is not the GID of a multicast group")]
+    NotAGroup(u128),
+    #[error("QP {0:#08x} is not UD, so it cannot join a group")]
+    NotDatagram(u32),
+    #[error("QP {qpn:#08x} is not attached to the group {group:#034x}")]
+    NotAttached { qpn: u32, group: u128 },
     #[error("entry {0} of the GID table is not valid")]
     NoSuchGid(u8),
     #[error("the {queue} queue of QP {qpn:#08x} has room for {room} work requests, not {posted}")]

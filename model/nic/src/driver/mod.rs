@@ -5,19 +5,25 @@
 mod address_space;
 mod completion;
 mod error;
+mod fast_region;
+mod multicast;
 mod qp;
 mod queue;
 mod region;
 #[cfg(test)]
 mod tests;
+mod work;
 
 pub use completion::{Cq, WorkCompletion};
 pub use error::DriverError;
+pub use fast_region::FastRegion;
 pub use qp::QpAttributes;
-pub use queue::{AddressHandle, Srq, Work};
+pub use queue::Srq;
 pub use region::{Access, MemoryRegion, RegionAttributes};
+pub use work::{AddressHandle, MAX_INLINE, MAX_SGE, Posting, WideWork, Work};
 
 use crate::HostMemory;
+use crate::multicast::Groups;
 use address_space::AddressSpace;
 use error::within;
 use roce_layout::{CONTEXT_BYTES, EVENT_CQ, PAGE_BYTES, Page, Region, Settings, reg};
@@ -39,7 +45,10 @@ pub struct Driver {
     qps: FxHashMap<u16, qp::QueuePair>,
     srqs: Vec<queue::Ring>,
     region_slots: FxHashSet<u32>,
+    /// The entries of the regions being deregistered, as they were.
+    withdrawn: Vec<Region>,
     pages_mapped: u64,
+    groups: Groups,
 }
 
 impl Driver {
@@ -69,7 +78,9 @@ impl Driver {
             qps: FxHashMap::default(),
             srqs: Vec::new(),
             region_slots: FxHashSet::default(),
+            withdrawn: Vec::new(),
             pages_mapped: 0,
+            groups: Groups::default(),
         };
         // Enough for every event of every QP.
         driver.events = driver.install_cq(EVENT_CQ, settings.qp_table_log + 4);
@@ -101,6 +112,16 @@ impl Driver {
     /// Whether these bus addresses lie in a table, ring or region that the NIC may write.
     pub fn nic_may_write(&self, address: u64, length: usize) -> bool {
         self.space.is_writable(address, length as u64)
+    }
+
+    /// Whether this bus address lies outside every page that deregistration has given back.
+    pub fn nic_may_read(&self, address: u64) -> bool {
+        !self.space.is_unmapped(address)
+    }
+
+    /// Whether this bus address is among those that regions' pages have, rather than tables and rings.
+    pub fn is_user_memory(&self, address: u64) -> bool {
+        self.space.is_page(address)
     }
 
     fn write_register(&mut self, address: u16, data: u32) {

@@ -2,6 +2,7 @@
 
 use super::error::{log2, within};
 use super::queue::{RING_SLOTS, Receives, Ring};
+use super::work::stride;
 use super::{Cq, Driver, DriverError, Srq};
 use crate::commands::{context_address, qp_slot};
 use roce_layout::{QpConfig, QpState, RING_ALIGN, SavedAtomic, SavedRead, Service, reg};
@@ -35,6 +36,12 @@ pub struct QpAttributes {
     pub send_slots: u32,
     /// Ignored if there is an `srq`.
     pub receive_slots: u32,
+    /// The longest list of a send, up to `MAX_SGE`. One buffer needs no list.
+    pub max_send_sge: u8,
+    /// The same for a receive. Ignored if there is an `srq`.
+    pub max_receive_sge: u8,
+    /// Up to `MAX_INLINE`.
+    pub max_inline: u8,
     pub srq: Option<Srq>,
     pub send_cq: Cq,
     pub receive_cq: Cq,
@@ -71,6 +78,9 @@ impl Default for QpAttributes {
             remote_atomic: true,
             send_slots: 16,
             receive_slots: 16,
+            max_send_sge: 0,
+            max_receive_sge: 0,
+            max_inline: 0,
             srq: None,
             send_cq: Cq::default(),
             receive_cq: Cq::default(),
@@ -93,7 +103,9 @@ pub(super) struct QueuePair {
     pub receive_cq: Cq,
     /// It is kept only so that its last completions can be polled.
     pub is_destroyed: bool,
-    config: QpConfig,
+    /// It has been asked to leave INIT and RTR.
+    pub takes_sends: bool,
+    pub config: QpConfig,
     /// What the steps to INIT, RTR and RTS take.
     values: [u32; 3],
 }
@@ -122,16 +134,17 @@ impl Driver {
         let (receives, address, slots) = match attributes.srq {
             None => {
                 log2("receive_slots", receive_slots, RING_SLOTS)?;
-                let ring = self.create_ring(receive_slots);
+                let ring = self.create_ring(receive_slots, config.rq_stride);
                 let address = ring.address;
                 (Receives::Own(ring), address, receive_slots)
             }
             Some(srq) => {
                 let ring = self.srqs.get(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
+                config.rq_stride = ring.stride;
                 (Receives::Shared(srq), ring.address, ring.slots)
             }
         };
-        let sends = self.create_ring(send_slots);
+        let sends = self.create_ring(send_slots, config.sq_stride);
         let reply_bytes = ((SavedRead::BYTES + SavedAtomic::BYTES) as u64) << config.reply_log;
         config.sq_ring = sends.address / RING_ALIGN;
         (config.rq_ring, config.rq_log) = (address / RING_ALIGN, slots.ilog2() as u8);
@@ -139,8 +152,20 @@ impl Driver {
 
         let QpAttributes { qkey, expected_psn, send_psn, .. } = *attributes;
         let values = [qkey, expected_psn.get(), send_psn.get()];
-        self.qps
-            .insert(slot, QueuePair { qpn, sends, receives, send_cq, receive_cq, is_destroyed: false, config, values });
+        self.qps.insert(
+            slot,
+            QueuePair {
+                qpn,
+                sends,
+                receives,
+                send_cq,
+                receive_cq,
+                is_destroyed: false,
+                takes_sends: false,
+                config,
+                values,
+            },
+        );
         self.reconfigure_qp(qpn, |_| ())?;
         let steps = [QpState::Init, QpState::Rtr, QpState::Rts].into_iter();
         steps.take_while(|&step| step as u8 <= attributes.state as u8).try_for_each(|step| self.modify_qp(qpn, step))
@@ -162,7 +187,12 @@ impl Driver {
     /// and its completions have been polled.
     pub fn modify_qp(&mut self, qpn: u32, state: QpState) -> Result<(), DriverError> {
         let slot = qp_slot(qpn, &self.settings);
-        let values = live_qp(&mut self.qps, slot, qpn)?.values;
+        let qp = live_qp(&mut self.qps, slot, qpn)?;
+        qp.takes_sends |= matches!(state, QpState::Rts | QpState::Error | QpState::Reset);
+        let values = qp.values;
+        if state == QpState::Reset {
+            self.detach_from_all(qpn);
+        }
         if let Some(&value) = usize::from(state as u8).checked_sub(1).and_then(|step| values.get(step)) {
             self.write_register(reg::MODIFY_VALUE, value);
         }
@@ -217,6 +247,8 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
         max_rd_atomic: qp.max_rd_atomic,
         max_dest_rd_atomic: qp.max_dest_rd_atomic,
         ack_interval: qp.ack_interval,
+        sq_stride: stride(qp.max_send_sge, qp.max_inline)?,
+        rq_stride: stride(qp.max_receive_sge, 0)?,
         ..QpConfig::default()
     })
 }

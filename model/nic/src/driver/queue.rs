@@ -2,7 +2,8 @@
 
 use super::error::log2;
 use super::qp::live_qp;
-use super::{Driver, DriverError};
+use super::work::stride;
+use super::{Driver, DriverError, Posting};
 use crate::HostMemory;
 use crate::commands::qp_slot;
 use roce_layout::{RING_ALIGN, WorkRequest, reg};
@@ -12,39 +13,14 @@ use std::ops::RangeInclusive;
 pub(super) const RING_SLOTS: RangeInclusive<u64> = 16..=1 << 15;
 const MAX_SRQS: usize = 32;
 
-/// A work request, and the number by which its completion names it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Work {
-    pub id: u64,
-    pub request: WorkRequest,
-}
-
 /// A shared receive queue's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Srq(pub(super) u8);
 
-/// Where a datagram goes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct AddressHandle {
-    pub mac: u64,
-    /// A GID, as in `Route`.
-    pub ip: u128,
-    /// Our own address, which also decides the encapsulation and the VLAN.
-    pub gid_index: u8,
-}
-
-impl AddressHandle {
-    /// Addresses a UD work request. A `qkey` with bit 31 set stands for the sending QP's own.
-    pub fn fill(&self, request: &mut WorkRequest, dest_qp: u32, qkey: u32) {
-        (request.remote_va, request.gid_index) = (self.mac, self.gid_index);
-        (request.operand, request.compare) = (self.ip as u64, (self.ip >> 64) as u64);
-        (request.dest_qp, request.rkey) = (dest_qp, qkey);
-    }
-}
-
 pub(super) struct Ring {
     pub address: u64,
     pub slots: u32,
+    pub stride: u8,
     /// Work requests posted, modulo 2^16.
     tail: u16,
     /// Each slot that is not yet free, oldest first, with its `id` until it completes.
@@ -71,15 +47,25 @@ impl Ring {
         id
     }
 
-    /// Gives the new tail, or else the room that there is.
-    fn push(&mut self, batch: &[Work], memory: &mut HostMemory) -> Result<u16, usize> {
-        let room = self.slots as usize - self.outstanding.len();
+    /// Gives the new tail. `full` makes an error of the room that there is.
+    fn push(
+        &mut self,
+        batch: &[impl Posting],
+        memory: &mut HostMemory,
+        full: impl FnOnce(usize) -> DriverError,
+    ) -> Result<u16, DriverError> {
+        let (room, slot_bytes) = (self.slots as usize - self.outstanding.len(), WorkRequest::BYTES << self.stride);
         if batch.len() > room {
-            return Err(room);
+            return Err(full(room));
         }
-        for work in batch {
-            let offset = u64::from(u32::from(self.tail) % self.slots) * WorkRequest::BYTES as u64;
-            memory.write(self.address + offset, &work.request.pack());
+        let mut sizes = batch.iter().map(|work| WorkRequest::BYTES + work.parts().1.len());
+        if let Some(bytes) = sizes.find(|&bytes| bytes > slot_bytes) {
+            return Err(DriverError::SlotTooSmall { bytes, slot_bytes });
+        }
+        for (work, rest) in batch.iter().map(Posting::parts) {
+            let address = self.address + u64::from(u32::from(self.tail) % self.slots) * slot_bytes as u64;
+            memory.write(address, &work.request.pack());
+            memory.write(address + WorkRequest::BYTES as u64, rest);
             self.outstanding.push_back(Some(work.id));
             self.tail = self.tail.wrapping_add(1);
         }
@@ -89,55 +75,61 @@ impl Ring {
 
 impl Driver {
     pub fn create_srq(&mut self, slots: u32) -> Result<Srq, DriverError> {
+        self.create_wide_srq(slots, 0)
+    }
+
+    /// One whose receives may have lists of up to `max_sge` buffers.
+    pub fn create_wide_srq(&mut self, slots: u32, max_sge: u8) -> Result<Srq, DriverError> {
         log2("the size of a shared receive queue", slots, RING_SLOTS)?;
         if self.srqs.len() == MAX_SRQS {
             return Err(DriverError::Exhausted("shared receive queue"));
         }
-        let (srq, ring) = (Srq(self.srqs.len() as u8), self.create_ring(slots));
+        let (srq, ring) = (Srq(self.srqs.len() as u8), self.create_ring(slots, stride(max_sge, 0)?));
         self.srqs.push(ring);
         self.write_register(reg::SRQ_INSTALL, srq.0.into());
         Ok(srq)
     }
 
     /// Posts all of `batch` with one doorbell, or none of it.
-    pub fn post_send(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
+    pub fn post_send(&mut self, qpn: u32, batch: &[impl Posting]) -> Result<(), DriverError> {
         self.post(qpn, batch, reg::SQ_DOORBELL)
     }
 
     /// Posts all of `batch` with one doorbell, or none of it.
-    pub fn post_receive(&mut self, qpn: u32, batch: &[Work]) -> Result<(), DriverError> {
+    pub fn post_receive(&mut self, qpn: u32, batch: &[impl Posting]) -> Result<(), DriverError> {
         self.post(qpn, batch, reg::RQ_DOORBELL)
     }
 
     /// The same. A receive that has not completed also holds the slots of later ones that have.
-    pub fn post_shared_receive(&mut self, srq: Srq, batch: &[Work]) -> Result<(), DriverError> {
+    pub fn post_shared_receive(&mut self, srq: Srq, batch: &[impl Posting]) -> Result<(), DriverError> {
         let queue = self.srqs.get_mut(usize::from(srq.0)).ok_or(DriverError::NoSuchSrq(srq.0))?;
         let full = |room| DriverError::SrqFull { srq: srq.0, room, posted: batch.len() };
-        let tail = queue.push(batch, &mut self.memory).map_err(full)?;
+        let tail = queue.push(batch, &mut self.memory, full)?;
         self.ring_doorbell(reg::SRQ_DOORBELL, srq.0.into(), tail, batch);
         Ok(())
     }
 
-    pub(super) fn create_ring(&mut self, slots: u32) -> Ring {
-        let address = self.space.allocate(u64::from(slots) * WorkRequest::BYTES as u64, RING_ALIGN);
-        Ring { address, slots, tail: 0, outstanding: VecDeque::new() }
+    pub(super) fn create_ring(&mut self, slots: u32, stride: u8) -> Ring {
+        let address = self.space.allocate(u64::from(slots) * (WorkRequest::BYTES << stride) as u64, RING_ALIGN);
+        Ring { address, slots, stride, tail: 0, outstanding: VecDeque::new() }
     }
 
-    fn post(&mut self, qpn: u32, batch: &[Work], doorbell: u16) -> Result<(), DriverError> {
+    fn post(&mut self, qpn: u32, batch: &[impl Posting], doorbell: u16) -> Result<(), DriverError> {
         let slot = qp_slot(qpn, &self.settings);
         let qp = live_qp(&mut self.qps, slot, qpn)?;
         let (ring, queue) = match &mut qp.receives {
+            _ if doorbell == reg::SQ_DOORBELL && !qp.takes_sends => return Err(DriverError::NotSending(qpn)),
             _ if doorbell == reg::SQ_DOORBELL => (&mut qp.sends, "send"),
             Receives::Own(ring) => (ring, "receive"),
             Receives::Shared(_) => return Err(DriverError::UsesSrq(qpn)),
         };
         let full = |room| DriverError::QueueFull { qpn, queue, room, posted: batch.len() };
-        let tail = ring.push(batch, &mut self.memory).map_err(full)?;
+        let tail = ring.push(batch, &mut self.memory, full)?;
         self.ring_doorbell(doorbell, slot, tail, batch);
         Ok(())
     }
 
-    fn ring_doorbell(&mut self, doorbell: u16, queue: u16, tail: u16, batch: &[Work]) {
+    fn ring_doorbell(&mut self, doorbell: u16, queue: u16, tail: u16, batch: &[impl Posting]) {
         if !batch.is_empty() {
             self.report_polled();
             self.write_register(doorbell, u32::from(queue) << 16 | u32::from(tail));

@@ -2,6 +2,7 @@
 
 use super::address_space::scatter;
 use super::{Driver, DriverError, error::within};
+use crate::dma::{page_address, read_region, region_address};
 use roce_layout::{PAGE_BYTES, Page, Region, reg};
 use std::ops::Range;
 
@@ -20,6 +21,27 @@ pub struct Access {
 impl Access {
     pub const ALL: Self =
         Self { local_write: true, remote_write: true, remote_read: true, remote_atomic: true, remote_invalidate: true };
+
+    /// From a work request's `rights`.
+    pub(crate) fn from_bits(bits: u8) -> Self {
+        let [local_write, remote_write, remote_read, remote_atomic, remote_invalidate] =
+            std::array::from_fn(|bit| bits >> bit & 1 == 1);
+        Self { local_write, remote_write, remote_read, remote_atomic, remote_invalidate }
+    }
+
+    pub(super) fn bits(self) -> u8 {
+        (0..32).find(|&bits| Self::from_bits(bits) == self).expect("five bits name any access")
+    }
+
+    /// The entry with these rights.
+    pub(crate) fn grant(self, region: Region) -> Region {
+        let Self { local_write, remote_write, remote_read, remote_atomic, remote_invalidate } = self;
+        Region { local_write, remote_write, remote_read, remote_atomic, remote_invalidate, ..region }
+    }
+
+    pub(super) fn writes(self) -> bool {
+        self.local_write || self.remote_write || self.remote_atomic
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,51 +104,101 @@ impl Driver {
         within("the period of a region", period, 1..=MAX_PAGES)?;
         let RegionAttributes { va, length, pd, access, key } = attributes;
         va.checked_add(length.saturating_sub(1)).ok_or(DriverError::RegionWraps { va, length })?;
-        let position = self.pages_mapped * PAGE_BYTES + va % PAGE_BYTES;
-        let room = (MAX_PAGES * PAGE_BYTES).checked_sub(position).ok_or(DriverError::Exhausted("page"))?;
-        within("the length of a region, with the pages left,", length, 0..=room)?;
-        let key = key.map_or_else(|| self.free_key(), Ok)?;
-        let slot = self.region_slot(key);
-        if !self.region_slots.insert(slot) {
-            return Err(DriverError::KeySlotTaken(key));
-        }
-
+        let (key, first_page) = self.reserve_region(key, va % PAGE_BYTES, length)?;
+        let position = u64::from(first_page) * PAGE_BYTES + va % PAGE_BYTES;
         let region = MemoryRegion { key, va, length, position, period };
-        for (position, span) in pieces(position, length as usize) {
-            let address = self.space.translate(region.fold(position));
-            let entry = self.settings.page_table + position / PAGE_BYTES * Page::BYTES as u64;
-            self.memory.write(entry, &Page { frame: address / PAGE_BYTES }.pack());
-            if access.local_write || access.remote_write || access.remote_atomic {
-                self.space.allow_writes(address, span.len() as u64);
-            }
-        }
-        let Access { local_write, remote_write, remote_read, remote_atomic, remote_invalidate } = access;
-        let first_page = self.pages_mapped as u32;
-        let entry = Region {
-            key,
-            pd,
-            valid: true,
-            local_write,
-            remote_write,
-            remote_read,
-            remote_atomic,
-            remote_invalidate,
-            va,
-            length,
-            first_page,
-        };
-        self.memory.write(self.region_entry(key), &entry.pack());
-        self.pages_mapped = (position + length).div_ceil(PAGE_BYTES);
-        if self.register_writes.back() != Some(&(reg::TABLES_CHANGED, 1)) {
-            self.write_register(reg::TABLES_CHANGED, 1);
-        }
+        self.map_pages(first_page, &region, va, length as usize, access)?;
+        self.write_entry(access.grant(Region { key, pd, valid: true, va, length, first_page, ..Region::default() }));
         Ok(region)
     }
 
-    /// Whether the key names a region that the NIC has not invalidated.
+    /// Takes a key, and the page table slots for `length` bytes from `offset` on. Gives the first of those.
+    pub(super) fn reserve_region(
+        &mut self,
+        key: Option<u32>,
+        offset: u64,
+        length: u64,
+    ) -> Result<(u32, u32), DriverError> {
+        let position = self.pages_mapped * PAGE_BYTES + offset;
+        let room = (MAX_PAGES * PAGE_BYTES).checked_sub(position).ok_or(DriverError::Exhausted("page"))?;
+        within("the length of a region, with the pages left,", length, 0..=room)?;
+        let key = key.map_or_else(|| self.free_key(), Ok)?;
+        if !self.region_slots.insert(self.region_slot(key)) {
+            return Err(DriverError::KeySlotTaken(key));
+        }
+        Ok((key, std::mem::replace(&mut self.pages_mapped, (position + length).div_ceil(PAGE_BYTES)) as u32))
+    }
+
+    /// Fills the page table from `first_page` on with the pages of a part of `region`.
+    pub(super) fn map_pages(
+        &mut self,
+        first_page: u32,
+        region: &MemoryRegion,
+        va: u64,
+        length: usize,
+        access: Access,
+    ) -> Result<(), DriverError> {
+        for ((position, span), page) in pieces(region.position_of(va, length)?, length).zip(u64::from(first_page)..) {
+            let address = self.space.translate(region.fold(position));
+            let entry = Page { frame: address / PAGE_BYTES };
+            self.memory.write(page_address(page * PAGE_BYTES, &self.settings), &entry.pack());
+            if access.writes() && !self.space.is_writable(address, span.len() as u64) {
+                self.space.allow_writes(address, span.len() as u64);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_entry(&mut self, entry: Region) {
+        self.memory.write(region_address(entry.key, &self.settings), &entry.pack());
+        if self.register_writes.back() != Some(&(reg::TABLES_CHANGED, 1)) {
+            self.write_register(reg::TABLES_CHANGED, 1);
+        }
+    }
+
+    /// Starts to take a region away, even one in use. Accesses under way may finish, and later ones fail.
+    pub fn deregister(&mut self, key: u32) -> Result<(), DriverError> {
+        let entry = read_region(key, &self.memory, &self.settings);
+        let is_live =
+            self.region_slots.contains(&self.region_slot(key)) && self.withdrawn.iter().all(|old| old.key != key);
+        if entry.key != key || !is_live {
+            return Err(DriverError::NoSuchRegion(key));
+        }
+        self.withdrawn.push(entry);
+        self.write_entry(Region { key, ..Region::default() });
+        Ok(())
+    }
+
+    /// The entries of the regions between `deregister` and `release`, as they were.
+    pub fn withdrawn(&self) -> &[Region] {
+        &self.withdrawn
+    }
+
+    /// Frees the key and the pages. Call it once a read of `tables_changing`, begun after `deregister`, has given 0.
+    pub fn release(&mut self, key: u32) -> Result<(), DriverError> {
+        let at = self.withdrawn.iter().position(|old| old.key == key).ok_or(DriverError::NoSuchRegion(key))?;
+        let old = self.withdrawn.remove(at);
+        self.region_slots.remove(&self.region_slot(key));
+        // A fast region has only borrowed its pages.
+        let (start, length) =
+            (u64::from(old.first_page) * PAGE_BYTES + old.va % PAGE_BYTES, if old.fast { 0 } else { old.length });
+        for (position, _) in pieces(start, length as usize) {
+            self.space.unmap(self.space.translate(position));
+        }
+        Ok(())
+    }
+
+    /// Whether the key names a valid region.
     pub fn key_is_valid(&self, key: u32) -> bool {
-        let entry = Region::unpack(&self.memory.read_array::<{ Region::BYTES }>(self.region_entry(key)));
+        let entry = read_region(key, &self.memory, &self.settings);
         entry.valid && entry.key == key
+    }
+
+    /// Makes the bus answer the NIC's accesses to the page that holds `va` with an error.
+    pub fn break_page(&mut self, region: &MemoryRegion, va: u64) -> Result<(), DriverError> {
+        let address = self.space.translate(region.fold(region.position_of(va, 1)?));
+        self.memory.break_page(address);
+        Ok(())
     }
 
     pub fn read(&self, region: &MemoryRegion, va: u64, into: &mut [u8]) -> Result<(), DriverError> {
@@ -141,10 +213,6 @@ impl Driver {
             self.memory.write(self.space.translate(region.fold(position)), &data[span]);
         }
         Ok(())
-    }
-
-    fn region_entry(&self, key: u32) -> u64 {
-        self.settings.region_table + u64::from(self.region_slot(key)) * Region::BYTES as u64
     }
 
     fn region_slot(&self, key: u32) -> u32 {

@@ -2,7 +2,6 @@ use super::*;
 use crate::bus::axi_read::ReadOutputs;
 use crate::bus::axi_write::WriteOutputs;
 use roce_layout::Settings;
-use roce_nic::HostMemory;
 use roce_nic::driver::Driver;
 use std::collections::HashSet;
 
@@ -12,11 +11,11 @@ fn burst(id: u8, address: u64, beats: usize) -> Burst {
 
 /// Offers one burst a cycle, and gives the cycle, ID and contents of each beat. Byte 0 of memory holds the cycle.
 fn read(config: BusConfig, seed: u64, bursts: &[Burst], rready: bool) -> Result<Vec<(u64, u8, Beat)>, Box<Failure>> {
-    let (mut slave, mut memory, mut beats) = (ReadSlave::new(config, rng(seed)), HostMemory::default(), Vec::new());
-    memory.write(4, &[4, 5, 6, 7, 8, 9, 10, 11]);
+    let (mut slave, mut driver, mut beats) = (ReadSlave::new(config, rng(seed)), host().0, Vec::new());
+    driver.memory_mut().write(4, &[4, 5, 6, 7, 8, 9, 10, 11]);
     for cycle in 0..200 {
-        memory.write(0, &[cycle as u8]);
-        beats.extend(slave.drive(cycle, &memory, &mut Log::default())?.r.map(|(id, beat)| (cycle, id, beat)));
+        driver.memory_mut().write(0, &[cycle as u8]);
+        beats.extend(slave.drive(cycle, &driver, &mut Log::default())?.r.map(|(id, beat)| (cycle, id, beat)));
         slave.sample(cycle, &ReadOutputs { ar: bursts.get(cycle as usize).copied(), rready }, &mut Log::default())?;
     }
     assert!(slave.is_idle());

@@ -6,10 +6,9 @@ use crate::scoreboard::{Hosts, Pattern};
 use roce_layout::{Event, Status};
 
 impl Stream {
-    /// The status with which the peer must refuse a message that holds no receive, if there is one.
-    fn bare_refusal(&self) -> Option<Status> {
-        let (_, doom) = self.doom.filter(|(_, doom)| doom.receive_status == Status::WrFlushErr)?;
-        matches!(doom.status, Status::RemInvReqErr | Status::RemAccessErr).then_some(doom.status)
+    /// What the peer must raise when it refuses a message that holds no receive, and that message's status.
+    fn bare_refusal(&self) -> Option<(Event, Status)> {
+        self.doom.and_then(|(_, doom)| Some((doom.event?, doom.status)))
     }
 
     /// `opposite` is what this QP receives, and `uses_srq` says whether a shared queue takes it.
@@ -21,11 +20,10 @@ impl Stream {
     ) -> Result<(), String> {
         let is_first = |seen: &mut bool| !std::mem::replace(seen, true);
         let has_cause = match event {
-            Event::QpReqErr => opposite.bare_refusal() == Some(Status::RemInvReqErr) && is_first(&mut self.has_refused),
-            Event::QpAccessErr => {
-                opposite.bare_refusal() == Some(Status::RemAccessErr) && is_first(&mut self.has_refused)
+            _ if opposite.bare_refusal().is_some_and(|(due, _)| due == event) => is_first(&mut self.has_refused),
+            Event::LastWqeReached => {
+                uses_srq && (self.takes_qp_down() || opposite.takes_qp_down()) && is_first(&mut self.left_srq)
             }
-            Event::LastWqeReached => uses_srq && self.doom.or(opposite.doom).is_some() && is_first(&mut self.left_srq),
             Event::CommEst => std::mem::take(&mut self.may_establish),
             _ => self.awaited_event.take_if(|awaited| *awaited == event).is_some(),
         };
@@ -34,12 +32,11 @@ impl Stream {
 
     /// Fails if the QP's failure lacks its event.
     pub(in crate::scoreboard) fn check_events(&self, opposite: &Self, uses_srq: bool) -> Result<(), String> {
-        let missing = if opposite.send_failure.is_some_and(|status| opposite.bare_refusal() == Some(status))
-            && !self.has_refused
-        {
-            "QP_REQ_ERR or QP_ACCESS_ERR"
+        let refusal = opposite.bare_refusal().filter(|&(_, status)| opposite.send_failure == Some(status));
+        let missing = if let Some((event, _)) = refusal.filter(|_| !self.has_refused) {
+            event
         } else if uses_srq && opposite.peer_has_failed(self) && !self.left_srq {
-            "LAST_WQE_REACHED"
+            Event::LastWqeReached
         } else {
             return Ok(());
         };

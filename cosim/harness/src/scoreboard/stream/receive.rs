@@ -18,7 +18,7 @@ impl Stream {
         let stray = |cause: &str| format!("a receive of {} completes, but {cause}", opposite.qp_name());
         let (succeeded, is_reliable) = (completion.status == Status::Success, self.delivery == Delivery::Reliable);
         if !is_reliable && completion.status == Status::WrFlushErr {
-            if !self.receive_failed && opposite.doom.is_none() {
+            if !self.receive_failed && !opposite.takes_qp_down() {
                 return Err(stray("it is flushed though the QP has no cause to fail"));
             }
             self.receive_failed = true;
@@ -72,11 +72,13 @@ impl Stream {
             _ if self.receive_failed => &[Status::WrFlushErr],
             Some(doom) => &[doom.receive_status],
             _ if self.is_refused(id) => &[Status::WrFlushErr],
-            _ if opposite.doom.is_some() || self.is_closing => &[Status::Success, Status::WrFlushErr],
+            _ if opposite.takes_qp_down() || self.is_closing || self.may_overrun(id) => {
+                &[Status::Success, Status::WrFlushErr]
+            }
             _ => &[Status::Success],
         };
         let judge = || {
-            message.check_received(completion, allowed, self.qpn)?;
+            message.check_received(completion, allowed, self.source_qp)?;
             if completion.status != Status::Success {
                 return Ok(());
             }

@@ -12,7 +12,7 @@ fn with_inbox(delivery: Delivery, is_shared: bool) -> Fixture {
     let region = Buffer::whole(1, fixture.drivers[1].register_region(attributes).unwrap());
     let inbox = Inbox::new(region, 4, ROOM, is_shared, false);
     let inbox = fixture.scoreboard.add_inbox(inbox, &mut fixture.drivers.each_mut());
-    assert_eq!(std::iter::from_fn(|| fixture.scoreboard.stock(inbox)).count(), 4);
+    assert_eq!(std::iter::from_fn(|| fixture.scoreboard.stock(inbox, |_| Order::default())).count(), 4);
     fixture.scoreboard.connect(QPNS, delivery, [None, Some(inbox)]);
     fixture
 }
@@ -91,8 +91,7 @@ fn an_unreliable_write_must_arrive_unless_it_may_be_lost_or_is_refused() {
     lossy.finish().unwrap();
     lossy.scribble(5);
     assert_blames(lossy.finish(), "byte 5 of 100");
-    let doom =
-        Doom { status: Status::Success, receive_status: Status::WrFlushErr, partly_placed: false, is_fatal: false };
+    let doom = Doom { receive_status: Status::WrFlushErr, ..Doom::default() };
     let refused = with_inbox(Delivery::Lossy, false).post(WorkOpcode::Write, |message| message.doom = Some(doom));
     assert_blames(refused.place(0).finish(), "was sent, but memory differs");
 }
@@ -101,7 +100,7 @@ fn an_unreliable_write_must_arrive_unless_it_may_be_lost_or_is_refused() {
 fn an_inbox_is_flushed_if_and_only_if_its_qp_fails() {
     assert_blames(with_inbox(Delivery::Lossy, false).fail(1, 0, Status::WrFlushErr), "no cause to fail");
     assert_blames(with_inbox(Delivery::Reliable, true).fail(1, 0, Status::WrFlushErr), "no message is on its way");
-    let doom = Doom { status: Status::Success, receive_status: Status::LocLenErr, partly_placed: true, is_fatal: true };
+    let doom = Doom { receive_status: Status::LocLenErr, partly_placed: true, is_fatal: true, ..Doom::default() };
     let mut fixture =
         with_inbox(Delivery::Lossless, false).post(WorkOpcode::Send, |it| (it.target, it.doom) = (None, Some(doom)));
     fixture.fail(1, 0, Status::LocLenErr).unwrap();

@@ -3,12 +3,18 @@
 use super::{Draft, Generator};
 use crate::Random;
 use crate::scenario::{Mistake, Service, Traffic};
-use crate::scoreboard::Doom;
+use crate::scoreboard::{Doom, Hosts};
 use rand::RngExt;
 use roce_layout::WorkOpcode;
+use roce_nic::driver::DriverError;
 
 impl Generator<'_> {
-    pub(super) fn spoil(&mut self, Draft { message, request, receive }: &mut Draft, rng: &mut Random) {
+    pub(super) fn spoil(
+        &mut self,
+        Draft { message, request, receive, .. }: &mut Draft,
+        hosts: &mut Hosts,
+        rng: &mut Random,
+    ) -> Result<(), DriverError> {
         let (stage, service) = (&self.stages[0], self.group.service);
         let traffic = stage.traffic;
         let align = if message.atomic.is_some() { 8 } else { 1 };
@@ -53,14 +59,30 @@ impl Generator<'_> {
                 request.opcode = opcodes[rng.random_range(0..opcodes.len())];
             }
             Some(Mistake::NoReceive) => self.withholds_receives = true,
-            Some(Mistake::DeadLink) | None => {}
+            Some(mistake @ (Mistake::LocalBusError | Mistake::RemoteBusError)) => {
+                let spoilt = stage.spoilt.expect("the stage has a region for its mistake");
+                if message.atomic.is_some() && mistake == Mistake::RemoteBusError {
+                    (request.rkey, request.remote_va) = (spoilt.region.key, spoilt.va.next_multiple_of(align));
+                }
+                let va = if mistake == Mistake::LocalBusError { request.local_va } else { request.remote_va };
+                hosts[spoilt.side].break_page(&spoilt.region, va + rng.random_range(0..u64::from(message.length)))?;
+            }
+            // These come with the work requests, or later.
+            Some(Mistake::InvalidatedLkey | Mistake::BadRegistration | Mistake::BadList) => {}
+            Some(Mistake::LocalDeregistered | Mistake::RemoteDeregistered | Mistake::DeadLink) | None => {}
         }
+        let is_bus_error = matches!(traffic.error, Some(Mistake::LocalBusError | Mistake::RemoteBusError));
         message.doom = Some(Doom {
             status: traffic.status,
             receive_status: traffic.receive_status,
             // A WRITE finds out only with its last packet that there is no receive.
-            partly_placed: matches!(traffic.error, Some(Mistake::ReceiveTooShort | Mistake::NoReceive)),
+            partly_placed: matches!(traffic.error, Some(Mistake::ReceiveTooShort | Mistake::NoReceive))
+                || (traffic.error == Some(Mistake::BadReceiveKey) && traffic.sges.max() > 1)
+                || stage.spoilt.is_some(),
             is_fatal: traffic.is_fatal(service),
+            is_late: is_bus_error || (stage.spoilt.is_some() && message.fetches()),
+            event: traffic.refusal_event(),
         });
+        Ok(())
     }
 }
