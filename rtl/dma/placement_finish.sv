@@ -139,7 +139,8 @@ module placement_finish
       if (fatal) completes = head.holds;
       if (head.holds) notice.index = '0;
       if (head.action inside {ACTION_READ_RESPONSE, ACTION_ATOMIC_RESPONSE}) begin
-        {notice.kind, notice.status, completion_o.status} = {NOTICE_MISPLACED, completion_o.status, STATUS_WR_FLUSH_ERR};
+        {notice.kind, notice.status} = {NOTICE_MISPLACED, completion_o.status};
+        completion_o.status          = STATUS_WR_FLUSH_ERR;
       end
       if (fault == FAULT_SQUASHED) begin
         {completes, completion_o.status} = {head.claims, STATUS_WR_FLUSH_ERR};

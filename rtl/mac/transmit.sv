@@ -119,8 +119,8 @@ module transmit
   assign fetch_o        = has_payload ? walk_starts && run_first : fetched;
 
   assign list_o = source.id;
-  assign cut    = '{headers: headers, slot: slot, has_list: source.kind == SOURCE_LIST, list_id: source.id, words: words,
-                    epoch: epoch, ends_segment: ends_segment};
+  assign cut    = '{headers: headers, slot: slot, has_list: source.kind == SOURCE_LIST, list_id: source.id,
+                    words: words, epoch: epoch, ends_segment: ends_segment};
   assign run    = '{is_inline: source.kind == SOURCE_INLINE, inline_page: source.at[47:12], first: run_first,
                     last: run_last, frame_lane: frame_lane};
 
@@ -157,7 +157,7 @@ module transmit
   assign unreadable = head.words != '0 && failed;
   assign op_valid_o = complete && unreadable && passes && !reported_q;
   assign op_o       = '{kind: OP_KIND_UNREADABLE, slot: head.slot, body: body_t'(head.headers.psn),
-                        detail: 8'(head.headers.opcode >= OpReadResponseFirst && head.headers.opcode <= OpReadResponseOnly)};
+                        detail: 8'(head.headers.opcode inside {[OpReadResponseFirst:OpReadResponseOnly]})};
 
   assign gate           = complete && builder_ready && !op_valid_o && reported_q == heard_q;
   assign passed_o       = gate && passes;

@@ -93,7 +93,8 @@ module header_decode
       found.traffic_class = {packet_i[0][3:0], packet_i[1][7:4]};
       found.source        = be128(packet_i[8+:16]);
       found.destination   = be128(packet_i[24+:16]);
-      found.to_group      = found.destination[127:120] == '1 && link_i.destination == {16'h3333, found.destination[31:0]};
+      found.to_group      = found.destination[127:120] == '1 &&
+                            link_i.destination == {16'h3333, found.destination[31:0]};
     end
     for (int i = 0; i < Gids; i++) begin
       found.gids[i] = gids_i[i].valid && gids_i[i].encapsulation == framing_i.encapsulation &&
@@ -205,7 +206,8 @@ module header_decode
     // With its carries folded in, a good header's sum is all ones.
     logic checksum_ok = sum_q[15:0] == ~16'(sum_q[19:16]);
     logic length_ok = body_ok_q && (allows_payload_q ? payload_bytes_q <= 17'(MaxPayload) : payload_bytes_q == '0);
-    logic for_us = network2_q.to_group ? has_deth(fields_q.opcode) && fields_q.dest_qp == MulticastQpn : network2_q.for_us;
+    logic for_us = network2_q.to_group ? has_deth(fields_q.opcode) && fields_q.dest_qp == MulticastQpn
+                                       : network2_q.for_us;
     parsed_frame_t frame = fields_q;
     frame.is_roce        = 1'b1;
     frame.icrc_ok        = icrc_ok_i;

@@ -49,7 +49,8 @@ module rdma_counters
     if (completed_i && completion_i.status != STATUS_SUCCESS) begin
       events[is_send ? RDMA_COUNTER_REQ_CQE_ERROR : RDMA_COUNTER_RESP_CQE_ERROR] = 1'b1;
       case (completion_i.status)
-        STATUS_WR_FLUSH_ERR:      events[is_send ? RDMA_COUNTER_REQ_CQE_FLUSH_ERROR : RDMA_COUNTER_RESP_CQE_FLUSH_ERROR] = 1'b1;
+        STATUS_WR_FLUSH_ERR:
+          events[is_send ? RDMA_COUNTER_REQ_CQE_FLUSH_ERROR : RDMA_COUNTER_RESP_CQE_FLUSH_ERROR] = 1'b1;
         STATUS_LOC_LEN_ERR:       events[RDMA_COUNTER_RESP_LOCAL_LENGTH_ERROR]        = !is_send;
         STATUS_REM_INV_REQ_ERR:   events[RDMA_COUNTER_REQ_REMOTE_INVALID_REQUEST]     = is_send;
         STATUS_REM_ACCESS_ERR:    events[RDMA_COUNTER_REQ_REMOTE_ACCESS_ERRORS]       = is_send;

@@ -70,7 +70,8 @@ package transport_pkg;
 
   function automatic requester_state_t start_sending_at(requester_state_t old, psn_t psn);
     requester_state_t state = old;
-    {state.send_psn, state.message_psn, state.high_psn, state.unacked_psn, state.placed_psn, state.retire_psn} = {6{psn}};
+    {state.send_psn, state.message_psn, state.high_psn}     = {3{psn}};
+    {state.unacked_psn, state.placed_psn, state.retire_psn} = {3{psn}};
     return state;
   endfunction
 

@@ -69,7 +69,8 @@ module upkeep_step
             if (requester_i.status == STATUS_SUCCESS) begin
               shared_o.state = QP_STATE_RTS;
               requester_o    = start_sending_at(requester_i, requester_i.high_psn);
-              {requester_o.send_index, requester_o.fetch_index, requester_o.blocked} = {{2{requester_i.retire_index}}, 1'b0};
+              requester_o.blocked = 1'b0;
+              {requester_o.send_index, requester_o.fetch_index} = {2{requester_i.retire_index}};
             end
           end else if (shared_i.state == QP_STATE_RTS && target == QP_STATE_SQD) begin
             {shared_o.state, shared_o.draining} = {QP_STATE_SQD, 1'b1};
@@ -92,10 +93,12 @@ module upkeep_step
             if (psn_t'(psn - requester_i.unacked_psn) <
                 psn_t'((requester_i.unreadable ? requester_i.unreadable_psn : requester_i.high_psn) -
                        requester_i.unacked_psn)) begin
-              {requester_o.unreadable, requester_o.rewind, requester_o.resent, requester_o.unreadable_psn} = {3'b111, psn};
+              {requester_o.unreadable, requester_o.unreadable_psn} = {1'b1, psn};
+              {requester_o.rewind, requester_o.resent}             = 2'b11;
               if (requester_i.timer == TIMER_MODE_ACK) requester_o.timer = TIMER_MODE_OFF;
             end
-          end else if (psn_t'(psn - requester_i.placed_psn) < psn_t'(requester_i.send_psn - requester_i.placed_psn)) begin
+          end else if (psn_t'(psn - requester_i.placed_psn) <
+                       psn_t'(requester_i.send_psn - requester_i.placed_psn)) begin
             // All before it has left. What is queued behind it must leave before it is flushed.
             {requester_o.send_psn, requester_o.unacked_psn, requester_o.placed_psn} = {3{psn}};
             requester_o.retire_due = requester_i.retire_due || psn != requester_i.placed_psn;
@@ -118,7 +121,8 @@ module upkeep_step
             replies  = replies_to_fetch(responder_i, shared_i);
           end
           fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: cfg_i.traffic_class[7:5], is_reply: 1'b0,
-                      epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index, count: requests};
+                      epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index,
+                      count: requests};
           if (replies != '0 && (requests == '0 || shared_i.replies_first)) begin
             {fetch_o.is_reply, fetch_o.ring} = {1'b1, reply_ring(cfg_i)};
             {fetch_o.index, fetch_o.count}   = {responder_i.reply_fetch, replies};
@@ -180,7 +184,8 @@ module upkeep_step
             {requester_o.local_busy, requester_o.fetch_epoch} = {1'b0, !requester_i.fetch_epoch};
             send_fails_o = notice.status != STATUS_SUCCESS;
             if (send_fails_o) requester_o.status = notice.status;
-            else {requester_o.retire_index, requester_o.send_index, requester_o.fetch_index} = {3{requester_i.send_index + 16'd1}};
+            else {requester_o.retire_index, requester_o.send_index, requester_o.fetch_index} =
+                {3{requester_i.send_index + 16'd1}};
           end
           if (notice.kind == NOTICE_MISPLACED) requester_o.status = notice.status;
           if (notice.kind == NOTICE_DRAINED) shared_o.drain = DRAIN_STATE_DONE;

@@ -26,7 +26,8 @@ module work_check
     if (!is_offered || !is_well_formed) fault_o = STATUS_LOC_QP_OP_ERR;
     else if (is_local) fault_o = STATUS_SUCCESS;
     else if (is_atomic ? request_i.length != AtomicBytes :
-             request_i.length > (cfg_i.service == SERVICE_UD ? 32'd1 << cfg_i.mtu_log : MaxMessage)) fault_o = STATUS_LOC_LEN_ERR;
+             request_i.length > (cfg_i.service == SERVICE_UD ? 32'd1 << cfg_i.mtu_log : MaxMessage))
+      fault_o = STATUS_LOC_LEN_ERR;
     else if (buffer_i != STATUS_SUCCESS) fault_o = buffer_i;
     else if (unreadable_i || (is_atomic && request_i.local_va[2:0] != '0)) fault_o = STATUS_LOC_PROT_ERR;
     else fault_o = STATUS_SUCCESS;

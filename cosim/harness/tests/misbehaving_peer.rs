@@ -1,12 +1,12 @@
 //! A peer whose frames carry a good ICRC but often the wrong opcode, PSN, length or key, on every service and amid state
-//! changes, unsound lists and failing memory. The RTL must follow the model through every refusal, and every work request must complete once, in order.
+//! changes, changed rights, unsound lists, failing memory and a completion queue that overflows. The RTL must follow the model through every refusal, and every work request must complete once, in order.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use roce_harness::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
 use roce_harness::{Failure, Scenario};
-use roce_layout::{CompletionKind, QpState, Service, Sge, Status, WorkOpcode, WorkRequest};
+use roce_layout::{CompletionKind, Event, QpConfig, QpState, Service, Sge, Status, WorkOpcode, WorkRequest};
 use roce_nic::driver::{Access, MemoryRegion, QpAttributes, RegionAttributes, WideWork, Work};
 use roce_verilator::{Design, Library, Toolchain};
 use roce_wire::{Headers, Psn, Route, build_frame, opcode::*};
@@ -146,14 +146,16 @@ fn spoil((mut headers, mut bytes): (Headers, u32), rng: &mut Random) -> (Headers
     (headers, bytes)
 }
 
-/// Returns the statuses seen.
-fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
+/// Returns the statuses seen, and whether the small queue overflowed.
+fn play(library: &Library, seed: u64) -> Result<(BTreeSet<u8>, bool), Box<Failure>> {
     let mut rng = Random::seed_from_u64(seed);
     let mut config =
         NodeConfig { faultless: false, ..NodeConfig::new(Hardware::of(library).unwrap(), &Scenario::default()) };
     config.settings.tick_cycles = 32;
     let mut node = RtlNode::new(library, &config, seed).unwrap();
     node.driver().create_cq(32 * QPS.next_power_of_two()).unwrap();
+    // Nobody polls it.
+    let small_cq = node.driver().create_cq(16).unwrap();
     let srq = node.driver().create_wide_srq(64, 4).unwrap();
     let regions = [(); 3].map(|()| node.driver().register_region(REGION).unwrap());
     // A region's first page has its first 256 bytes.
@@ -165,6 +167,7 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
             qpn,
             service: [Service::Rc, Service::Rc, Service::Rc, Service::Uc, Service::Ud][qpn as usize % 5],
             srq: (qpn % 3 == 0).then_some(srq),
+            receive_cq: if qpn % 6 == 1 { small_cq } else { Default::default() },
             mtu: MTU,
             max_send_sge: rng.random_range(3..=6),
             max_receive_sge: rng.random_range(3..=6),
@@ -190,7 +193,9 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
     let (mut completed, mut statuses) = (BTreeMap::new(), BTreeSet::new());
     let mut modified = BTreeSet::new();
     let start = node.cycle() + 4000;
-    for _ in 0..50_000 {
+    let has_finished = |completed: &BTreeMap<_, _>| (0..QPS).all(|qpn| completed.get(&(qpn, true)) == Some(&POSTED));
+    while node.cycle() < start + 20_000 || !has_finished(&completed) {
+        assert!(node.cycle() < 200_000, "seed {seed}: {completed:?}");
         node.step()?;
         node.take_sent();
         let chosen = rng.random_range(0..streams.len());
@@ -213,6 +218,11 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
                 node.driver().modify_qp(qpn, QpState::Rts).unwrap();
             }
         }
+        if rng.random_bool(0.0005) {
+            let (qpn, rights) = (rng.random_range(0..QPS), rng.random());
+            let change = |qp: &mut QpConfig| [qp.remote_write, qp.remote_read, qp.remote_atomic] = rights;
+            node.driver().reconfigure_qp(qpn, change).unwrap();
+        }
         while let Some(done) = node.driver().poll(Default::default()).unwrap() {
             let count = completed.entry((done.qpn, done.kind == CompletionKind::SendQueue)).or_insert(0);
             let is_shared = done.kind != CompletionKind::SendQueue && done.qpn % 3 == 0;
@@ -221,11 +231,12 @@ fn play(library: &Library, seed: u64) -> Result<BTreeSet<u8>, Box<Failure>> {
             statuses.insert(done.status as u8);
         }
     }
-    (0..QPS).for_each(|qpn| assert_eq!(completed.get(&(qpn, true)), Some(&POSTED), "seed {seed}, QP {qpn}"));
+    let mut events = std::iter::from_fn(|| node.driver().poll_event().unwrap());
+    let overflowed = events.any(|(_, event)| event == Event::ReceiveCqErr);
     node.read_counters()?;
     node.run_until_idle(config.patience())?;
     node.finish()?;
-    Ok(statuses)
+    Ok((statuses, overflowed))
 }
 
 #[test]
@@ -233,12 +244,13 @@ fn the_rtl_follows_the_model_whatever_the_peer_sends() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rtl");
     let design = Design { root, top: "roce_nic".into(), params: BTreeMap::new(), waves: None };
     let library = Library::load(&Toolchain::find().unwrap().build(&design).unwrap()).unwrap();
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut overflows) = (BTreeSet::new(), 0);
     for seed in 0..100 {
-        seen.extend(
-            play(&library, seed)
-                .unwrap_or_else(|failure| panic!("seed {seed}, {}: {}", failure.block, failure.message)),
-        );
+        let (statuses, overflowed) = play(&library, seed)
+            .unwrap_or_else(|failure| panic!("seed {seed}, {}: {}", failure.block, failure.message));
+        seen.extend(statuses);
+        overflows += u32::from(overflowed);
     }
+    assert!(overflows > 0);
     assert_eq!(seen, Status::ALL.iter().map(|&status| status as u8).collect());
 }

@@ -88,6 +88,20 @@ fn a_completion_for_work_that_is_not_outstanding_is_an_error() {
 }
 
 #[test]
+fn a_list_or_inline_data_must_fit_the_slots_of_its_queue() {
+    let Fixture { mut driver, .. } = Fixture::new();
+    driver.create_qp(&QpAttributes { qpn: 1, max_inline: 64, ..QpAttributes::default() }).unwrap();
+    let list = |count| Work::default().with_list(&vec![roce_layout::Sge::default(); count]);
+    let inline = |bytes| Work::default().with_inline(&vec![0; bytes]);
+    driver.post_send(1, &[list(4).unwrap(), inline(64).unwrap()]).unwrap();
+    writes(&mut driver);
+    let too_small = |bytes, slot_bytes| Err(DriverError::SlotTooSmall { bytes, slot_bytes });
+    assert_eq!(driver.post_send(1, &[list(1).unwrap(), inline(65).unwrap()]), too_small(129, 128));
+    assert_eq!(driver.post_receive(1, &[list(1).unwrap()]), too_small(80, 64));
+    assert!(list(MAX_SGE + 1).is_err() && inline(MAX_INLINE + 1).is_err() && writes(&mut driver).is_empty());
+}
+
+#[test]
 fn impossible_qps_are_refused() {
     let Fixture { mut driver, .. } = Fixture::new();
     let mut refusal = |qpn, mtu| driver.create_qp(&QpAttributes { qpn, mtu, ..QpAttributes::default() }).unwrap_err();

@@ -1,133 +1,6 @@
-//! QP states, asynchronous events, completion queue overflow and interrupts, on one checked NIC. The test is its peer.
+//! QP states, asynchronous events, completion queue overflow and interrupts.
 
-use roce_harness::Scenario;
-use roce_harness::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
-use roce_layout::Status::{Success, WrFlushErr};
-use roce_layout::{Event, QpState, Status, WorkOpcode, WorkRequest, reg};
-use roce_nic::driver::{Access, Cq, Driver, MemoryRegion, QpAttributes, RegionAttributes, Work};
-use roce_verilator::{Design, Library, Toolchain};
-use roce_wire::{Headers, Psn, Route, build_frame, opcode::*};
-use std::ops::Range;
-use std::path::Path;
-
-const QP: u32 = 5;
-const OTHER: u32 = 6;
-const ACK: u8 = 0x1f;
-const BYTES: u32 = 16;
-/// Long enough for any step here, and far shorter than the ACK timeout.
-const SETTLE_CYCLES: u64 = 3000;
-
-struct Nic {
-    node: RtlNode,
-    cq: Cq,
-    region: MemoryRegion,
-}
-
-impl Nic {
-    /// It has the QP `QP`, whose PSNs start at 0.
-    fn new(state: QpState) -> Self {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rtl");
-        let design = Design { root, top: "roce_nic".into(), params: [].into(), waves: None };
-        let library = Library::load(&Toolchain::find().unwrap().build(&design).unwrap()).unwrap();
-        let config = NodeConfig::new(Hardware::of(&library).unwrap(), &Scenario::default());
-        let mut node = RtlNode::new(&library, &NodeConfig { faultless: false, ..config }, 1).unwrap();
-        let cq = node.driver().create_cq(64).unwrap();
-        let region = RegionAttributes { va: 0x8000, length: 1 << 20, pd: 0, access: Access::ALL, key: None };
-        let region = node.driver().register_region(region).unwrap();
-        let mut nic = Self { node, cq, region };
-        nic.create(QpAttributes { qpn: QP, state, ..QpAttributes::default() });
-        nic
-    }
-
-    fn run(&mut self, cycles: u64) {
-        (0..cycles).for_each(|_| self.node.step().unwrap());
-    }
-
-    fn create(&mut self, attributes: QpAttributes) {
-        self.node.driver().create_qp(&attributes).unwrap();
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn modify(&mut self, qpn: u32, state: QpState) {
-        self.node.driver().modify_qp(qpn, state).unwrap();
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn work(&self, ids: Range<u64>, length: u32) -> Vec<Work> {
-        let (opcode, local_va, lkey) = (WorkOpcode::Write as u8, self.region.va, self.region.key);
-        let request = WorkRequest { opcode, length, local_va, lkey, signalled: true, ..WorkRequest::default() };
-        ids.map(|id| Work { id, request }).collect()
-    }
-
-    fn post_writes(&mut self, ids: Range<u64>, length: u32) {
-        let work = self.work(ids, length);
-        self.node.driver().post_send(QP, &work).unwrap();
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn post_receives(&mut self, qpn: u32, ids: Range<u64>) {
-        let work = self.work(ids, BYTES);
-        self.node.driver().post_receive(qpn, &work).unwrap();
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn packet(&self, dest_qp: u32, opcode: u8, psn: u32) -> Headers {
-        let (psn, va, rkey) = (Psn::wrapping(psn), self.region.va, self.region.key);
-        let common = Headers { pkey: 0xffff, ack_request: true, syndrome: ACK, ..Headers::default() };
-        Headers { dest_qp, opcode, psn, va, rkey, dma_length: BYTES, ..common }
-    }
-
-    fn inject(&mut self, headers: Headers) {
-        let length = if matches!(headers.opcode, ACKNOWLEDGE | READ_REQUEST) { 0 } else { BYTES as usize };
-        self.node.inject(build_frame(&Route::default(), &headers, &vec![7; length]), false);
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn receive(&mut self, qpn: u32, opcode: u8, psn: u32) {
-        self.inject(self.packet(qpn, opcode, psn));
-    }
-
-    /// The PSN of each packet sent since the last look, and its syndrome if it is an acknowledgement.
-    fn sent(&mut self) -> Vec<(u32, Option<u8>)> {
-        const BTH: usize = 42;
-        let fields = |bth: &[u8]| {
-            (u32::from_be_bytes([0, bth[9], bth[10], bth[11]]), (bth[0] == ACKNOWLEDGE).then_some(bth[12]))
-        };
-        std::iter::from_fn(|| self.node.take_sent()).map(|frame| fields(&frame.bytes[BTH..])).collect()
-    }
-
-    fn completions_of(&mut self, cq: Cq) -> Vec<(u64, Status)> {
-        std::iter::from_fn(|| self.node.driver().poll(cq).unwrap()).map(|done| (done.id, done.status)).collect()
-    }
-
-    fn completions(&mut self) -> Vec<(u64, Status)> {
-        self.completions_of(self.cq)
-    }
-
-    fn events(&mut self) -> Vec<(u32, Event)> {
-        std::iter::from_fn(|| self.node.driver().poll_event().unwrap()).collect()
-    }
-
-    fn arm(&mut self, solicited_only: bool) {
-        self.node.driver().arm(self.cq, solicited_only);
-        self.run(SETTLE_CYCLES);
-    }
-
-    fn take_interrupt(&mut self) -> Option<Cq> {
-        let pin = self.node.interrupt();
-        let cq = Driver::interrupted(self.node.read_register(reg::INTERRUPT).unwrap());
-        assert_eq!((pin, self.node.interrupt()), (cq.is_some(), false));
-        cq
-    }
-
-    /// Nothing may have happened that the test has not looked at.
-    fn finish(mut self) {
-        self.node.run_until_idle(100_000).unwrap();
-        assert_eq!((self.sent(), self.completions(), self.events()), (vec![], vec![], vec![]));
-        self.node.read_counters().unwrap();
-        self.node.finish().unwrap();
-    }
-}
+use super::*;
 
 #[test]
 fn init_drops_packets_and_rtr_reports_the_first_that_it_serves() {
@@ -135,7 +8,7 @@ fn init_drops_packets_and_rtr_reports_the_first_that_it_serves() {
     nic.post_receives(QP, 0..2);
     nic.receive(QP, SEND_ONLY, 0);
     assert_eq!((nic.sent(), nic.completions(), nic.events()), (vec![], vec![], vec![]));
-    assert_eq!(nic.node.read_counters().unwrap()["qp_not_ready"], 1);
+    assert_eq!(nic.counter("qp_not_ready"), 1);
 
     nic.modify(QP, QpState::Rtr);
     nic.inject(Headers { pkey: 0x8001, ..nic.packet(QP, SEND_ONLY, 0) });
@@ -363,5 +236,29 @@ fn arming_gives_one_interrupt_at_the_next_completion_of_its_kind() {
     nic.modify(QP, QpState::Error);
     assert_eq!(nic.take_interrupt(), Some(nic.cq));
     assert_eq!((nic.sent().len(), nic.completions()), (6, vec![(6, WrFlushErr)]));
+    nic.finish();
+}
+
+#[test]
+fn a_bad_length_a_misaligned_atomic_and_a_read_too_many_raise_an_access_error() {
+    // The opcode, the offset of its address, its length, and how often it is sent.
+    for (opcode, offset, dma_length, count) in [(WRITE_ONLY, 0, 17, 1), (FETCH_ADD, 4, 0, 1), (READ_REQUEST, 0, 1, 2)] {
+        let mut nic = Nic::new(QpState::Rts);
+        nic.create(QpAttributes { qpn: OTHER, max_dest_rd_atomic: 1, ..QpAttributes::default() });
+        for psn in 0..count {
+            let headers = Headers { va: nic.region.va + offset, dma_length, ..nic.packet(OTHER, opcode, psn) };
+            nic.arrive(&Route::default(), headers);
+        }
+        nic.run(SETTLE_CYCLES);
+        assert_eq!(nic.sent().last(), Some(&(count - 1, Some(0x61))));
+        assert_eq!(nic.events(), [(OTHER, Event::QpAccessErr)]);
+        nic.finish();
+    }
+}
+
+#[test]
+fn no_send_is_taken_before_rts() {
+    let mut nic = Nic::new(QpState::Rtr);
+    assert_eq!(nic.node.driver().post_send(QP, &[Work::default()]), Err(DriverError::NotSending(QP)));
     nic.finish();
 }
