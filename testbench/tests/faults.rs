@@ -51,7 +51,7 @@ faults! {
         "write_both_ways", "dma", "before its writes were in memory";
     a_failed_write_is_acknowledged:
         "dma/placement_finish.sv", ".item_i(payload_failed_i)" => ".item_i(1'b0)",
-        "bus_errors", "completion", "differs in";
+        "bus_errors", "qp_cache", "NOTICE left a context that differs in shared.state";
     an_error_in_a_table_goes_unnoticed:
         "dma/read_port.sv", "failed_o && (beat_q & ~takes_errors_i) != '0" => "1'b0",
         "bus_fault", "dma", "has failed, but the interrupt is low";
@@ -63,7 +63,7 @@ faults! {
         "key_and_list_errors", "dma", "its protection result";
     a_group_loses_its_last_member:
         "mac/multicast.sv", "6'(attachment_i[28:24]) + 6'd1" => "6'(attachment_i[28:24])",
-        "multicast", "qp_cache", "";
+        "multicast", "qp_cache", "PACKET";
     the_gate_ignores_pause:
         "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",
         "pause_and_cnp", "flow_control", "paused";

@@ -50,7 +50,11 @@ impl Qp {
         if expected == actual {
             return None;
         }
+        // Much else follows from the state.
+        let state =
+            SharedState::FIELDS.iter().find(|field| field.name == "state").map_or(&[][..], std::slice::from_ref);
         let parts = [
+            ("shared", offset::SHARED_STATE, state),
             ("config", offset::QP_CONFIG, QpConfig::FIELDS),
             ("requester", offset::REQUESTER_STATE, RequesterState::FIELDS),
             ("responder", offset::RESPONDER_STATE, ResponderState::FIELDS),
