@@ -53,6 +53,7 @@ transport/work_step.sv
 scheduler/scheduler.sv
 scheduler/spill_queues.sv
 scheduler/timers.sv
+flow_control/pace_step.sv
 flow_control/pause_sender.sv
 flow_control/pause_timers.sv
 flow_control/rate_step.sv

@@ -21,6 +21,9 @@ package nic_pkg;
   localparam int PlacementJobs = 128;
   localparam int GatherLists   = 64;
 
+  // What a packet costs beside its payload, from the preamble to the gap.
+  localparam logic [14:0] WireOverhead = 15'd82;
+
   localparam logic [31:0] MaxMessage  = 32'h8000_0000;
   localparam logic [31:0] AtomicBytes = 32'd8;
 

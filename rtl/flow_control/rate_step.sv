@@ -1,54 +1,95 @@
-// ECN for one operation: owes a CNP for a marked packet, halves the QP's rate for a received one, lets
-// the rate recover, and paces what the QP sends. It works from timestamps, so idle QPs cost nothing.
-// Combinational.
+// DCQCN for one operation: owes a CNP for a marked packet, cuts the QP's rate for a received one, or else
+// makes one decay of alpha and one increase if they are due. It works from timestamps, so idle QPs cost
+// nothing. Every product is of stored values. Combinational.
 module rate_step
-  import layout_pkg::*, nic_pkg::*;
+  import layout_pkg::*;
 (
   input  logic          enable_i,  // if low, the state passes through
   input  settings_t     settings_i,
-  input  clock_t        clock_i,
+  input  logic [23:0]   tick_i,
   input  logic          marked_i,
   input  logic          cnp_i,
-  input  logic          sent_i,
-  input  logic [14:0]   bytes_i,
-  input  logic [6:0]    packets_i,
+  input  logic [14:0]   sent_bytes_i,
+  input  logic          paced_i,
   input  shared_state_t state_i,
-  output shared_state_t state_o
+  output shared_state_t state_o,
+  output logic          behind_o   // another step is due already
 );
-  localparam logic [2:0]  SlowestShift = 3'd6;
-  localparam logic [23:0] WireOverhead = 24'd82;
-  // How far a slowed QP may run ahead of its rate. It covers the tick and the fetch that restart it.
-  localparam logic [31:0] Allowance = 32'd32768;
+  typedef logic [19:0] rate_t;
 
-  logic [15:0] now;
-  logic [31:0] lead;
+  localparam rate_t FullRate = '1;
+  // A QP left alone for 2^10 periods starts afresh, which bounds its catching up.
+  localparam int IdlePeriodsLog = 10;
 
-  assign now = clock_i.tick[15:0];
+  function automatic logic has_passed(logic [23:0] stamp, logic [15:0] ticks);
+    return 24'(tick_i - stamp) >= 24'(ticks);
+  endfunction
+
+  rate_t current;
+  logic [28:0] target;
+  logic [15:0] alpha, decayed;
+  logic [7:0] fewer;
+  logic limited, has_risen, bytes_due, period_due;
+
+  assign limited = state_i.rate_current != '0;
 
   always_comb begin
     state_o = state_i;
-    lead    = state_i.pace_until - clock_i.link_bytes;
-    // A lead this large is a time long past that has wrapped.
-    if (lead[31:24] != '0) lead = '0;
+    {current, target, alpha, decayed, fewer, has_risen, bytes_due, period_due, behind_o} = '0;
 
-    if (marked_i && !(state_i.cnp_sent && 16'(now - state_i.cnp_tick) < settings_i.cnp_interval)) begin
-      {state_o.cnp_pending, state_o.cnp_sent, state_o.cnp_tick} = {2'b11, now};
+    if (marked_i && !(state_i.cnp_sent && 16'(tick_i[15:0] - state_i.cnp_tick) < settings_i.cnp_interval)) begin
+      {state_o.cnp_pending, state_o.cnp_sent, state_o.cnp_tick} = {2'b11, tick_i[15:0]};
     end
-    if (cnp_i) begin
-      if (state_i.rate_shift == '0) {lead, state_o.pace_until} = {32'd0, clock_i.link_bytes};
-      if (state_i.rate_shift < SlowestShift) state_o.rate_shift = state_i.rate_shift + 3'd1;
-      state_o.rate_tick = now;
-    end
-    if (enable_i && state_o.rate_shift != '0) begin
-      if (sent_i) begin
-        lead               = lead + ({8'b0, 24'(bytes_i) + WireOverhead * 24'(packets_i)} << state_i.rate_shift);
-        state_o.pace_until = clock_i.link_bytes + lead;
+
+    if (enable_i && (limited || cnp_i)) begin
+      current   = limited ? state_i.rate_current : FullRate;
+      alpha     = limited ? state_i.alpha : {1'b0, settings_i.initial_alpha, 5'b0};
+      decayed   = 16'((26'(alpha) * (26'd1024 - 26'(settings_i.alpha_gain))) >> 10);
+      has_risen = {state_i.rate_periods, state_i.rate_bursts} != '0;
+      state_o.paced      = paced_i;
+      state_o.rate_bytes = state_i.rate_bytes + 25'(sent_bytes_i);
+
+      if (!cnp_i) begin
+        if (alpha != '0 && has_passed(state_i.alpha_tick, settings_i.alpha_period)) begin
+          {state_o.alpha, state_o.alpha_tick} = {decayed, state_i.alpha_tick + 24'(settings_i.alpha_period)};
+        end
+        bytes_due  = state_o.rate_bytes >= 25'(settings_i.recovery_bytes);
+        period_due = has_passed(state_i.rate_tick, settings_i.rate_recovery) && !bytes_due;
+        if (bytes_due) state_o.rate_bytes = '0;
+        if (period_due) state_o.rate_tick = state_i.rate_tick + 24'(settings_i.rate_recovery);
+        state_o.rate_bursts  = state_i.rate_bursts + 8'(bytes_due && state_i.rate_bursts != '1);
+        state_o.rate_periods = state_i.rate_periods + 8'(period_due && state_i.rate_periods != '1);
+
+        fewer  = state_o.rate_periods < state_o.rate_bursts ? state_o.rate_periods : state_o.rate_bursts;
+        target = 29'(state_i.rate_target);
+        if (fewer >= settings_i.fast_steps) begin
+          target += 29'(settings_i.hyper_increase) * {20'b0, {1'b0, fewer - settings_i.fast_steps} + 9'd1};
+        end else if (state_o.rate_periods >= settings_i.fast_steps ||
+                     state_o.rate_bursts >= settings_i.fast_steps) begin
+          target += 29'(settings_i.additive_increase);
+        end
+        if (bytes_due || period_due) begin
+          state_o.rate_target  = target > 29'(FullRate) ? FullRate : rate_t'(target);
+          state_o.rate_current = rate_t'((21'(current) + 21'(state_o.rate_target) + 21'd1) >> 1);
+        end
+
+        if (state_o.rate_current == FullRate ||
+            24'(tick_i - state_i.rate_tick) >> IdlePeriodsLog >= 24'(settings_i.rate_recovery)) begin
+          {state_o.rate_current, state_o.rate_target, state_o.rate_bytes, state_o.rate_tick, state_o.rate_periods,
+           state_o.rate_bursts, state_o.alpha, state_o.alpha_tick, state_o.paced} = '0;
+        end
+      end else if (!limited || has_risen || has_passed(state_i.rate_tick, settings_i.cut_interval)) begin
+        if (!limited || has_risen || settings_i.clamp_target) state_o.rate_target = current;
+        state_o.rate_current = current - rate_t'((36'(current) * 36'(alpha)) >> 16);
+        if (state_o.rate_current < settings_i.min_rate) state_o.rate_current = settings_i.min_rate;
+        state_o.alpha = decayed + {1'b0, settings_i.alpha_gain, 5'b0};
+        {state_o.rate_periods, state_o.rate_bursts, state_o.rate_bytes} = '0;
+        {state_o.rate_tick, state_o.alpha_tick}                         = {2{tick_i}};
       end
-      if (16'(now - state_o.rate_tick) >= settings_i.rate_recovery) begin
-        state_o.rate_shift = state_o.rate_shift - 3'd1;
-        state_o.rate_tick  = state_o.rate_tick + settings_i.rate_recovery;
-      end
-      state_o.paced = state_o.rate_shift != '0 && lead > Allowance && lead[31:24] == '0;
+
+      behind_o = state_o.rate_current != '0 &&
+                 (has_passed(state_o.rate_tick, settings_i.rate_recovery) ||
+                  (state_o.alpha != '0 && has_passed(state_o.alpha_tick, settings_i.alpha_period)));
     end
   end
 endmodule

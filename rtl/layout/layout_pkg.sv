@@ -425,6 +425,8 @@ package layout_pkg;
   localparam int QpConfigOffset = 0;
 
   typedef struct packed {
+    logic [31:0] pace_clock;
+    logic [27:0] pace_debt;
     logic [23:0] unreadable_psn;
     logic unreadable;
     logic fetch_epoch;
@@ -492,9 +494,14 @@ package layout_pkg;
 
   typedef struct packed {
     logic paced;
-    logic [31:0] pace_until;
-    logic [15:0] rate_tick;
-    logic [2:0] rate_shift;
+    logic [23:0] alpha_tick;
+    logic [15:0] alpha;
+    logic [24:0] rate_bytes;
+    logic [23:0] rate_tick;
+    logic [7:0] rate_bursts;
+    logic [7:0] rate_periods;
+    logic [19:0] rate_target;
+    logic [19:0] rate_current;
     logic [15:0] cnp_tick;
     logic cnp_sent;
     logic cnp_pending;
@@ -606,6 +613,16 @@ package layout_pkg;
     logic [31:0] modify_value;
     logic [63:0] group_low;
     logic [63:0] group_high;
+    logic [23:0] recovery_bytes;
+    logic [7:0] fast_steps;
+    logic [19:0] additive_increase;
+    logic [19:0] hyper_increase;
+    logic [19:0] min_rate;
+    logic [15:0] cut_interval;
+    logic [0:0] clamp_target;
+    logic [9:0] initial_alpha;
+    logic [9:0] alpha_gain;
+    logic [15:0] alpha_period;
   } settings_t;
 
   localparam settings_t SettingsAtReset = '{
@@ -630,7 +647,17 @@ package layout_pkg;
     cq_ring: 48'd0,
     modify_value: 32'd0,
     group_low: 64'd0,
-    group_high: 64'd0
+    group_high: 64'd0,
+    recovery_bytes: 24'd10485760,
+    fast_steps: 8'd5,
+    additive_increase: 20'd512,
+    hyper_increase: 20'd2048,
+    min_rate: 20'd1024,
+    cut_interval: 16'd0,
+    clamp_target: 1'd1,
+    initial_alpha: 10'd1023,
+    alpha_gain: 10'd4,
+    alpha_period: 16'd55
   };
 
   function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);
@@ -666,6 +693,16 @@ package layout_pkg;
       12'h074: settings.group_low[32+:32] = data[31:0];
       12'h078: settings.group_high[0+:32] = data[31:0];
       12'h07c: settings.group_high[32+:32] = data[31:0];
+      12'h300: settings.recovery_bytes[0+:24] = data[23:0];
+      12'h304: settings.fast_steps[0+:8] = data[7:0];
+      12'h308: settings.additive_increase[0+:20] = data[19:0];
+      12'h30c: settings.hyper_increase[0+:20] = data[19:0];
+      12'h310: settings.min_rate[0+:20] = data[19:0];
+      12'h314: settings.cut_interval[0+:16] = data[15:0];
+      12'h318: settings.clamp_target[0+:1] = data[0:0];
+      12'h31c: settings.initial_alpha[0+:10] = data[9:0];
+      12'h320: settings.alpha_gain[0+:10] = data[9:0];
+      12'h324: settings.alpha_period[0+:16] = data[15:0];
       default: ;
     endcase
     return settings;
@@ -703,6 +740,16 @@ package layout_pkg;
       12'h074: return 32'(settings.group_low[32+:32]);
       12'h078: return 32'(settings.group_high[0+:32]);
       12'h07c: return 32'(settings.group_high[32+:32]);
+      12'h300: return 32'(settings.recovery_bytes[0+:24]);
+      12'h304: return 32'(settings.fast_steps[0+:8]);
+      12'h308: return 32'(settings.additive_increase[0+:20]);
+      12'h30c: return 32'(settings.hyper_increase[0+:20]);
+      12'h310: return 32'(settings.min_rate[0+:20]);
+      12'h314: return 32'(settings.cut_interval[0+:16]);
+      12'h318: return 32'(settings.clamp_target[0+:1]);
+      12'h31c: return 32'(settings.initial_alpha[0+:10]);
+      12'h320: return 32'(settings.alpha_gain[0+:10]);
+      12'h324: return 32'(settings.alpha_period[0+:16]);
       default: return '0;
     endcase
   endfunction

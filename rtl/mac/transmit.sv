@@ -157,7 +157,7 @@ module transmit
   assign unreadable = head.words != '0 && failed;
   assign op_valid_o = complete && unreadable && passes && !reported_q;
   assign op_o       = '{kind: OP_KIND_UNREADABLE, slot: head.slot, body: body_t'(head.headers.psn),
-                        detail: 8'(head.headers.opcode inside {[OpReadResponseFirst:OpReadResponseOnly]})};
+                        detail: {7'b0, head.headers.opcode inside {[OpReadResponseFirst:OpReadResponseOnly]}}};
 
   assign gate           = complete && builder_ready && !op_valid_o && reported_q == heard_q;
   assign passed_o       = gate && passes;

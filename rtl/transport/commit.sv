@@ -82,7 +82,7 @@ module commit
   message_t message;
   fetch_job_t fetch_job;
   logic [6:0] packets;
-  logic work_fails, upkeep_fails, send_fails, guards, restarts, timed_out, sends, places, charges, shared_waiting;
+  logic work_fails, upkeep_fails, send_fails, guards, restarts, timed_out, sends, places, shared_waiting;
   index_t shared_head;
 
   shared_receives u_shared (
@@ -107,7 +107,7 @@ module commit
     .may_place_i(room_i.placement), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .runs_i(qp_i.runs),
     .requester_o(work_requester), .responder_o(work_responder), .runs_o(work_runs), .fails_o(work_fails),
-    .sends_o(sends), .places_o(places), .charges_o(charges), .message_o(message), .packets_o(packets)
+    .sends_o(sends), .places_o(places), .message_o(message), .packets_o(packets)
   );
 
   upkeep_step u_upkeep (
@@ -117,11 +117,25 @@ module commit
     .send_fails_o(send_fails), .guards_o(guards), .restarts_o(restarts), .fetch_o(fetch_job)
   );
 
+  logic [31:0] pace_clock;
+  logic [27:0] pace_debt;
+  logic [14:0] sent_bytes;
+  logic [3:0] pace_level;
+  logic paced, rate_behind;
+
+  assign sent_bytes = sends ? message.bytes + WireOverhead * 15'(packets) : '0;
+
+  pace_step u_pace (
+    .enable_i(live && !restarts), .settings_i, .link_bytes_i(clock_i.link_bytes), .rate_i(qp_i.shared.rate_current),
+    .sent_bytes_i(sent_bytes), .debt_i(qp_i.requester.pace_debt), .clock_i(qp_i.requester.pace_clock),
+    .debt_o(pace_debt), .clock_o(pace_clock), .paced_o(paced), .level_o(pace_level)
+  );
+
   rate_step u_rate (
-    .enable_i(live), .settings_i, .clock_i,
+    .enable_i(live), .settings_i, .tick_i(clock_i.tick[23:0]),
     .marked_i(admitted && !is_cnp && !is_datagram && packet.frame.traffic_class[1:0] == 2'b11),
-    .cnp_i(is_cnp), .sent_i(charges), .bytes_i(message.bytes), .packets_i(packets), .state_i(upkeep_shared),
-    .state_o(rate_shared)
+    .cnp_i(is_cnp), .sent_bytes_i(sent_bytes), .paced_i(paced), .state_i(upkeep_shared), .state_o(rate_shared),
+    .behind_o(rate_behind)
   );
 
   // Nothing completes while a segment that may read its buffer is still queued: a resend, which a late ACK
@@ -139,6 +153,7 @@ module commit
     stepped.shared    = rate_shared;
     stepped.requester = is_packet ? response_requester : is_work ? work_requester : upkeep_requester;
     stepped.responder = is_packet ? request_responder : is_work ? work_responder : upkeep_responder;
+    if (live) {stepped.requester.pace_debt, stepped.requester.pace_clock} = {pace_debt, pace_clock};
     stepped.runs      = restarts ? '0 : is_packet ? response_runs : work_runs;
     if ((is_packet || places) && qp_i.shared.used) stepped.shared.placement_used = 1'b1;
     if (admitted && qp_i.shared.state == QP_STATE_RTR && !is_datagram && !qp_i.shared.established) begin
@@ -175,7 +190,8 @@ module commit
   follow_up u_follow_up (
     .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .segments_queued_i(segments_queued + 8'(sends)),
     .may_cnp_i(cnp_room && !sends), .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire),
-    .may_drain_i(room_i.placement && !is_packet), .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires),
+    .may_drain_i(room_i.placement && !is_packet), .pace_level_i(pace_level), .rate_behind_i(rate_behind),
+    .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires),
     .retire_job_o(retire_job), .drain_o(drains), .turns_o(turns), .sleep_o(sleeps), .level_o(level)
   );
 

@@ -11,6 +11,8 @@ module follow_up
   input  logic                 may_ack_i,
   input  logic                 may_retire_i,
   input  logic                 may_drain_i,
+  input  logic [3:0]           pace_level_i,
+  input  logic                 rate_behind_i,
   input  qp_t                  qp_i,
   output qp_t                  qp_o,
   output logic                 cnp_o,
@@ -132,22 +134,25 @@ module follow_up
       end
 
       must_retire = walk || flush_sends || flush_receives || shared.events != '0;
-      polls       = shared.paced || ((must_retire || unreliable || shared.resetting) && requester.guarded);
+      polls       = (must_retire || unreliable || shared.resetting) && requester.guarded;
 
       wants[TURN_DATA]   = requests_to_fetch(requester, shared) != '0 || replies_to_fetch(responder, shared) != '0;
       wants[TURN_ACK]    = ack_due && !ack_o;
       wants[TURN_CNP]    = shared.cnp_pending;
-      wants[TURN_CHORES] = (needs_drain && !drain_o) || shared.events != '0 ||
+      wants[TURN_CHORES] = (needs_drain && !drain_o) || shared.events != '0 || rate_behind_i ||
                            (must_retire && (!requester.guarded || (unreliable && walk)));
       turns_o            = wants & ~shared.queued;
       shared.queued      = wants | shared.queued;
 
       // Level n holds a QP for 4^n ticks. It takes the longest that does not overshoot, unless a shorter
       // one holds it already.
-      if (polls || requester.timer != TIMER_MODE_OFF) begin
+      if (polls || shared.paced || requester.timer != TIMER_MODE_OFF) begin
         left = requester.deadline - tick_i;
         if (!polls && !left[35]) begin
           for (int i = 1; i < TimerLevels; i++) if (left >> (2 * i) != '0) level_o = 4'(i);
+        end
+        if (!polls && shared.paced && (requester.timer == TIMER_MODE_OFF || pace_level_i < level_o)) begin
+          level_o = pace_level_i;
         end
         sleep_o = (shared.armed & ~(12'hffe << level_o)) == '0;
         if (sleep_o) shared.armed[level_o] = 1'b1;

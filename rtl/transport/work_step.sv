@@ -20,7 +20,6 @@ module work_step
   output logic             fails_o,
   output logic             sends_o,
   output logic             places_o,   // a registration or an invalidation
-  output logic             charges_o,  // the QP's rate pays for packets_o, sent or void
   output message_t         message_o,
   output logic [6:0]       packets_o
 );
@@ -35,10 +34,9 @@ module work_step
   logic [1:0] run;
   logic is_read, is_atomic, is_send, is_new, has_run, fits, refused, answers, is_local, may_go;
 
-  assign charges_o = sends_o || answers;
-  assign request   = work_i.request;
-  assign read      = saved_read_t'(work_i.request);
-  assign total     = packet_count(request.length, cfg_i.mtu_log);
+  assign request = work_i.request;
+  assign read    = saved_read_t'(work_i.request);
+  assign total   = packet_count(request.length, cfg_i.mtu_log);
 
   work_check u_check (
     .request_i(request), .buffer_i(work_i.buffer), .cfg_i, .fault_o(fault),
@@ -60,7 +58,9 @@ module work_step
       done        = work_i.is_reply ? responder_i.reply_sent : requester_i.send_psn - requester_i.message_psn;
       offset      = 32'(done) << cfg_i.mtu_log;
       left        = request.length - offset;
-      quantum     = shared_i.rate_shift == '0 ? 32'd16384 : 32'd4096;
+      // Each segment costs a fetch, so a fast QP needs large ones.
+      quantum     = shared_i.rate_current == '0 || shared_i.rate_current[19] ? 32'd16384 :
+                    shared_i.rate_current[18] ? 32'd8192 : 32'd4096;
       wire_length = is_read ? '0 : request.length;
       next        = work_i.index + 16'd1;
       // A batch should hold about 16 KiB of messages like this one.

@@ -68,8 +68,14 @@ faults! {
         "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",
         "pause_and_cnp", "flow_control", "paused";
     a_cnp_does_not_slow_its_qp:
-        "flow_control/rate_step.sv", "state_i.rate_shift + 3'd1" => "state_i.rate_shift",
-        "pause_and_cnp", "flow_control", "shared.rate_shift";
+        "flow_control/rate_step.sv", "36'(alpha)) >> 16" => "36'(alpha)) >> 26",
+        "pause_and_cnp", "flow_control", "shared.rate_current";
+    a_hyper_increase_does_not_grow:
+        "flow_control/rate_step.sv", "{1'b0, fewer - settings_i.fast_steps} + 9'd1" => "9'd1",
+        "dcqcn_hyper_increase", "flow_control", "shared.rate_";
+    a_paced_qp_repays_too_fast:
+        "flow_control/pace_step.sv", "debt_i - 28'(repaid)" => "debt_i - 28'(repaid) - 28'd1",
+        "cnp_slows_qp", "flow_control", "requester.pace_debt";
     a_header_has_the_wrong_ttl:
         "mac/header_pkg.sv", "HopLimit = 8'd64" => "HopLimit = 8'd63",
         "write_single", "wire", "ttl";

@@ -4,11 +4,10 @@ use crate::node::NodeConfig;
 use crate::scenario::{Action, Scenario};
 use crate::scoreboard::Load;
 use roce_nic::side::MAX_FRAME_BYTES;
+use roce_transport::FULL_RATE;
 use roce_transport::syndrome::{RNR, Syndrome};
 
 const HEADER_BYTES: u64 = 128;
-/// A CNP slows a QP by at most this much.
-const SLOWEST_PACE: u64 = 64;
 /// A message's first try and its seven retries.
 const TRIES: u64 = 8;
 
@@ -45,10 +44,11 @@ impl Deadline {
         let quanta = |quanta: u64| quanta * 512 / u64::from(node.settings.link_bits);
         let paused: u64 = scenario.pause.iter().map(|pause| pause.count * quanta(pause.quanta.max())).sum();
         let timeout = groups().filter_map(|group| Some(4 << group.timeout.as_ref()?.max())).max().unwrap_or(0);
+        let slowest_pace = u64::from(FULL_RATE.div_ceil(node.settings.min_rate));
         Self {
             smallest_mtu: groups().map(|group| group.mtu.min()).min().unwrap_or(256),
             bus_bytes: node.hardware.bus_bytes as u64,
-            per_beat: node.slowdown() * if link.may(link.mark, Action::Mark) { SLOWEST_PACE } else { 1 },
+            per_beat: node.slowdown() * if link.may(link.mark, Action::Mark) { slowest_pace } else { 1 },
             per_message: 8 * node.host_round_trip() + 2 * (link.delay + link.lag.max()) * stretch,
             loss: link.disturbance(),
             timeout: if scenario.may_lose_packets() { timeout * tick } else { 0 },

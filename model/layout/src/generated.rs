@@ -611,6 +611,10 @@ record! {
     /// The payload of `unreadable_psn` could not be read, so its work request must fail.
     unreadable: bool = 283 + 1,
     unreadable_psn: Psn = 284 + 24,
+    /// What a slowed QP has sent ahead of its rate, replies included, in units of 2^-12 bytes.
+    pace_debt: u32 = 308 + 28,
+    /// When that was worked out, on the link's byte clock.
+    pace_clock: u32 = 336 + 32,
 }
 
 record! {
@@ -694,14 +698,24 @@ record! {
     cnp_pending: bool = 80 + 1,
     cnp_sent: bool = 81 + 1,
     cnp_tick: u16 = 82 + 16,
-    /// The QP sends at the link rate >> `rate_shift`.
-    rate_shift: u8 = 98 + 3,
-    /// When the rate last changed.
-    rate_tick: u16 = 101 + 16,
-    /// When the bytes sent so far are paid for, on the link's byte clock.
-    pace_until: u32 = 117 + 32,
-    /// Waiting for that.
-    paced: bool = 149 + 1,
+    /// DCQCN's Rc, as a share of the link's rate in units of 2^-20. It and the rest are zero unless a CNP has slowed the QP.
+    rate_current: u32 = 98 + 20,
+    /// Rt.
+    rate_target: u32 = 118 + 20,
+    /// T: the increases that the timer has made since the last cut.
+    rate_periods: u8 = 138 + 8,
+    /// B: those that the byte counter has made.
+    rate_bursts: u8 = 146 + 8,
+    /// When the present `rate_recovery` began.
+    rate_tick: u32 = 154 + 24,
+    /// Sent towards the next `recovery_bytes`.
+    rate_bytes: u32 = 178 + 25,
+    /// In units of 2^-15.
+    alpha: u16 = 203 + 16,
+    /// When the present `alpha_period` began.
+    alpha_tick: u32 = 219 + 24,
+    /// `pace_debt` is too great to send more.
+    paced: bool = 243 + 1,
 }
 
 record! {
@@ -773,7 +787,7 @@ pub mod context_offset {
 
 /// Register addresses.
 pub mod reg {
-    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
+    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery`, and those from 0x300 on, first.
     pub const ENABLE: u16 = 0x0;
     /// The MAC address, the first byte on the wire in bits 47:40.
     pub const MAC: u16 = 0x8;
@@ -805,7 +819,7 @@ pub mod reg {
     pub const CNP_CLASS: u16 = 0x50;
     /// Fewest ticks between two CNPs of a QP.
     pub const CNP_INTERVAL: u16 = 0x54;
-    /// Ticks without a CNP after which a slowed QP doubles its rate.
+    /// DCQCN's increase timer: ticks without a CNP after which a slowed QP raises its rate.
     pub const RATE_RECOVERY: u16 = 0x58;
     /// Slots as a power of two, 4 to 21, for `cq_install`.
     pub const CQ_LOG: u16 = 0x5c;
@@ -855,12 +869,32 @@ pub mod reg {
     pub const PORT_COUNTERS: u16 = 0x200;
     /// A word for each `rdma_counter`.
     pub const RDMA_COUNTERS: u16 = 0x280;
+    /// DCQCN's byte counter: a slowed QP also raises its rate after sending this much.
+    pub const RECOVERY_BYTES: u16 = 0x300;
+    /// F: increases are additive once the timer or the byte counter has made this many, and hyper once both have.
+    pub const FAST_STEPS: u16 = 0x304;
+    /// Rai. Rates are shares of the link's, in units of 2^-20.
+    pub const ADDITIVE_INCREASE: u16 = 0x308;
+    /// Rhai.
+    pub const HYPER_INCREASE: u16 = 0x30c;
+    /// No cut goes below this rate.
+    pub const MIN_RATE: u16 = 0x310;
+    /// A CNP is ignored within this many ticks of a cut, unless the rate has risen since.
+    pub const CUT_INTERVAL: u16 = 0x314;
+    /// Every cut sets the target to the rate before it. If 0, only a cut that follows an increase does.
+    pub const CLAMP_TARGET: u16 = 0x318;
+    /// Alpha at a QP's first cut, in units of 1/1024.
+    pub const INITIAL_ALPHA: u16 = 0x31c;
+    /// g, in units of 1/1024.
+    pub const ALPHA_GAIN: u16 = 0x320;
+    /// Ticks without a CNP after which alpha decays.
+    pub const ALPHA_PERIOD: u16 = 0x324;
     /// Eight `gid` records, one after another. Change only an entry that no QP uses.
     pub const GID_TABLE: u16 = 0x400;
 }
 
 settings! {
-    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery` first.
+    /// Starts the NIC and its clocks. Set the registers up to `rate_recovery`, and those from 0x300 on, first.
     enable: bool = 0x0 + 1 reset 0,
     /// The MAC address, the first byte on the wire in bits 47:40.
     mac: u64 = 0x8 + 48 reset 0,
@@ -892,7 +926,7 @@ settings! {
     cnp_class: u8 = 0x50 + 8 reset 194,
     /// Fewest ticks between two CNPs of a QP.
     cnp_interval: u16 = 0x54 + 16 reset 4,
-    /// Ticks without a CNP after which a slowed QP doubles its rate.
+    /// DCQCN's increase timer: ticks without a CNP after which a slowed QP raises its rate.
     rate_recovery: u16 = 0x58 + 16 reset 55,
     /// Slots as a power of two, 4 to 21, for `cq_install`.
     cq_log: u8 = 0x5c + 5 reset 0,
@@ -904,4 +938,24 @@ settings! {
     group_low: u64 = 0x70 + 64 reset 0,
     /// Its high half.
     group_high: u64 = 0x78 + 64 reset 0,
+    /// DCQCN's byte counter: a slowed QP also raises its rate after sending this much.
+    recovery_bytes: u32 = 0x300 + 24 reset 10485760,
+    /// F: increases are additive once the timer or the byte counter has made this many, and hyper once both have.
+    fast_steps: u8 = 0x304 + 8 reset 5,
+    /// Rai. Rates are shares of the link's, in units of 2^-20.
+    additive_increase: u32 = 0x308 + 20 reset 512,
+    /// Rhai.
+    hyper_increase: u32 = 0x30c + 20 reset 2048,
+    /// No cut goes below this rate.
+    min_rate: u32 = 0x310 + 20 reset 1024,
+    /// A CNP is ignored within this many ticks of a cut, unless the rate has risen since.
+    cut_interval: u16 = 0x314 + 16 reset 0,
+    /// Every cut sets the target to the rate before it. If 0, only a cut that follows an increase does.
+    clamp_target: bool = 0x318 + 1 reset 1,
+    /// Alpha at a QP's first cut, in units of 1/1024.
+    initial_alpha: u16 = 0x31c + 10 reset 1023,
+    /// g, in units of 1/1024.
+    alpha_gain: u16 = 0x320 + 10 reset 4,
+    /// Ticks without a CNP after which alpha decays.
+    alpha_period: u16 = 0x324 + 16 reset 55,
 }

@@ -4,8 +4,10 @@
 //! is due. Whoever drives it chooses the order and supplies the time. A step that needs host memory
 //! returns a [`Delivery`] to carry out, and learns the result from a later [`Notice`].
 
+mod clock;
 mod delivery;
 mod messages;
+mod pacing;
 mod qp;
 mod rate;
 mod replies;
@@ -17,10 +19,11 @@ mod sender;
 mod states;
 pub mod syndrome;
 
+pub use clock::Clock;
 pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt, Registration};
 pub use qp::Qp;
-pub use rate::Clock;
-pub use segment::{MAX_MESSAGE, Message, Segment, Trailer, packet_count};
+pub use rate::{ALPHA_ONE, FULL_RATE, rate_of};
+pub use segment::{MAX_MESSAGE, Message, Segment, Trailer, WIRE_OVERHEAD, packet_count};
 
 pub const ATOMIC_BYTES: u32 = 8;
 /// The area at the start of a datagram's buffer.

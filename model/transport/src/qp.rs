@@ -95,7 +95,6 @@ impl Qp {
                 self.raise(Event::CommEst);
             }
             if packet.opcode == opcode::CNP {
-                self.slow_down(clock);
                 return Outcome::CnpHandled;
             }
             if self.config.service != Service::Ud {

@@ -1,56 +1,38 @@
-//! Congestion notification and pacing.
+//! DCQCN: when a marked packet draws a CNP, and how CNPs, time and bytes sent move a QP's rate.
 
-use crate::{Message, Qp, Segment};
-use roce_layout::Settings;
+use crate::{Clock, Message, Qp, Segment};
+use roce_layout::{Settings, SharedState};
 use roce_wire::Psn;
 
+/// Rates are shares of the link's, in units of 2^-20. This is the highest.
+pub const FULL_RATE: u32 = (1 << 20) - 1;
+/// α is in units of 2^-15.
+pub const ALPHA_ONE: u32 = 1 << 15;
+/// The registers give α and its gain in units of 2^-10.
+const GAIN_ONE: u32 = 1 << 10;
 const CONGESTION_EXPERIENCED: u8 = 0b11;
-const SLOWEST_SHIFT: u8 = 6;
-const WIRE_OVERHEAD: u32 = 82;
-/// How far a slowed QP may run ahead of its rate. It covers the tick and the fetch that restart it.
-const PACING_ALLOWANCE: u32 = 32 * 1024;
-/// A larger lead is a time long past that has wrapped.
-const LONGEST_LEAD: u32 = 1 << 24;
+const STAMP_MASK: u32 = (1 << 24) - 1;
+/// A QP left alone for this many periods starts afresh, which bounds its catching up.
+const IDLE_PERIODS: u32 = 1024;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Clock {
-    /// Ticks of 1.024 µs, modulo 2^36.
-    pub tick: u64,
-    /// The bytes that the link could have carried so far.
-    pub link_bytes: u32,
+/// The register value for this share of the link's rate. A share above zero stays above it.
+pub fn rate_of(share: f64) -> u32 {
+    ((share * f64::from(FULL_RATE)).ceil() as u32).min(FULL_RATE)
 }
 
-impl Clock {
-    const TICK_MASK: u64 = (1 << 36) - 1;
+fn ticks_since(stamp: u32, clock: Clock) -> u32 {
+    (clock.tick as u32).wrapping_sub(stamp) & STAMP_MASK
+}
 
-    /// The clocks after the NIC has been enabled for `cycles`.
-    pub fn after(cycles: u64, settings: &Settings) -> Self {
-        Self {
-            tick: (cycles / u64::from(settings.tick_cycles.max(1))) & Self::TICK_MASK,
-            link_bytes: (cycles * u64::from(settings.link_bits) / 8) as u32,
-        }
-    }
-
-    /// The first tick by which `ticks` whole ones have surely passed.
-    pub(crate) fn deadline(self, ticks: u64) -> u64 {
-        (self.tick + ticks + 1) & Self::TICK_MASK
-    }
-
-    /// Ticks left before `deadline`; zero once it has come.
-    pub fn until(self, deadline: u64) -> u64 {
-        let left = deadline.wrapping_sub(self.tick) & Self::TICK_MASK;
-        if left > Self::TICK_MASK / 2 { 0 } else { left }
-    }
-
-    fn ticks_since(self, earlier: u16) -> u16 {
-        (self.tick as u16).wrapping_sub(earlier)
-    }
+/// Rounds down, so that α reaches zero.
+fn decayed(alpha: u16, settings: &Settings) -> u16 {
+    (u32::from(alpha) * (GAIN_ONE - u32::from(settings.alpha_gain)) / GAIN_ONE) as u16
 }
 
 impl Qp {
     pub(crate) fn note_congestion(&mut self, traffic_class: u8, clock: Clock, settings: &Settings) {
         let shared = &mut self.shared;
-        let too_soon = shared.cnp_sent && clock.ticks_since(shared.cnp_tick) < settings.cnp_interval;
+        let too_soon = shared.cnp_sent && (clock.tick as u16).wrapping_sub(shared.cnp_tick) < settings.cnp_interval;
         if traffic_class & 0b11 == CONGESTION_EXPERIENCED && !too_soon {
             (shared.cnp_pending, shared.cnp_sent, shared.cnp_tick) = (true, true, clock.tick as u16);
         }
@@ -61,42 +43,74 @@ impl Qp {
         std::mem::take(&mut self.shared.cnp_pending).then(|| Segment::bare(Message::Cnp, Psn::default()))
     }
 
-    pub(crate) fn slow_down(&mut self, clock: Clock) {
-        let shared = &mut self.shared;
-        if shared.rate_shift == 0 {
-            shared.pace_until = clock.link_bytes;
+    /// Answers a CNP.
+    pub fn cut_rate(&mut self, clock: Clock, settings: &Settings) {
+        let (is_first, s) = (!self.is_limited(), &mut self.shared);
+        let has_risen = s.rate_periods > 0 || s.rate_bursts > 0;
+        if is_first {
+            (s.rate_current, s.rate_target) = (FULL_RATE, FULL_RATE);
+            s.alpha = settings.initial_alpha * (ALPHA_ONE / GAIN_ONE) as u16;
+        } else if !has_risen && ticks_since(s.rate_tick, clock) < settings.cut_interval.into() {
+            return;
         }
-        shared.rate_shift = SLOWEST_SHIFT.min(shared.rate_shift + 1);
-        shared.rate_tick = clock.tick as u16;
+        if settings.clamp_target || has_risen {
+            s.rate_target = s.rate_current;
+        }
+        let cut = u64::from(s.rate_current) * u64::from(s.alpha) / u64::from(2 * ALPHA_ONE);
+        s.rate_current = settings.min_rate.max(s.rate_current - cut as u32);
+        s.alpha = decayed(s.alpha, settings) + settings.alpha_gain * (ALPHA_ONE / GAIN_ONE) as u16;
+        (s.rate_periods, s.rate_bursts, s.rate_bytes) = (0, 0, 0);
+        [s.rate_tick, s.alpha_tick] = [clock.tick as u32 & STAMP_MASK; 2];
     }
 
-    /// Doubles the rate if a quiet period has passed. Later calls catch up on further periods.
+    /// Whether a CNP has slowed it, and it has not yet recovered.
+    pub fn is_limited(&self) -> bool {
+        self.shared.rate_current > 0
+    }
+
+    fn alpha_is_due(&self, clock: Clock, settings: &Settings) -> bool {
+        self.shared.alpha > 0 && ticks_since(self.shared.alpha_tick, clock) >= settings.alpha_period.into()
+    }
+
+    /// Whether a period has ended that [`Qp::recover_rate`] has yet to count.
+    pub fn rate_is_behind(&self, clock: Clock, settings: &Settings) -> bool {
+        self.is_limited()
+            && (self.alpha_is_due(clock, settings)
+                || ticks_since(self.shared.rate_tick, clock) >= settings.rate_recovery.into())
+    }
+
+    /// Makes one decay of α and one increase, if they are due. Later calls catch up on further periods.
     pub fn recover_rate(&mut self, clock: Clock, settings: &Settings) {
-        let shared = &mut self.shared;
-        if shared.rate_shift > 0 && clock.ticks_since(shared.rate_tick) >= settings.rate_recovery {
-            shared.rate_shift -= 1;
-            shared.rate_tick = shared.rate_tick.wrapping_add(settings.rate_recovery);
+        if !self.is_limited() {
+            return;
+        }
+        let (decays, s) = (self.alpha_is_due(clock, settings), &mut self.shared);
+        if decays {
+            s.alpha = decayed(s.alpha, settings);
+            s.alpha_tick = (s.alpha_tick + u32::from(settings.alpha_period)) & STAMP_MASK;
+        }
+        let (waited, period) = (ticks_since(s.rate_tick, clock), u32::from(settings.rate_recovery));
+        if s.rate_bytes >= settings.recovery_bytes {
+            (s.rate_bursts, s.rate_bytes) = (s.rate_bursts.saturating_add(1), 0);
+            increase(s, settings);
+        } else if waited >= period {
+            (s.rate_periods, s.rate_tick) = (s.rate_periods.saturating_add(1), (s.rate_tick + period) & STAMP_MASK);
+            increase(s, settings);
+        }
+        if s.rate_current == FULL_RATE || waited >= IDLE_PERIODS * period {
+            [s.rate_current, s.rate_target, s.rate_bytes, s.rate_tick, s.alpha_tick] = [0; 5];
+            (s.alpha, s.rate_periods, s.rate_bursts, s.paced) = (0, 0, 0, false);
         }
     }
+}
 
-    fn lead(&self, clock: Clock) -> u32 {
-        Some(self.shared.pace_until.wrapping_sub(clock.link_bytes)).filter(|&lead| lead < LONGEST_LEAD).unwrap_or(0)
-    }
-
-    /// Notes whether the QP has sent as much as its rate allows for now.
-    pub fn update_pacing(&mut self, clock: Clock) {
-        self.shared.paced = self.shared.rate_shift > 0 && self.lead(clock) > PACING_ALLOWANCE;
-    }
-
-    /// The most payload that one step may send.
-    pub(crate) fn quantum(&self) -> u32 {
-        if self.shared.rate_shift == 0 { 16 * 1024 } else { 4 * 1024 }
-    }
-
-    pub(crate) fn pay_for(&mut self, segment: &Segment, clock: Clock) {
-        if self.shared.rate_shift > 0 {
-            let cost = (segment.bytes + WIRE_OVERHEAD * segment.packets(&self.config)) << self.shared.rate_shift;
-            self.shared.pace_until = clock.link_bytes.wrapping_add(self.lead(clock) + cost);
-        }
-    }
+fn increase(s: &mut SharedState, settings: &Settings) {
+    let (fewer, more) = (s.rate_periods.min(s.rate_bursts), s.rate_periods.max(s.rate_bursts));
+    let step = match fewer.checked_sub(settings.fast_steps) {
+        Some(beyond) => settings.hyper_increase * (u32::from(beyond) + 1),
+        None if more >= settings.fast_steps => settings.additive_increase,
+        None => 0,
+    };
+    s.rate_target = FULL_RATE.min(s.rate_target + step);
+    s.rate_current = (s.rate_current + s.rate_target).div_ceil(2);
 }

@@ -2,7 +2,7 @@
 
 use crate::sender::{fetch_shift, next_batch};
 use crate::syndrome::{self, Syndrome};
-use crate::{Acknowledge, Clock, Message, Qp, Segment};
+use crate::{Acknowledge, Message, Qp, Segment};
 use roce_layout::{Event, ReplyKind, SavedRead};
 
 impl Qp {
@@ -69,14 +69,7 @@ impl Qp {
     }
 
     /// Answers the next part of a saved READ. `allowed` is the verdict on its key; `may_send` is the port's.
-    pub fn reply(
-        &mut self,
-        index: u16,
-        read: &SavedRead,
-        allowed: bool,
-        may_send: bool,
-        clock: Clock,
-    ) -> Option<Segment> {
+    pub fn reply(&mut self, index: u16, read: &SavedRead, allowed: bool, may_send: bool) -> Option<Segment> {
         if index != self.responder.reply_head {
             return None;
         }
@@ -103,7 +96,7 @@ impl Qp {
             ReplyKind::Read => Message::ReadResponse { msn: read.msn },
             ReplyKind::Atomic | ReplyKind::Void => Message::AtomicResponse { msn: read.msn, original: read.va },
         };
-        let segment = self.cut(message, psn, read.length, sent, clock);
+        let segment = self.cut(message, psn, read.length, sent);
         let responder = &mut self.responder;
         responder.fetch_shift = fetch_shift(read.length);
         if segment.ends_message {

@@ -4,6 +4,8 @@ use roce_layout::QpConfig;
 use roce_wire::{Headers, Psn, opcode};
 
 pub const MAX_MESSAGE: u32 = 1 << 31;
+/// What a packet costs beside its payload, from the preamble to the gap.
+pub const WIRE_OVERHEAD: u32 = 82;
 
 /// The packets, and so the PSNs, that a message takes.
 pub fn packet_count(length: u32, mtu_log: u8) -> u32 {
@@ -44,6 +46,10 @@ impl Segment {
     /// One packet with no payload.
     pub(crate) fn bare(message: Message, psn: Psn) -> Self {
         Self { message, psn, offset: 0, bytes: 0, ends_message: true, solicited: false }
+    }
+
+    pub fn wire_bytes(&self, config: &QpConfig) -> u32 {
+        self.bytes + WIRE_OVERHEAD * self.packets(config)
     }
 
     pub fn packets(&self, config: &QpConfig) -> u32 {

@@ -141,9 +141,9 @@ impl Qp {
         }
 
         let (segment, psns, wire_length) = if awaits_data {
-            (self.cut(message, psn, 0, 0, clock), total - done, 0)
+            (self.cut(message, psn, 0, 0), total - done, 0)
         } else {
-            let segment = Segment { solicited: work.solicited, ..self.cut(message, psn, work.length, done, clock) };
+            let segment = Segment { solicited: work.solicited, ..self.cut(message, psn, work.length, done) };
             (segment, segment.packets(&self.config), work.length)
         };
 
@@ -164,13 +164,11 @@ impl Qp {
     }
 
     /// Takes up to a quantum of a message, after the `done` packets already sent.
-    pub(crate) fn cut(&mut self, message: Message, psn: Psn, length: u32, done: u32, clock: Clock) -> Segment {
+    pub(crate) fn cut(&self, message: Message, psn: Psn, length: u32, done: u32) -> Segment {
         let offset = done << self.config.mtu_log;
         let left = length.wrapping_sub(offset);
         let bytes = left.min(self.quantum());
-        let segment = Segment { message, psn, offset, bytes, ends_message: bytes == left, solicited: false };
-        self.pay_for(&segment, clock);
-        segment
+        Segment { message, psn, offset, bytes, ends_message: bytes == left, solicited: false }
     }
 
     /// Completions keep their order, so a bad work request fails only once those before it are done.

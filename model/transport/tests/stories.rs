@@ -235,22 +235,3 @@ fn an_rnr_wait_outlasts_the_ack_timeout_and_seven_retries_are_unlimited() {
     }
     assert_eq!((story.qp.shared.state, story.qp.requester.timer), (QpState::Rts, TimerMode::Off));
 }
-
-#[test]
-fn a_cnp_halves_the_rate_until_a_quiet_period_has_passed() {
-    let (mut story, settings) = (Story::new(), Settings::default());
-    story.receive(packet(CNP, 0, 0));
-    let request = work(WorkOpcode::Write, 1 << 20);
-    let mut sent = 0;
-    for cycle in 0..10_000 {
-        story.clock = Clock::after(cycle, &settings);
-        story.qp.update_pacing(story.clock);
-        sent += story.send(&request).map_or(0, |segment| segment.bytes + 82 * segment.packets(&story.qp.config));
-    }
-    let half = story.clock.link_bytes / 2;
-    assert!((half..half + 24 * 1024).contains(&sent), "sent {sent} of {half}");
-    story.qp.recover_rate(story.clock, &settings);
-    assert_eq!(story.qp.shared.rate_shift, 1);
-    story.qp.recover_rate(Clock { tick: settings.rate_recovery.into(), ..story.clock }, &settings);
-    assert_eq!(story.qp.shared.rate_shift, 0);
-}

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 /// The fewest entries of a queue that may be called full.
 const CROWDED: usize = 56;
-const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "pace_", "paced"];
+const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "alpha", "pace"];
 
 /// An operation between its look-up and its commit.
 pub(super) struct Pending {
@@ -249,7 +249,7 @@ impl Checker {
             retire_room,
             placement_room,
         };
-        let (rate_shift, awaited_resend) = (qp.shared.rate_shift, qp.responder.nak_sent);
+        let (rate, awaited_resend) = (qp.shared.rate_current, qp.responder.nak_sent);
         self.registers.catch_up(self.cycle);
         let effects = commit(qp, slot, &pending.op, &mut self.registers.shared_receives, conditions, &self.settings);
         self.history.record(self.cycle, summary, effects.outcome);
@@ -257,7 +257,7 @@ impl Checker {
             return Err(mismatch(Block::QpCache, summary, "its outcome", effects.outcome, trace.outcome));
         }
         compare_contexts(|| format!("{summary} left a context that"), qp, context)?;
-        self.checked.flow_control += u64::from(qp.shared.rate_shift != rate_shift);
+        self.checked.flow_control += u64::from(qp.shared.rate_current != rate);
 
         let shows_loss = match effects.outcome {
             // What follows an RNR NAK is out of sequence too.

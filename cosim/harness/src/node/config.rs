@@ -4,6 +4,7 @@ use crate::SetupError;
 use crate::bus::Wire;
 use crate::scenario::{Action, Host, Scenario};
 use roce_layout::Settings;
+use roce_transport::rate_of;
 use roce_verilator::Library;
 
 /// The RTL parameters that the bench must know.
@@ -73,6 +74,16 @@ impl NodeConfig {
             pause_quanta: nic.pause_quanta as u16,
             cnp_interval: nic.cnp_interval as u16,
             rate_recovery: nic.rate_recovery as u16,
+            recovery_bytes: nic.recovery_bytes.map_or(reset.recovery_bytes, |bytes| bytes as u32),
+            fast_steps: nic.fast_steps as u8,
+            additive_increase: rate_of(nic.additive_increase),
+            hyper_increase: rate_of(nic.hyper_increase),
+            min_rate: rate_of(nic.min_rate),
+            cut_interval: nic.cut_interval as u16,
+            clamp_target: nic.clamp_target,
+            initial_alpha: nic.initial_alpha as u16,
+            alpha_gain: nic.alpha_gain as u16,
+            alpha_period: nic.alpha_period as u16,
             // One address, so that a directed test can create a QP.
             ..reset.addressed_by(&roce_wire::Route::default())
         };

@@ -19,11 +19,24 @@ pub struct NicSettings {
     pub pause_quanta: u64,
     pub cnp_interval: u64,
     pub rate_recovery: u64,
+    #[serde(deserialize_with = "values::size")]
+    pub recovery_bytes: Option<u64>,
+    pub fast_steps: u64,
+    /// These three are shares of the link's rate.
+    pub additive_increase: f64,
+    pub hyper_increase: f64,
+    pub min_rate: f64,
+    pub cut_interval: u64,
+    pub clamp_target: bool,
+    pub initial_alpha: u64,
+    pub alpha_gain: u64,
+    pub alpha_period: u64,
 }
 
 impl Default for NicSettings {
     fn default() -> Self {
         let reset = roce_layout::Settings::default();
+        let share = |rate: u32| f64::from(rate) / f64::from(1 << 20);
         Self {
             tick_cycles: reset.tick_cycles.into(),
             lossless: vec![3],
@@ -32,6 +45,17 @@ impl Default for NicSettings {
             pause_quanta: reset.pause_quanta.into(),
             cnp_interval: reset.cnp_interval.into(),
             rate_recovery: reset.rate_recovery.into(),
+            recovery_bytes: None,
+            fast_steps: reset.fast_steps.into(),
+            additive_increase: share(reset.additive_increase),
+            hyper_increase: share(reset.hyper_increase),
+            // Above the reset value, so that a run in which every packet is marked stays short.
+            min_rate: 1.0 / 64.0,
+            cut_interval: reset.cut_interval.into(),
+            clamp_target: reset.clamp_target,
+            initial_alpha: reset.initial_alpha.into(),
+            alpha_gain: reset.alpha_gain.into(),
+            alpha_period: reset.alpha_period.into(),
         }
     }
 }

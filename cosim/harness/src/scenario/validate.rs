@@ -111,7 +111,22 @@ fn check_nic(table: &Table, nic: &NicSettings) -> Checked {
     }
     table.within("pause_quanta", nic.pause_quanta, 256..=0xffff)?;
     table.within("cnp_interval", nic.cnp_interval, 0..=0x7fff)?;
-    table.within("rate_recovery", nic.rate_recovery, 1..=0x7fff)
+    table.within("rate_recovery", nic.rate_recovery, 1..=0x7fff)?;
+    nic.recovery_bytes.map_or(Ok(()), |bytes| table.within("recovery_bytes", bytes, 1..=0xff_ffff))?;
+    table.within("fast_steps", nic.fast_steps, 0..=255)?;
+    let rates = [
+        ("additive_increase", nic.additive_increase),
+        ("hyper_increase", nic.hyper_increase),
+        ("min_rate", nic.min_rate),
+    ];
+    for (key, share) in rates {
+        let cause = format!("is {share}, but must be a share of the link's rate: above 0, and at most 1");
+        table.require(share > 0.0 && share <= 1.0, key, cause)?;
+    }
+    table.within("cut_interval", nic.cut_interval, 0..=0x7fff)?;
+    table.within("initial_alpha", nic.initial_alpha, 0..=1023)?;
+    table.within("alpha_gain", nic.alpha_gain, 0..=1023)?;
+    table.within("alpha_period", nic.alpha_period, 1..=0x7fff)
 }
 
 fn check_host(table: &Table, host: &Host) -> Checked {

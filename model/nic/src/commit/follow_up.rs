@@ -4,7 +4,7 @@ use super::{Conditions, Step};
 use crate::dma::{RetireJob, Source};
 use crate::scheduler::{ReadyQueue, timer_level};
 use crate::transmit::Outgoing;
-use roce_layout::{DrainState, ParsedFrame, QpState, Status, Turn};
+use roce_layout::{DrainState, Outcome, ParsedFrame, QpState, Status, Turn};
 use roce_transport::{Delivery, Notice, Qp};
 
 const RETIRE_BATCH: u32 = 1024;
@@ -13,8 +13,12 @@ impl Step<'_> {
     /// Starts whatever the context now owes, and queues the QP for the rest.
     pub(super) fn follow_up(&mut self) {
         let Conditions { clock, cnp_room, tx_room, retire_room, placement_room, .. } = self.conditions;
-        self.qp.recover_rate(clock, self.settings);
-        self.qp.update_pacing(clock);
+        let sent = self.effects.outgoing.as_ref().map(|outgoing| &outgoing.segment);
+        let pacing_ticks = self.qp.pace(sent, clock, self.settings);
+        match self.effects.outcome {
+            Outcome::CnpHandled => self.qp.cut_rate(clock, self.settings),
+            _ => self.qp.recover_rate(clock, self.settings),
+        }
         self.qp.rewind_if_due();
         if self.effects.outgoing.is_none() {
             let cnp = if cnp_room { self.qp.take_cnp() } else { None };
@@ -35,7 +39,7 @@ impl Step<'_> {
         }
         self.qp.note_quiet();
         self.queue_turns();
-        self.arm_timer();
+        self.arm_timer(pacing_ticks.filter(|_| self.qp.shared.paced));
     }
 
     /// UC and UD retire only what has left, so their guard need only hold back a flush.
@@ -87,11 +91,14 @@ impl Step<'_> {
     }
 
     fn queue_turns(&mut self) {
+        let has_chores = self.needs_barrier()
+            || self.qp.rate_is_behind(self.conditions.clock, self.settings)
+            || (self.may_retire() && self.next_retire_job().is_some());
         let wants = [
             (Turn::Data, self.qp.requests_to_fetch() > 0 || self.qp.replies_to_fetch() > 0),
             (Turn::Ack, self.qp.ack_is_due()),
             (Turn::Cnp, self.qp.shared.cnp_pending),
-            (Turn::Chores, self.needs_barrier() || (self.may_retire() && self.next_retire_job().is_some())),
+            (Turn::Chores, has_chores),
         ];
         for (turn, wanted) in wants {
             let bit = 1 << turn as u8;
@@ -103,12 +110,11 @@ impl Step<'_> {
     }
 
     /// A QP waits on the longest level that does not overshoot, unless a shorter one holds it already.
-    fn arm_timer(&mut self) {
-        let polls = self.qp.shared.paced
-            || (self.qp.requester.guarded
-                && (!self.qp.is_reliable() || self.qp.shared.resetting || self.next_retire_job().is_some()));
-        let ticks = if polls { Some(1) } else { self.qp.ticks_to_deadline(self.conditions.clock) };
-        if let Some(level) = ticks.map(timer_level)
+    fn arm_timer(&mut self, pacing_ticks: Option<u64>) {
+        let polls = self.qp.requester.guarded
+            && (!self.qp.is_reliable() || self.qp.shared.resetting || self.next_retire_job().is_some());
+        let waits = [polls.then_some(1), pacing_ticks, self.qp.ticks_to_deadline(self.conditions.clock)];
+        if let Some(level) = waits.into_iter().flatten().min().map(timer_level)
             && self.qp.shared.armed.trailing_zeros() > level.into()
         {
             self.qp.shared.armed |= 1 << level;

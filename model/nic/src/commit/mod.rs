@@ -190,7 +190,7 @@ impl Step<'_> {
         self.qp.shared.work_in_flight -= 1;
         let before = self.qp.requester;
         let segment = if work.is_reply {
-            self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), work.source.is_ok(), may_send, clock)
+            self.qp.reply(work.index, &SavedRead::unpack(&work.descriptor), work.source.is_ok(), may_send)
         } else if work.epoch == before.fetch_epoch {
             let (local, buffer) = (Action::local(work.index, &request), work.source.as_ref().err());
             let may_send = may_send && (local.is_none() || placement_room);

@@ -65,7 +65,8 @@ impl Driver {
             space.allocate_writable((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
         settings.page_table = space.allocate(Page::BYTES as u64 * region::MAX_PAGES, PAGE_BYTES);
         settings.enable = true;
-        let before_enable = |&(address, _): &(u16, u32)| (reg::MAC..=reg::RATE_RECOVERY).contains(&address);
+        let before_enable =
+            |&(address, _): &(u16, u32)| matches!(address, reg::MAC..=reg::RATE_RECOVERY | reg::RECOVERY_BYTES..);
         let writes = settings.words().into_iter().filter(before_enable).chain(settings.gids.writes());
         let mut driver = Self {
             memory: HostMemory::default(),

@@ -1,0 +1,45 @@
+//! Holds a slowed QP to its rate. What it sends is a debt, which time repays at that rate.
+
+use crate::{Clock, FULL_RATE, Qp, Segment};
+use roce_layout::Settings;
+
+/// The debt is in units of 2^-12 bytes, so that frequent small repayments lose nothing that matters.
+const DEBT_PER_BYTE: u32 = 1 << 12;
+/// A QP may owe what it earns in this much of the link's time. That covers the tick and the fetch that restart it.
+const ALLOWANCE_LINK_BYTES: u32 = 32 * 1024;
+
+impl Qp {
+    /// The most payload that one step may send. Each step costs a fetch, so a fast QP needs large ones.
+    pub(crate) fn quantum(&self) -> u32 {
+        match self.shared.rate_current {
+            0 => 16 * 1024,
+            rate if rate <= FULL_RATE / 4 => 4 * 1024,
+            rate if rate <= FULL_RATE / 2 => 8 * 1024,
+            _ => 16 * 1024,
+        }
+    }
+
+    /// Settles the debt for the time that has passed and for what was `sent`. If the QP must now wait,
+    /// gives the ticks after which to look again.
+    pub fn pace(&mut self, sent: Option<&Segment>, clock: Clock, settings: &Settings) -> Option<u64> {
+        if !self.is_limited() {
+            (self.requester.pace_debt, self.requester.pace_clock) = (0, 0);
+            return None;
+        }
+        let rate = u64::from(self.shared.rate_current);
+        let earned = |link_bytes: u32| rate * u64::from(link_bytes) * u64::from(DEBT_PER_BYTE) / (1 << 20);
+        let bytes = sent.map_or(0, |segment| segment.wire_bytes(&self.config));
+        let r = &mut self.requester;
+        let left = u64::from(r.pace_debt).saturating_sub(earned(clock.link_bytes.wrapping_sub(r.pace_clock)));
+        (r.pace_debt, r.pace_clock) = (left as u32 + bytes * DEBT_PER_BYTE, clock.link_bytes);
+        self.shared.rate_bytes += bytes;
+
+        let excess = u64::from(r.pace_debt).saturating_sub(earned(ALLOWANCE_LINK_BYTES));
+        self.shared.paced = excess > 0;
+        // The rate may rise meanwhile, so no wait outlasts a period.
+        self.shared.paced.then(|| {
+            let per_tick = earned(u32::from(settings.tick_cycles) * u32::from(settings.link_bits) / 8);
+            excess.checked_div(per_tick).unwrap_or(u64::MAX).min(settings.rate_recovery.into())
+        })
+    }
+}
