@@ -108,6 +108,8 @@ impl<'a> Generator<'a> {
             self.make_message(traffic, hosts, rng)?;
         }
         let mut posting = self.ready.pop_front().expect("a message has a work request");
+        // There may be 131,072 generators, so an idle one keeps no room.
+        self.ready.shrink_to_fit();
         let is_last = self.done == traffic.count && self.ready.is_empty();
         // Buffers are freed only by completions, so one must come before they run out.
         posting.message.signalled |= is_last || self.unsignalled + 1 >= traffic.depth.min(traffic.signal_every);
