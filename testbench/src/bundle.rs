@@ -21,13 +21,13 @@ const MOST_WAVEFORMS: usize = 3;
 pub struct Bundler<'a> {
     program: PathBuf,
     options: &'a Simulation,
-    rtl: &'a mut Rtl,
+    rtl: Option<&'a mut Rtl>,
     pool: &'a Pool,
     traced: Vec<Params>,
 }
 
 impl<'a> Bundler<'a> {
-    pub fn new(program: PathBuf, options: &'a Simulation, rtl: &'a mut Rtl, pool: &'a Pool) -> Self {
+    pub fn new(program: PathBuf, options: &'a Simulation, rtl: Option<&'a mut Rtl>, pool: &'a Pool) -> Self {
         Self { program, options, rtl, pool, traced: Vec::new() }
     }
 
@@ -47,14 +47,14 @@ impl<'a> Bundler<'a> {
         failed.bundle = Some(folder.clone());
         match &job.task {
             Task::Scenario { text, .. } => fs::write(folder.join("scenario.toml"), text)?,
-            Task::Replay { .. } => {}
+            Task::Replay { .. } | Task::Fabric { .. } => {}
         }
         // Written ahead of the slow part, in case that is interrupted.
         let report = folder.join("failure.txt");
         fs::write(&report, format!("{failed}\n"))?;
 
         let affordable = self.traced.len() < MOST_WAVEFORMS && self.traced.first().is_none_or(|first| first == params);
-        if self.options.wave_cycles > 0 && affordable {
+        if self.options.wave_cycles > 0 && affordable && job.task.needs_rtl() {
             self.traced.push(params.clone());
             let waves = folder.join("waves.vcd");
             self.trace(failed, params, job, &waves).context("the rerun for a waveform")?;
@@ -68,7 +68,7 @@ impl<'a> Bundler<'a> {
         let label = format!("{}, seed {}", failed.scenario, failed.seed);
         note(format!("running {label} again for a waveform (--wave-cycles 0 skips this)"));
         let job = Job {
-            library: self.rtl.library(params, Some(WaveFormat::Vcd))?,
+            library: self.rtl.as_mut().map(|rtl| rtl.library(params, Some(WaveFormat::Vcd))).transpose()?,
             pcap: None,
             waves: Some(waves.to_owned()),
             waves_from_cycle: failed.failure.cycle.saturating_sub(self.options.wave_cycles),
@@ -112,7 +112,7 @@ impl<'a> Bundler<'a> {
 }
 
 /// Creates `out/name`, or else `out/name-2` and so on: an earlier bundle may hold the user's edits.
-fn new_folder(out: &Path, name: &str) -> Result<PathBuf> {
+pub fn new_folder(out: &Path, name: &str) -> Result<PathBuf> {
     let out = path::absolute(out)?;
     fs::create_dir_all(&out)?;
     let (mut folder, mut attempt) = (out.join(name), 1);

@@ -8,6 +8,7 @@ pub const DEFAULT_OUT: &str = "roce-cosim-out";
 pub const DEFAULT_STALL_SECONDS: u64 = 30;
 const MOST_SEEDS: u64 = 1_000_000;
 const MOST_JOBS: u64 = 512;
+const WORKLOADS: [&str; 7] = ["incast", "permutation", "all-to-all", "all-reduce", "random", "nvme", "multicast"];
 
 /// Checks a RoCEv2 NIC's RTL against its golden model.
 #[derive(Parser)]
@@ -33,6 +34,8 @@ pub enum Command {
     Run(Run),
     /// Feed a capture to the RTL and the model, and execute its RC requests
     Replay(Replay),
+    /// Simulate a cluster, and sweep its settings
+    Fabric(Fabric),
     /// Print the names of the built-in scenarios
     List {
         #[arg(long, value_enum, ignore_case = true, default_value_t = Suite::Full)]
@@ -79,6 +82,42 @@ pub struct Replay {
     pub simulation: Simulation,
 }
 
+/// Options win over the file, its cases and its sweep.
+#[derive(Args)]
+pub struct Fabric {
+    /// A fabric file in TOML [default: an incast on a leaf-spine network]
+    pub file: Option<PathBuf>,
+    /// Hosts in the cluster [default: 38]
+    #[arg(long, value_name = "N")]
+    pub hosts: Option<u64>,
+    /// The rate of every link [default: 40]
+    #[arg(long, value_name = "G")]
+    pub link_gbps: Option<f64>,
+    /// Run this workload alone [default: incast]
+    #[arg(long, ignore_case = true, value_parser = WORKLOADS)]
+    pub workload: Option<String>,
+    /// Priority flow control [default: on]
+    #[arg(long, ignore_case = true, value_parser = ["on", "off"])]
+    pub pfc: Option<String>,
+    /// Congestion control [default: dcqcn]
+    #[arg(long, ignore_case = true, value_parser = ["dcqcn", "none"])]
+    pub cc: Option<String>,
+    /// Make the first N hosts the checked RTL [default: 0]
+    #[arg(long, value_name = "N")]
+    pub rtl_hosts: Option<u64>,
+    /// Set any key of a fabric file, such as switch.alpha=0.5; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    pub set: Vec<(String, String)>,
+    /// Do only run N of the file's cases and sweep
+    #[arg(long, value_name = "N")]
+    pub run: Option<usize>,
+    /// Simulations to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_JOBS))]
+    pub jobs: Option<u64>,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
 /// What a single simulation can write.
 #[derive(Args, Clone, Default)]
 pub struct Recordings {
@@ -112,6 +151,15 @@ pub struct Simulation {
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_STALL_SECONDS,
           value_parser = value_parser!(u64).range(1..=86_400))]
     pub stall_limit: u64,
+}
+
+pub fn workers(jobs: Option<u64>) -> u64 {
+    jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from) as u64)
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as switch.alpha=0.5")?;
+    Ok((key.trim().to_owned(), value.trim().to_owned()))
 }
 
 fn parameter(text: &str) -> Result<(String, u64), String> {

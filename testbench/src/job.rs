@@ -1,23 +1,31 @@
 //! One simulation, as it travels to a worker process and back.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Waves};
 use roce_verilator::Library;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::path::PathBuf;
 
-/// What drives the RTL.
+/// What to simulate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Task {
     Scenario { origin: String, text: String },
     Replay { capture: PathBuf },
+    Fabric { source: crate::fabric::Source, run: usize, has_rtl: bool },
+}
+
+impl Task {
+    pub fn needs_rtl(&self) -> bool {
+        !matches!(self, Self::Fabric { has_rtl: false, .. })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub task: Task,
-    pub library: PathBuf,
+    /// None if the task needs no RTL.
+    pub library: Option<PathBuf>,
     pub seed: u64,
     pub pcap: Option<PathBuf>,
     pub waves: Option<PathBuf>,
@@ -31,17 +39,20 @@ pub struct Outcome {
     pub text: String,
     /// The keys that the task adds to the `--json` object.
     pub json: Map<String, Value>,
+    pub fabric: Option<roce_fabric::Run>,
 }
 
 impl Job {
     /// Simulates in this process. An error is bad input, not a failed check.
-    pub fn execute(&self, library: &Library, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
+    pub fn execute(&self, library: Option<&Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
         let waves = self.waves.clone().map(|path| Waves { path, from_cycle: self.waves_from_cycle });
         let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), waves };
+        let rtl = || library.context("the job names no RTL");
         match &self.task {
-            Task::Replay { capture } => crate::replay::execute(library, capture, &options, progress),
+            Task::Fabric { source, run, .. } => crate::fabric::execute(library, source, *run, &options, progress),
+            Task::Replay { capture } => crate::replay::execute(rtl()?, capture, &options, progress),
             Task::Scenario { origin, text } => {
-                let report = roce_harness::run(library, &Scenario::parse(origin, text)?, &options, progress)?;
+                let report = roce_harness::run(rtl()?, &Scenario::parse(origin, text)?, &options, progress)?;
                 Ok(Outcome { report, ..Outcome::default() })
             }
         }

@@ -4,6 +4,7 @@ mod bundle;
 mod catalog;
 mod cli;
 mod console;
+mod fabric;
 mod job;
 mod pool;
 mod recordings;
@@ -19,7 +20,6 @@ use clap::Parser;
 use cli::{Cli, Command};
 use session::Session;
 use std::process::ExitCode;
-use std::thread;
 use summary::Summary;
 
 const CHECK_FAILED: u8 = 1;
@@ -37,6 +37,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Regress(arguments) => regress(&arguments)?,
         Command::Run(arguments) => run(arguments)?,
         Command::Replay(arguments) => replay::run(&arguments)?,
+        Command::Fabric(arguments) => fabric::run(&arguments)?,
         Command::List { suite } => return list(suite, json).map(|()| ExitCode::SUCCESS),
         Command::Worker => return worker::serve().map(|()| ExitCode::SUCCESS),
     };
@@ -48,7 +49,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
 fn regress(arguments: &cli::Regress) -> Result<Summary> {
     let suite = arguments.suite.unwrap_or(if arguments.filter.is_some() { Suite::Full } else { Suite::Smoke });
     let tests = catalog::select(suite, arguments.filter.as_ref())?;
-    let workers = arguments.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from) as u64);
+    let workers = cli::workers(arguments.jobs);
     Session { seeds: arguments.seeds, workers, ..Session::new(&arguments.simulation) }.run(&tests)
 }
 

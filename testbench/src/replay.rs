@@ -32,5 +32,10 @@ pub fn execute(
     progress: &mut dyn FnMut(u64),
 ) -> Result<Outcome> {
     let (report, findings) = replay(library, capture, options.seed, options.waves.as_ref(), progress)?;
-    Ok(Outcome { report, text: findings.to_string(), json: serde_json::from_value(serde_json::to_value(&findings)?)? })
+    Ok(Outcome {
+        report,
+        text: findings.to_string(),
+        json: serde_json::from_value(serde_json::to_value(&findings)?)?,
+        ..Outcome::default()
+    })
 }

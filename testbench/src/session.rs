@@ -3,7 +3,7 @@
 use crate::bundle::Bundler;
 use crate::cli::{Recordings, Simulation};
 use crate::console::note;
-use crate::job::{Job, Task};
+use crate::job::{Job, Outcome, Task};
 use crate::pool::Pool;
 use crate::rtl::{Params, Rtl};
 use crate::summary::Summary;
@@ -35,6 +35,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(&self, tests: &[Test]) -> Result<Summary> {
+        self.run_each(tests, |_, _| ())
+    }
+
+    /// `finished` gets each outcome with its number, before the summary does.
+    pub fn run_each(&self, tests: &[Test], mut finished: impl FnMut(u64, &mut Outcome)) -> Result<Summary> {
         let Simulation { seed: first_seed, out, .. } = self.options;
         ensure!(first_seed.checked_add(self.seeds - 1).is_some(), "--seeds counts past the last seed, 2^64 - 1");
         let nearest = out.ancestors().find(|path| path.exists());
@@ -42,8 +47,9 @@ impl<'a> Session<'a> {
 
         // Asked early, because the answer changes if a rebuild replaces the file during a long run.
         let program = std::env::current_exe()?;
-        let mut rtl = Rtl::open(self.options.rtl.as_deref())?;
-        let prepared = tests.iter().map(|test| self.prepare(test, &mut rtl)).collect::<Result<Vec<_>>>()?;
+        let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
+        let mut rtl = needs_rtl.then(|| Rtl::open(self.options.rtl.as_deref())).transpose()?;
+        let prepared = tests.iter().map(|test| self.prepare(test, rtl.as_mut())).collect::<Result<Vec<_>>>()?;
         let pool = Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) };
 
         // Every test runs with one seed before any runs with the next.
@@ -58,7 +64,8 @@ impl<'a> Session<'a> {
             (format!("{}, seed {}", test.name, job.seed), job)
         };
         let (mut summary, mut failures) = (Summary::default(), BTreeMap::new());
-        pool.run(count, labelled, |index, label, outcome| {
+        pool.run(count, labelled, |index, label, mut outcome| {
+            finished(index, &mut outcome);
             let verdict = match &outcome.report.failure {
                 None => format!("PASS {label}, {} cycles", outcome.report.cycles),
                 Some(failure) => {
@@ -70,7 +77,7 @@ impl<'a> Session<'a> {
             note(format!("[{}/{count}] {verdict}", summary.passed + summary.failed));
         })?;
 
-        let mut bundler = Bundler::new(program, self.options, &mut rtl, &pool);
+        let mut bundler = Bundler::new(program, self.options, rtl.as_mut(), &pool);
         for (index, failure) in failures {
             let (test, params, job) = numbered(index);
             summary.failures.push(bundler.bundle(test, params, &job, failure)?);
@@ -79,14 +86,15 @@ impl<'a> Session<'a> {
     }
 
     /// Settles a test's parameters and builds its RTL.
-    fn prepare(&self, test: &Test, rtl: &mut Rtl) -> Result<(Params, Job)> {
+    fn prepare(&self, test: &Test, rtl: Option<&mut Rtl>) -> Result<(Params, Job)> {
         let mut params: Params = self.options.params.iter().cloned().collect();
         for (name, &own) in &test.params {
             if let Some(asked) = params.insert(name.clone(), own).filter(|&asked| asked != own) {
                 note(format!("note: {} sets {name}={own}, which wins over --param {name}={asked}", test.name));
             }
         }
-        let mut library = rtl.library(&params, self.recordings.wave_format()?);
+        let (rtl, waves) = (rtl.filter(|_| test.task.needs_rtl()), self.recordings.wave_format()?);
+        let mut library = rtl.map(|rtl| rtl.library(&params, waves)).transpose();
         if !test.params.is_empty() {
             library = library.with_context(|| format!("scenario {}", test.name));
         }

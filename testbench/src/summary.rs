@@ -36,11 +36,15 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn add(&mut self, Outcome { report, text, json }: Outcome) {
+    pub fn add(&mut self, Outcome { report, text, json, .. }: Outcome) {
         *(if report.failure.is_none() { &mut self.passed } else { &mut self.failed }) += 1;
         self.cycles += report.cycles;
         self.checked += report.checked;
-        self.task_text += &text;
+        self.add_findings(&text, json);
+    }
+
+    pub fn add_findings(&mut self, text: &str, json: Map<String, Value>) {
+        self.task_text += text;
         self.task_json.extend(json);
     }
 }
@@ -78,11 +82,13 @@ impl fmt::Display for Summary {
             writeln!(f, "and {} more, which --json lists", failures.len())?;
         }
         let Checked { parser, icrc, qp_cache, dma, flow_control, wire, completion } = self.checked;
-        writeln!(
-            f,
-            "checked: parser {parser}, icrc {icrc}, qp_cache {qp_cache}, dma {dma}, flow_control {flow_control}, \
+        if self.checked != Checked::default() || self.task_text.is_empty() {
+            writeln!(
+                f,
+                "checked: parser {parser}, icrc {icrc}, qp_cache {qp_cache}, dma {dma}, flow_control {flow_control}, \
              wire {wire}, completion {completion}"
-        )?;
+            )?;
+        }
         let verdict = if self.failed == 0 { "PASS" } else { "FAIL" };
         write!(f, "{verdict}: {} passed, {} failed, {} cycles", self.passed, self.failed, self.cycles)
     }

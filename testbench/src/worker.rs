@@ -21,7 +21,7 @@ use std::{env, panic, thread};
 #[derive(Serialize, Deserialize)]
 enum Reply {
     Progress { cycle: u64 },
-    Done(Outcome),
+    Done(Box<Outcome>),
     BadInput(String),
     Panicked(String),
 }
@@ -47,15 +47,22 @@ pub fn serve() -> Result<()> {
     for line in jobs {
         let mut progress = |cycle| drop(send(&socket, &Reply::Progress { cycle }));
         let result = execute(&serde_json::from_str(&line)?, &mut libraries, &mut progress);
-        send(&socket, &result.map_or_else(|error| Reply::BadInput(format!("{error:#}")), Reply::Done))?;
+        send(
+            &socket,
+            &result.map_or_else(|error| Reply::BadInput(format!("{error:#}")), |outcome| Reply::Done(outcome.into())),
+        )?;
     }
     Ok(())
 }
 
 fn execute(job: &Job, libraries: &mut HashMap<PathBuf, Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
-    let library = match libraries.entry(job.library.clone()) {
-        Entry::Occupied(entry) => entry.into_mut(),
-        Entry::Vacant(entry) => entry.insert(Library::load(&job.library)?),
+    let library = match job.library.clone().map(|path| libraries.entry(path)) {
+        None => None,
+        Some(Entry::Occupied(entry)) => Some(&*entry.into_mut()),
+        Some(Entry::Vacant(entry)) => {
+            let library = Library::load(entry.key())?;
+            Some(&*entry.insert(library))
+        }
     };
     job.execute(library, progress)
 }
@@ -107,7 +114,7 @@ impl Worker {
                 }
                 Reply::Done(outcome) => {
                     self.process = Some(process);
-                    return Ok(outcome);
+                    return Ok(*outcome);
                 }
                 Reply::BadInput(message) => return Err(anyhow!(message)),
                 // The worker now unwinds, which closes its waveform and capture, and exits.

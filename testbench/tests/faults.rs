@@ -106,3 +106,11 @@ fn a_parser_fault_is_reported_with_its_qp_psn_field_and_values() {
         assert_names(in_run, "parser", text);
     }
 }
+
+#[test]
+fn an_rtl_host_in_a_fabric_is_checked() {
+    let arguments = "fabric --hosts 4 --set host.rtl=[2] --wave-cycles 0";
+    let failure = failure_with(&Desk::new(), "mac/header_pkg.sv", "HopLimit = 8'd64", "HopLimit = 8'd63", arguments);
+    assert_names(&failure, "wire", "on host2: ");
+    assert_names(&failure, "wire", "ttl");
+}

@@ -4,6 +4,7 @@ mod bench;
 mod bus;
 pub mod checker;
 mod deadline;
+pub mod fabric;
 mod fail;
 mod link;
 pub mod node;

@@ -13,7 +13,7 @@ type Value<'a> = Spanned<DeValue<'a>>;
 pub struct Setting<'a> {
     pub key: String,
     /// The value as it was typed, without quotes.
-    pub text: &'a str,
+    pub text: String,
     value: Value<'a>,
 }
 
@@ -91,7 +91,7 @@ impl<'a> Document<'a> {
         self.options.push(option);
         let offset = self.text.len() + self.options.len();
         let value = DeValue::parse(text).map_or(DeValue::String(text.into()), Spanned::into_inner);
-        Setting { key: key.to_owned(), text, value: moved(value, &(offset..offset)) }
+        Setting { key: key.to_owned(), text: text.to_owned(), value: moved(value, &(offset..offset)) }
     }
 
     pub fn set(&mut self, setting: &Setting<'a>) -> Result<(), InputError> {
@@ -118,7 +118,8 @@ impl<'a> Document<'a> {
     }
 
     fn setting(&self, key: String, value: &Value<'a>) -> Setting<'a> {
-        Setting { key, text: self.text[value.span()].trim_matches(['"', '\'']), value: value.clone() }
+        let text = value.get_ref().as_str().unwrap_or(&self.text[value.span()]).to_owned();
+        Setting { key, text, value: value.clone() }
     }
 
     fn toml_error(&self, cause: &toml::de::Error) -> InputError {

@@ -1,6 +1,6 @@
 //! Checks values against their limits, and names the key of one that is outside them.
 
-use crate::Numbers;
+use crate::{Numbers, Time};
 use std::ops::RangeInclusive;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +16,16 @@ pub type Checked = Result<(), Invalid>;
 pub struct Table(pub String);
 
 impl Table {
+    pub fn invalid(&self, key: &str, cause: impl Into<String>) -> Invalid {
+        Invalid { key: format!("{}{key}", self.0), cause: cause.into() }
+    }
+
     pub fn require(&self, holds: bool, key: &str, cause: impl Into<String>) -> Checked {
-        if holds { Ok(()) } else { Err(Invalid { key: format!("{}{key}", self.0), cause: cause.into() }) }
+        if holds { Ok(()) } else { Err(self.invalid(key, cause)) }
+    }
+
+    pub fn time(&self, key: &str, value: Time, most: Time) -> Checked {
+        self.require(value <= most, key, format!("is {value}, but must be at most {most}"))
     }
 
     pub fn within(&self, key: &str, value: impl Into<Numbers>, limits: RangeInclusive<u64>) -> Checked {

@@ -30,9 +30,12 @@ impl Numbers {
         self.0.iter().map(|entry| *entry.end()).max().unwrap_or(0)
     }
 
-    /// Every number, entry by entry.
-    pub fn iter(&self) -> impl Iterator<Item = u64> {
-        self.0.iter().cloned().flatten()
+    /// The same, with each range that has no end stopping at `last`.
+    pub fn closed_at(&self, last: u64) -> Self {
+        let close = |entry: &RangeInclusive<u64>| {
+            if *entry.end() == u64::MAX { *entry.start()..=last.max(*entry.start()) } else { entry.clone() }
+        };
+        Self(self.0.iter().map(close).collect())
     }
 
     /// The average of many draws.

@@ -17,3 +17,9 @@ pub fn pauses(frame: &[u8], settings: &Settings) -> impl Iterator<Item = (usize,
         .filter(move |priority| settings.pfc_enable >> priority & 1 == 1)
         .filter_map(move |priority| Some((priority, pause_cycles(quanta[priority]?, &settings))))
 }
+
+/// The space that a frame takes in the receive buffer.
+pub fn buffer_space(frame_bytes: usize, bus_bytes: usize) -> u64 {
+    const SMALLEST_FRAME: usize = 128;
+    frame_bytes.next_multiple_of(bus_bytes).max(SMALLEST_FRAME) as u64
+}

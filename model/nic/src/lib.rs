@@ -19,7 +19,7 @@ pub mod side;
 pub mod transmit;
 
 pub use counters::{Counters, counters};
-pub use engine::{Nic, Timing};
+pub use engine::{Limits, Nic, Timing};
 pub use memory::HostMemory;
 pub use shared_receives::SharedReceives;
 

@@ -23,5 +23,7 @@ pub use psn::Psn;
 pub const ROCE_PORT: u16 = 4791;
 /// Ethernet's shortest frame, without the FCS.
 pub const MIN_FRAME_BYTES: usize = 60;
+/// What a frame takes on the wire beyond its bytes: preamble, FCS and the gap.
+pub const FRAME_OVERHEAD_BYTES: usize = 24;
 /// The largest path MTU.
 pub const MAX_PAYLOAD_BYTES: usize = 4096;

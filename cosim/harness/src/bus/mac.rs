@@ -5,11 +5,8 @@ use super::stream::StreamRules;
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::{Block, Failure, Random};
-use roce_wire::MIN_FRAME_BYTES;
+use roce_wire::{FRAME_OVERHEAD_BYTES, MIN_FRAME_BYTES};
 use std::collections::VecDeque;
-
-/// Preamble, FCS and the gap between frames.
-const OVERHEAD_BYTES: usize = 24;
 
 /// A frame that a NIC has sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +38,10 @@ impl Wire {
     /// A frame takes its time on the wire, or a cycle for each beat if that is longer.
     pub fn carry_frame(&mut self, cycle: u64, bytes: usize) {
         let beats = bytes.div_ceil(self.bus_bytes) as u64;
-        self.carry(cycle, (8 * (bytes.max(MIN_FRAME_BYTES) + OVERHEAD_BYTES) as u64).max(beats * self.bits_per_cycle));
+        self.carry(
+            cycle,
+            (8 * (bytes.max(MIN_FRAME_BYTES) + FRAME_OVERHEAD_BYTES) as u64).max(beats * self.bits_per_cycle),
+        );
     }
 
     fn carry(&mut self, cycle: u64, bits: u64) {
@@ -51,7 +51,7 @@ impl Wire {
 
 /// Feeds frames to the NIC, which cannot stall them.
 pub(crate) struct MacRx {
-    wire: Wire,
+    pub wire: Wire,
     rng: Random,
     /// Each with the MAC's error flag.
     frames: VecDeque<(Vec<u8>, bool)>,
@@ -119,7 +119,7 @@ impl MacTx {
         let frame =
             self.in_progress.get_or_insert_with(|| SentFrame { started: cycle, bytes: Vec::with_capacity(128) });
         frame.bytes.extend_from_slice(&beat.data[..bytes]);
-        self.wire.carry(cycle, 8 * (bytes + if beat.last { OVERHEAD_BYTES } else { 0 }) as u64);
+        self.wire.carry(cycle, 8 * (bytes + if beat.last { FRAME_OVERHEAD_BYTES } else { 0 }) as u64);
         if let Some(frame) = self.in_progress.take_if(|_| beat.last) {
             ensure(frame.bytes.len() >= MIN_FRAME_BYTES, cycle, Block::Wire, || {
                 "tx: a frame is shorter than 60 bytes".into()

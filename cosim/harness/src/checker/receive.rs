@@ -11,8 +11,6 @@ use std::collections::VecDeque;
 
 /// Cycles from a frame's last beat to the parser's verdict.
 pub(super) const PARSER_DEADLINE: u64 = 16;
-/// The least space that a frame takes in the buffer.
-const SMALLEST_FRAME: usize = 128;
 
 /// What became of a received frame.
 #[derive(Clone, Copy, Debug)]
@@ -213,7 +211,7 @@ impl Checker {
             return Ok(());
         }
 
-        let space = frame.length.next_multiple_of(self.config.bus_bytes).max(SMALLEST_FRAME) as u64;
+        let space = flow_control::buffer_space(frame.length, self.config.bus_bytes);
         let capacity = self.config.rx_buffer_bytes as u64;
         if !stored {
             let held = receive.space_taken - frame.released_before;

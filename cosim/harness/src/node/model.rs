@@ -22,7 +22,7 @@ impl ModelNode {
     pub fn new(config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
         let host_latency = config.host.latency.min().midpoint(config.host.latency.max());
         Ok(Self {
-            nic: Nic::new(Timing { bus_bytes: config.hardware.bus_bytes as u32, host_latency }),
+            nic: Nic::new(Timing { bus_bytes: config.hardware.bus_bytes as u32, host_latency, limits: None }),
             driver: Driver::open(config.settings, seed)?,
             wire: config.wire(),
             cycle: 0,
@@ -38,10 +38,7 @@ impl Clocked for ModelNode {
     }
 
     fn step(&mut self) -> Verdict {
-        if let Some((address, data)) = self.driver.take_register_write() {
-            self.nic.write_register(address, data);
-        }
-        self.nic.cycle(self.driver.memory_mut());
+        self.nic.step(&mut self.driver);
         if self.wire.free_at() <= self.cycle
             && let Some(bytes) = self.nic.transmit()
         {
@@ -85,7 +82,7 @@ impl Node for ModelNode {
     }
 
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
-        self.nic.receive(&frame, mac_error);
+        self.nic.receive(frame, mac_error);
     }
 
     fn take_sent(&mut self) -> Option<SentFrame> {

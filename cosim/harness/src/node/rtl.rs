@@ -111,6 +111,11 @@ impl RtlNode {
         Ok(Self { pins, around, cycle: 0, starts_at: RESET_CYCLES, checked: Checked::default() })
     }
 
+    /// For frames whose time on the wire has already passed.
+    pub(crate) fn receive_at_bus_rate(&mut self, bus_bytes: usize) {
+        self.around.rx.wire = crate::bus::Wire::new(8 * bus_bytes as u16, bus_bytes);
+    }
+
     pub fn checker(&mut self) -> &mut Checker {
         &mut self.around.checker
     }

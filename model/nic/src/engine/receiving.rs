@@ -1,0 +1,145 @@
+//! From the wire to host memory: the receive buffer, the pause frames that guard it, and placement.
+
+use super::{Limits, Nic, STAGE_CYCLES, Stage};
+use crate::dma::{LARGEST_SLOT, Placed, PlacementJob};
+use crate::flow_control::{self, buffer_space};
+use crate::{HostMemory, parser, priority};
+use roce_layout::{FrameVerdict, PortEvent};
+
+/// Host round trips for which an atomic or an invalidation holds placement up.
+const SERIAL_TRIPS: u64 = 5;
+
+/// A frame in the receive buffer. A job that no packet caused has an empty one.
+#[derive(Default)]
+pub(super) struct Stored {
+    bytes: Vec<u8>,
+    priority: usize,
+    space: u64,
+}
+
+#[derive(Default)]
+pub(super) struct ReceiveBuffer {
+    /// By priority.
+    held: [u64; 8],
+    /// The priority and space of each frame that is being written to host memory.
+    pub draining: Stage<(usize, u64)>,
+    /// A bit for each priority that must be paused, and for each that the last pause frame paused.
+    wanted: u8,
+    told: u8,
+    renew_at: u64,
+}
+
+impl Nic {
+    /// Takes a whole frame from the MAC.
+    pub fn receive(&mut self, frame: Vec<u8>, mac_error: bool) {
+        if !self.settings.enable {
+            return;
+        }
+        let parsed = parser::parse(&frame, mac_error, &self.settings);
+        self.counters.count_frame(&parsed);
+        match parsed.verdict {
+            FrameVerdict::Accepted => {
+                let (priority, mut space) = (priority(parsed.traffic_class), buffer_space(frame.len(), self.bus_bytes));
+                if self
+                    .limits
+                    .is_some_and(|limits| self.buffer.held.iter().sum::<u64>() + space > limits.rx_buffer_bytes)
+                {
+                    return self.counters.count_port(PortEvent::RxOverflow);
+                }
+                self.hold(priority, self.buffer.held[priority] + space);
+                let due = self.now + (frame.len() / self.bus_bytes) as u64 + STAGE_CYCLES;
+                let copies = self.groups.copies(parsed).count();
+                for (copy, bytes) in self.groups.copies(parsed).zip(std::iter::repeat_n(frame, copies)) {
+                    self.received.push(due, (copy, Stored { bytes, priority, space: std::mem::take(&mut space) }));
+                }
+            }
+            FrameVerdict::NotRoce => self.side.receive(&frame, &mut self.counters),
+            FrameVerdict::Pause => {
+                for (priority, cycles) in flow_control::pauses(&frame, &self.settings) {
+                    self.tx[priority].paused_until = self.now + cycles;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A buffer that never fills pauses nobody.
+    fn hold(&mut self, priority: usize, bytes: u64) {
+        let (buffer, settings, bit) = (&mut self.buffer, &self.settings, 1 << priority);
+        buffer.held[priority] = bytes;
+        let is_full =
+            bytes >= settings.xoff_bytes.into() || (buffer.wanted & bit != 0 && bytes > settings.xon_bytes.into());
+        let pauses = is_full && self.limits.is_some();
+        buffer.wanted = buffer.wanted & !bit | if pauses { bit & settings.pfc_enable } else { 0 };
+    }
+
+    pub(super) fn pause_due(&self) -> Option<u64> {
+        let ReceiveBuffer { wanted, told, renew_at, .. } = self.buffer;
+        if wanted != told { Some(0) } else { (told != 0).then_some(renew_at) }
+    }
+
+    pub(super) fn pause_frame(&mut self) -> Option<Vec<u8>> {
+        self.pause_due().filter(|&due| due <= self.now)?;
+        let (wanted, quanta) = (self.buffer.wanted, self.settings.pause_quanta);
+        let named = wanted | std::mem::replace(&mut self.buffer.told, wanted);
+        self.buffer.renew_at = self.now + flow_control::pause_cycles(quanta, &self.settings) / 2;
+        self.counters.count_port(PortEvent::TxPause);
+        let quanta = |priority| (named >> priority & 1 == 1).then_some(u16::from(wanted >> priority & 1) * quanta);
+        Some(roce_wire::build_pfc(self.settings.mac, std::array::from_fn(quanta)))
+    }
+
+    /// When placement can take its next job.
+    pub(super) fn job_due(&self) -> Option<u64> {
+        Some(self.jobs.due()?.max(self.buffer.draining.due().unwrap_or(0)))
+    }
+
+    pub(super) fn run_placement(&mut self, memory: &mut HostMemory) {
+        if let Some((priority, space)) = self.buffer.draining.pop(self.now) {
+            self.hold(priority, self.buffer.held[priority] - space);
+        }
+        if self.buffer.draining.0.is_empty()
+            && let Some((job, frame)) = self.jobs.pop(self.now)
+        {
+            self.place(&job, &frame, memory);
+        }
+        while let Some((cq, completion)) = self.completions.pop(self.now) {
+            self.complete(cq, completion, memory);
+        }
+    }
+
+    fn place(&mut self, job: &PlacementJob, frame: &Stored, memory: &mut HostMemory) {
+        let (address, bytes) = job.descriptor.unwrap_or_default();
+        let (slot, mut placed) = (&mut [0; LARGEST_SLOT][..bytes], Placed::default());
+        memory.read(address, slot);
+        let mut stored = 0;
+        for part in job.parts(slot) {
+            let position = part.key.map_or(Some(0), |request| request.check(memory, &self.settings));
+            placed = self.placement.place(job, slot, &part, position, memory, &self.settings);
+            let words = placed.serial.writes.iter().map(|(address, word)| (*address, &word[..]));
+            let stores = placed
+                .stores
+                .iter()
+                .flatten()
+                .map(|(from, piece)| (piece.address, &frame.bytes[*from..][..piece.bytes]));
+            for (address, data) in words.chain(stores) {
+                stored += data.len();
+                if !memory.is_broken(address) {
+                    memory.write(address, data);
+                }
+            }
+        }
+        if let Some((address, read)) = placed.saved_read {
+            memory.write(address, &read);
+        }
+        let is_serial = !placed.serial.reads.is_empty() || !placed.serial.writes.is_empty();
+        let writing = |limits: Limits| {
+            (stored.div_ceil(self.bus_bytes) as f64 / (1.0 - limits.write_stall)) as u64
+                + u64::from(is_serial) * SERIAL_TRIPS * self.host_cycles
+        };
+        let written = self.now + self.limits.map_or(0, writing);
+        self.buffer.draining.push(written, (frame.priority, frame.space));
+        let landed = written + self.host_cycles;
+        self.completions.0.extend(placed.completion.map(|completion| (landed, completion)));
+        self.notices.0.extend(placed.notice.map(|notice| (landed, (job.slot, notice))));
+    }
+}

@@ -1,0 +1,103 @@
+//! From the commit stage to the wire: a queue of frames for each priority.
+
+use super::{Nic, STAGE_CYCLES, Stage};
+use crate::HostMemory;
+use crate::transmit::Outgoing;
+use roce_wire::{Headers, MAX_PAYLOAD_BYTES, build_frame};
+
+/// Work waits while its priority has this much queued for the wire.
+const TX_QUEUE_BYTES: usize = 16 * 1024;
+const TX_QUEUE_SEGMENTS: u8 = 128;
+
+struct Queued {
+    /// Empty if its payload could not be read.
+    frame: Vec<u8>,
+    headers: Headers,
+    payload_bytes: u32,
+    ends_segment: bool,
+}
+
+#[derive(Default)]
+pub(super) struct TxQueue {
+    frames: Stage<Queued>,
+    bytes: usize,
+    pub segments_queued: u8,
+    pub segments_passed: u8,
+    pub paused_until: u64,
+}
+
+impl TxQueue {
+    fn holds_less_than(&self, bytes: usize, segments: u8) -> bool {
+        self.bytes < bytes && self.segments_queued.wrapping_sub(self.segments_passed) < segments
+    }
+}
+
+impl Nic {
+    /// The next frame for a link that is free.
+    pub fn transmit(&mut self) -> Option<Vec<u8>> {
+        let now = self.now;
+        if let Some(frame) = self.pause_frame() {
+            return Some(frame);
+        }
+        let priority = (1..=8)
+            .map(|step| (self.last_sent + step) % 8)
+            .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority));
+        if let Some(frame) = self.side.transmit(priority.is_some(), &mut self.counters) {
+            return Some(frame);
+        }
+        let priority = priority?;
+        self.last_sent = priority;
+        let queue = &mut self.tx[priority];
+        let Queued { frame, headers, payload_bytes, ends_segment } = queue.frames.pop(now)?;
+        queue.bytes -= frame.len();
+        queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
+        (!frame.is_empty()).then(|| {
+            self.counters.count_sent(&headers, payload_bytes);
+            frame
+        })
+    }
+
+    /// The cycles that can be skipped before `transmit` has a frame, unless the NIC works or receives meanwhile.
+    pub fn cycles_until_frame(&self) -> Option<u64> {
+        let queued = self.tx.iter().filter_map(|queue| Some(queue.frames.due()?.max(queue.paused_until)));
+        let side = (!self.side.to_send.is_empty()).then_some(0);
+        queued.chain(side).chain(self.pause_due()).min().map(|cycle| self.cycles_until(cycle))
+    }
+
+    pub(super) fn is_paused(&self, priority: usize) -> bool {
+        self.now < self.tx[priority].paused_until
+    }
+
+    /// ACKs and CNPs have room of their own, beyond what data may fill.
+    pub(super) fn has_room(&self, priority: usize) -> bool {
+        self.tx[priority].holds_less_than(usize::MAX, TX_QUEUE_SEGMENTS)
+    }
+
+    /// Work for a paused priority goes on, to be dropped and fetched again, so that it holds up no other.
+    pub(super) fn takes_work(&self, priority: usize) -> bool {
+        self.tx[priority].holds_less_than(TX_QUEUE_BYTES, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
+    }
+
+    pub(super) fn queue_frames(&mut self, outgoing: &Outgoing, memory: &HostMemory) {
+        let queue = &mut self.tx[outgoing.priority()];
+        queue.segments_queued = queue.segments_queued.wrapping_add(1);
+        let mut buffer = [0; MAX_PAYLOAD_BYTES];
+        for number in 0..outgoing.packets() {
+            let packet = outgoing.packet(number, &self.settings);
+            let (payload, mut is_readable) = (&mut buffer[..packet.payload.len()], true);
+            let mut rest = &mut payload[..];
+            outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
+                is_readable &= !memory.is_broken(piece.address);
+                memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
+            });
+            let fetching =
+                if payload.is_empty() { 0 } else { self.host_cycles + (payload.len() / self.bus_bytes) as u64 };
+            let frame = if is_readable { build_frame(&packet.route, &packet.headers, payload) } else { Vec::new() };
+            self.retired.0.extend((!is_readable).then(|| (self.now, (outgoing.slot, packet.unreadable()))));
+            queue.bytes += frame.len();
+            let (payload_bytes, ends_segment) = (payload.len() as u32, number + 1 == outgoing.packets());
+            let queued = Queued { frame, headers: packet.headers, payload_bytes, ends_segment };
+            queue.frames.push(self.now + fetching + STAGE_CYCLES, queued);
+        }
+    }
+}
