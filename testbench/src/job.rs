@@ -26,6 +26,8 @@ pub struct Job {
     pub task: Task,
     /// None if the task needs no RTL.
     pub library: Option<PathBuf>,
+    /// The simulator's command line, for `$test$plusargs`.
+    pub plusargs: Vec<String>,
     pub seed: u64,
     pub pcap: Option<PathBuf>,
     pub waves: Option<PathBuf>,
@@ -47,6 +49,8 @@ impl Job {
     pub fn execute(&self, library: Option<&Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
         let waves = self.waves.clone().map(|path| Waves { path, from_cycle: self.waves_from_cycle });
         let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), waves };
+        let library = library.map(|library| library.with_plusargs(&self.plusargs)).transpose()?;
+        let library = library.as_ref();
         let rtl = || library.context("the job names no RTL");
         match &self.task {
             Task::Fabric { source, run, .. } => crate::fabric::execute(library, source, *run, &options, progress),

@@ -10,8 +10,8 @@ use std::time::Instant;
 pub type Params = BTreeMap<String, u64>;
 
 pub struct Rtl {
-    toolchain: Toolchain,
-    root: PathBuf,
+    pub toolchain: Toolchain,
+    pub root: PathBuf,
     libraries: BTreeMap<(Params, Option<WaveFormat>), PathBuf>,
 }
 
@@ -32,13 +32,17 @@ impl Rtl {
         Ok(Self { toolchain: Toolchain::find()?, root, libraries: BTreeMap::new() })
     }
 
+    pub fn design(&self, params: &Params) -> Design {
+        Design { root: self.root.clone(), top: roce_rtl::TOP.to_owned(), params: params.clone(), waves: None }
+    }
+
     /// The simulation library for `params`, which is built if the cache lacks it.
     pub fn library(&mut self, params: &Params, waves: Option<WaveFormat>) -> Result<PathBuf> {
         let key = (params.clone(), waves);
         if let Some(library) = self.libraries.get(&key) {
             return Ok(library.clone());
         }
-        let design = Design { root: self.root.clone(), top: roce_rtl::TOP.to_owned(), params: params.clone(), waves };
+        let design = Design { waves, ..self.design(params) };
         let mut started = None;
         let library = self.toolchain.build_announcing(&design, || {
             let params = if params.is_empty() { "its default parameters".to_owned() } else { design.params_text() };

@@ -40,17 +40,15 @@ impl<'a> Session<'a> {
 
     /// `finished` gets each outcome with its number, before the summary does.
     pub fn run_each(&self, tests: &[Test], mut finished: impl FnMut(u64, &mut Outcome)) -> Result<Summary> {
-        let Simulation { seed: first_seed, out, .. } = self.options;
-        ensure!(first_seed.checked_add(self.seeds - 1).is_some(), "--seeds counts past the last seed, 2^64 - 1");
-        let nearest = out.ancestors().find(|path| path.exists());
-        ensure!(nearest.is_none_or(|path| path.is_dir()), "--out {}: not a folder", out.display());
+        self.check_options()?;
+        let first_seed = self.options.seed;
 
         // Asked early, because the answer changes if a rebuild replaces the file during a long run.
         let program = std::env::current_exe()?;
         let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
         let mut rtl = needs_rtl.then(|| Rtl::open(self.options.rtl.as_deref())).transpose()?;
         let prepared = tests.iter().map(|test| self.prepare(test, rtl.as_mut())).collect::<Result<Vec<_>>>()?;
-        let pool = Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) };
+        let pool = self.pool();
 
         // Every test runs with one seed before any runs with the next.
         let count = tests.len() as u64 * self.seeds;
@@ -85,11 +83,28 @@ impl<'a> Session<'a> {
         Ok(summary)
     }
 
+    pub fn check_options(&self) -> Result<()> {
+        let Simulation { seed, out, .. } = self.options;
+        ensure!(seed.checked_add(self.seeds - 1).is_some(), "--seeds counts past the last seed, 2^64 - 1");
+        let nearest = out.ancestors().find(|path| path.exists());
+        ensure!(nearest.is_none_or(|path| path.is_dir()), "--out {}: not a folder", out.display());
+        Ok(())
+    }
+
+    pub fn pool(&self) -> Pool {
+        Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) }
+    }
+
+    /// The parameters that `test` runs with.
+    pub fn params(&self, test: &Test) -> Params {
+        self.options.params.iter().cloned().chain(test.params.clone()).collect()
+    }
+
     /// Settles a test's parameters and builds its RTL.
-    fn prepare(&self, test: &Test, rtl: Option<&mut Rtl>) -> Result<(Params, Job)> {
-        let mut params: Params = self.options.params.iter().cloned().collect();
-        for (name, &own) in &test.params {
-            if let Some(asked) = params.insert(name.clone(), own).filter(|&asked| asked != own) {
+    pub fn prepare(&self, test: &Test, rtl: Option<&mut Rtl>) -> Result<(Params, Job)> {
+        let params = self.params(test);
+        for (name, asked) in &self.options.params {
+            if let Some(own) = test.params.get(name).filter(|&own| own != asked) {
                 note(format!("note: {} sets {name}={own}, which wins over --param {name}={asked}", test.name));
             }
         }
@@ -100,6 +115,6 @@ impl<'a> Session<'a> {
         }
         let Recordings { waves, pcap } = self.recordings.clone();
         let (task, seed) = (test.task.clone(), self.options.seed);
-        Ok((params, Job { task, library: library?, seed, pcap, waves, waves_from_cycle: 0 }))
+        Ok((params, Job { task, library: library?, plusargs: Vec::new(), seed, pcap, waves, waves_from_cycle: 0 }))
     }
 }

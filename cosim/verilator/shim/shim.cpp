@@ -99,13 +99,14 @@ struct Sim {
     }
 };
 
-Sim* create(int32_t seed, void** pins) {
+Sim* create(int32_t seed, int32_t plusarg_count, const char** plusargs, void** pins) {
     // Seeding one context reseeds every thread, which must not happen while another draws its initial state.
     static std::mutex seeding;
     const std::lock_guard<std::mutex> lock{seeding};
     Sim* const sim = new Sim;
     sim->enter();
     sim->context.threads(1);
+    sim->context.commandArgs(plusarg_count, plusargs);
     sim->context.randReset(2);
     sim->context.randSeed(seed);
     sim->context.traceEverOn(VM_TRACE);
@@ -163,7 +164,7 @@ struct Api {
     const Entry* ports;
     const Entry* parameters;
     uint64_t wave_format;  // None, VCD, FST.
-    Sim* (*create)(int32_t, void**);
+    Sim* (*create)(int32_t, int32_t, const char**, void**);
     void (*destroy)(Sim*);
     const char* (*cycle)(Sim*);
     void (*start_waves)(Sim*, const char*);

@@ -1,9 +1,10 @@
 //! Turns a design into a shared library: preprocess, look in the cache, verilate, compile.
 
 use crate::error::{At, Error};
-use crate::interface::{self, Parameters};
+use crate::interface::{self, Parameters, SyntaxTree};
 use crate::{Design, Toolchain, WaveFormat, cache, lone_top};
 use sha2::{Digest, Sha256};
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,9 +37,7 @@ impl Toolchain {
     pub fn build_announcing(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
         // The preprocessed text holds every included file and no absolute path. It is hashed and then compiled,
         // so an edit during the build cannot end up under the wrong key.
-        let mut preprocess = self.verilator();
-        preprocess.current_dir(&design.root).args(["-E", "-Wno-fatal", "--relative-includes"]);
-        let source = run_verilator(preprocess.args(design.file_list()?), design)?;
+        let source = self.preprocess(design)?;
 
         let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, SHIM);
         let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
@@ -51,6 +50,30 @@ impl Toolchain {
             build.verilate()?;
             build.compile()
         })
+    }
+
+    /// Every file that the design reads, included ones too, by its path from the design's root.
+    pub fn sources(&self, design: &Design) -> Result<BTreeSet<PathBuf>, Error> {
+        let source = self.preprocess(design)?;
+        let source = String::from_utf8_lossy(&source);
+        let marked = source.lines().filter_map(|line| line.strip_prefix("`line ")?.split_once('"')?.1.rsplit_once('"'));
+        Ok(marked.map(|(name, _)| PathBuf::from(name)).collect())
+    }
+
+    /// Elaborates the design without building it, and counts the references to each variable's name. Code that the
+    /// parameters leave out has none.
+    pub fn references(&self, design: &Design) -> Result<BTreeMap<String, usize>, Error> {
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let build = Build { toolchain: self, design, folder: folder.path() };
+        build.write("design.sv", &self.preprocess(design)?)?;
+        build.ask_the_top_module()?;
+        Ok(interface::references(&build.syntax_tree(design)?))
+    }
+
+    fn preprocess(&self, design: &Design) -> Result<Vec<u8>, Error> {
+        let mut preprocess = self.verilator();
+        preprocess.current_dir(&design.root).args(["-E", "-Wno-fatal", "--relative-includes"]);
+        run_verilator(preprocess.args(design.file_list()?), design)
     }
 }
 
@@ -118,14 +141,21 @@ impl Build<'_> {
     }
 
     fn parameters(&self, design: &Design) -> Result<Parameters, Error> {
+        match self.syntax_tree(design)? {
+            SyntaxTree::Json(json) => interface::parameters_from_json(&json, &design.top),
+            SyntaxTree::Xml(xml) => interface::parameters_from_xml(&xml),
+        }
+    }
+
+    fn syntax_tree(&self, design: &Design) -> Result<SyntaxTree, Error> {
         let mut command = self.elaboration(design, "design.sv");
         command.args(["--Mdir", "tree"]);
         if self.toolchain.version >= FIRST_WITH_JSON {
             run_verilator(command.arg("--json-only"), design)?;
-            interface::parameters_from_json(&self.read("tree/Vtop.tree.json")?, &design.top)
+            self.read("tree/Vtop.tree.json").map(SyntaxTree::Json)
         } else {
             run_verilator(command.arg("--xml-only"), design)?;
-            interface::parameters_from_xml(&self.read("tree/Vtop.xml")?)
+            self.read("tree/Vtop.xml").map(SyntaxTree::Xml)
         }
     }
 

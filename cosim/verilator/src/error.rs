@@ -27,6 +27,8 @@ pub enum Error {
     Tool { step: &'static str, message: String },
     #[error("cannot load the simulation library: {0}")]
     Load(#[from] libloading::Error),
+    #[error("a plusarg cannot hold a NUL: {0}")]
+    Plusarg(#[from] std::ffi::NulError),
     #[error("the top module has no port {name}")]
     UnknownPort { name: String },
     #[error("{}: a waveform's name must end in .vcd or .fst", path.display())]

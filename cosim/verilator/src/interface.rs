@@ -8,6 +8,25 @@ use std::fmt::Write;
 /// Every parameter that can be overridden, with its value if that is an integer of up to 64 bits.
 pub(crate) type Parameters = BTreeMap<String, Option<u64>>;
 
+/// The elaborated design.
+pub(crate) enum SyntaxTree {
+    Json(String),
+    Xml(String),
+}
+
+/// How often each variable's name is read or written. Verilator starts a line for each node.
+pub(crate) fn references(tree: &SyntaxTree) -> BTreeMap<String, usize> {
+    let (text, node, name) = match tree {
+        SyntaxTree::Json(json) => (json, r#""type":"VARREF""#, r#""name":""#),
+        SyntaxTree::Xml(xml) => (xml, "<varref ", r#" name=""#),
+    };
+    let mut counts = BTreeMap::new();
+    for (name, _) in text.lines().filter_map(|line| line.split_once(node)?.1.split_once(name)?.1.split_once('"')) {
+        *counts.entry(name.to_owned()).or_default() += 1;
+    }
+    counts
+}
+
 fn unreadable(error: impl ToString) -> Error {
     Error::Tool { step: "reading Verilator's syntax tree", message: error.to_string() }
 }

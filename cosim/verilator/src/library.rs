@@ -2,7 +2,7 @@
 
 use crate::{Error, Sim, WaveFormat};
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -25,7 +25,8 @@ struct Api {
 #[derive(Clone, Copy)]
 pub(crate) struct Calls {
     /// Also stores the address of each port in `pins`.
-    pub create: unsafe extern "C" fn(seed: i32, pins: *mut *mut u8) -> *mut c_void,
+    pub create:
+        unsafe extern "C" fn(seed: i32, count: i32, plusargs: *const *const c_char, pins: *mut *mut u8) -> *mut c_void,
     pub destroy: unsafe extern "C" fn(*mut c_void),
     /// Returns null, or the reason why the RTL stopped.
     pub cycle: unsafe extern "C" fn(*mut c_void) -> *const c_char,
@@ -42,7 +43,10 @@ pub(crate) struct Loaded {
 
 /// A simulation library. Clones share it, and every `Sim` keeps it loaded.
 #[derive(Clone)]
-pub struct Library(Arc<Loaded>);
+pub struct Library {
+    loaded: Arc<Loaded>,
+    plusargs: Vec<CString>,
+}
 
 impl Library {
     /// Loads a file that `Toolchain::build` returned.
@@ -52,24 +56,31 @@ impl Library {
         unsafe {
             let code = libloading::Library::new(path)?;
             let api = &**code.get::<*const Api>(b"cosim_api\0")?;
-            Ok(Self(Arc::new(Loaded {
+            let loaded = Arc::new(Loaded {
                 calls: api.calls,
                 ports: read_table(api.ports),
                 waves: [None, Some(WaveFormat::Vcd), Some(WaveFormat::Fst)][api.wave_format as usize],
                 parameters: read_table(api.parameters).into_iter().collect(),
                 _code: code,
-            })))
+            });
+            Ok(Self { loaded, plusargs: Vec::new() })
         }
+    }
+
+    /// The same library, whose simulations find `plusargs`, such as `+verbose`, on their command line.
+    pub fn with_plusargs(&self, plusargs: &[String]) -> Result<Self, Error> {
+        let plusargs = plusargs.iter().map(|plusarg| CString::new(plusarg.as_str())).collect::<Result<_, _>>()?;
+        Ok(Self { loaded: Arc::clone(&self.loaded), plusargs })
     }
 
     /// The elaborated value of an integer parameter of the top module.
     pub fn parameter(&self, name: &str) -> Option<u64> {
-        self.0.parameters.get(name).copied()
+        self.loaded.parameters.get(name).copied()
     }
 
     /// A new copy of the design with every input low, and registers and memories filled at random from `seed`.
     pub fn instantiate(&self, seed: u64) -> Sim {
-        Sim::new(Arc::clone(&self.0), seed)
+        Sim::new(Arc::clone(&self.loaded), seed, &self.plusargs)
     }
 }
 

@@ -39,12 +39,14 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub(crate) fn new(library: Arc<Loaded>, seed: u64) -> Self {
+    pub(crate) fn new(library: Arc<Loaded>, seed: u64, plusargs: &[CString]) -> Self {
         // Verilator takes a positive `int`, and reads zero as "pick one yourself".
         let seed = ((seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as i32).max(1);
         let mut addresses = vec![ptr::null_mut(); library.ports.len()];
-        // SAFETY: `addresses` has the one slot per port that `create` fills.
-        let handle = unsafe { (library.calls.create)(seed, addresses.as_mut_ptr()) };
+        let plusargs: Vec<_> = plusargs.iter().map(|plusarg| plusarg.as_ptr()).collect();
+        // SAFETY: `create` copies the plusargs, and `addresses` has the one slot per port that it fills.
+        let handle =
+            unsafe { (library.calls.create)(seed, plusargs.len() as i32, plusargs.as_ptr(), addresses.as_mut_ptr()) };
         let widths = library.ports.iter().map(|&(_, width)| width as usize);
         let pins = addresses.into_iter().zip(widths).map(|(address, width)| Pin { address, width }).collect();
         Self { handle, pins, library }

@@ -221,3 +221,35 @@ fn an_old_verilator_and_a_missing_compiler_are_named() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn plusargs_reach_only_the_simulations_that_were_given_them() {
+    let plain = load(&counter(&[]));
+    let fragile = plain.with_plusargs(&["+other".to_owned(), "+fragile".to_owned()]).unwrap();
+    let survives = |library: &Library| {
+        let mut sim = counted(library, 1);
+        set(&mut sim, "misbehave_i", 6);
+        sim.cycle().is_ok()
+    };
+    assert!(!survives(&fragile) && survives(&plain));
+}
+
+#[test]
+fn sources_hold_included_files() {
+    let sources = Toolchain::find().unwrap().sources(&counter(&[])).unwrap();
+    let names: Vec<_> = sources.iter().map(|path| path.file_name().unwrap()).collect();
+    assert!(names.len() == 2 && names.iter().all(|&name| name == "counter.sv" || name == "step.svh"), "{sources:?}");
+}
+
+#[test]
+fn code_that_is_not_elaborated_has_no_references() {
+    let (_folder, mut design) = edited(
+        "counter.sv",
+        "  assign ring_o",
+        "  logic spare;\n  if (WIDTH == 8) assign spare = clk_i;\n  assign ring_o",
+    );
+    let spare = |design: &Design| Toolchain::find().unwrap().references(design).unwrap().get("spare").copied();
+    assert_eq!(spare(&design), None);
+    design.params.insert("WIDTH".to_owned(), 8);
+    assert_eq!(spare(&design), Some(1));
+}

@@ -32,6 +32,7 @@ module counter #(
     if (misbehave_i == 2) $fatal(1, "gave up");
     if (misbehave_i == 3) $finish;
     if (misbehave_i == 4) $display("only chatter");
+    if (misbehave_i == 6 && $test$plusargs("fragile")) $fatal(1, "was fragile");
   end
 
   divider #(.Divisor(WIDTH)) u_divider (.clk_i);
