@@ -62,7 +62,7 @@ pub fn simulate(
         Some(model) => Some(model as &mut dyn Host),
         None => stand_ins.remove(&number).map(|host| host as &mut dyn Host),
     });
-    let (mut events, mut rng) = (Events::default(), Random::seed_from_u64(!plan.seed));
+    let (mut events, mut rng) = (Events::new(), Random::seed_from_u64(!plan.seed));
     let network = Network::new(plan, rng.fork(), &mut events);
     let mut context = Context::new(plan, hosts.collect(), events, network, Ledger::new(plan), rng)?;
     let applications = Applications::new(&mut context)?;
@@ -117,8 +117,8 @@ impl Cluster<'_> {
     }
 
     fn deliver(&mut self, host: usize, frame: Frame) {
-        self.applications.observe(&mut self.context, host, &frame.bytes);
-        self.context.hosts[host].receive(self.context.events.now.div_ceil(CYCLE), frame.bytes);
+        self.applications.observe(&mut self.context, host, &frame);
+        self.context.hosts[host].receive(self.context.events.now.div_ceil(CYCLE), frame.into_bytes());
         self.plan_wake(host);
     }
 

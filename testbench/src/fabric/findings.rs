@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::fmt;
 
-/// What a table of runs shows, beside the figure that ranks them and each workload's goodput.
+/// What a table of runs shows, beside the figure that ranks them and each workload's goodput and fairness.
 const HEADLINES: &[&str] = &[
     "completed",
     "goodput_gbps",
@@ -147,7 +147,10 @@ impl Findings {
     pub fn headlines(&self) -> Table {
         let mut names = self.metric_names();
         names.retain(|name| {
-            HEADLINES.contains(name) || name.ends_with(".goodput_gbps") || *name == self.fabric.best.metric()
+            HEADLINES.contains(name)
+                || name.ends_with(".goodput_gbps")
+                || name.ends_with(".fairness")
+                || *name == self.fabric.best.metric()
         });
         names.retain(|name| self.runs.iter().any(|run| run.metric(name).is_some()));
         self.table(&names, figure)

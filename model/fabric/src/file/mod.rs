@@ -138,7 +138,7 @@ pub struct Switch {
 impl Default for Switch {
     fn default() -> Self {
         let (buffer, xon_offset) = (Size(12 << 20), Size(8 << 10));
-        Self { buffer, alpha: 0.125, lossy_alpha: 4.0, headroom: None, xon_offset, credits: None, strict: vec![6, 7] }
+        Self { buffer, alpha: 0.03125, lossy_alpha: 4.0, headroom: None, xon_offset, credits: None, strict: vec![6, 7] }
     }
 }
 
@@ -152,7 +152,7 @@ pub struct Ecn {
 
 impl Default for Ecn {
     fn default() -> Self {
-        Self { kmin: Size(100 << 10), kmax: Size(1 << 20), pmax: 0.2 }
+        Self { kmin: Size(100 << 10), kmax: Size(1 << 20), pmax: 0.02 }
     }
 }
 

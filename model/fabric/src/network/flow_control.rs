@@ -63,7 +63,7 @@ impl Network<'_> {
             port.renew_at = events.now + time_for(u64::from(u16::MAX) * QUANTUM_BYTES, port.rate) / 2;
             events.at(port.renew_at, Event::Serve { port: number as u32 });
         }
-        Frame::new(build_pfc(SWITCH_MAC, std::array::from_fn(quanta)), 0, &[])
+        Frame::other(build_pfc(SWITCH_MAC, std::array::from_fn(quanta)))
     }
 
     pub(super) fn obey_pause(&mut self, number: usize, frame: &[u8], events: &mut Events) {

@@ -21,7 +21,8 @@ use frame::Destination;
 use port::Port;
 use rand::{Rng, RngExt};
 use roce_input::Rate;
-use roce_wire::{FRAME_OVERHEAD_BYTES, MIN_FRAME_BYTES, opcode};
+use roce_wire::{FRAME_OVERHEAD_BYTES, MIN_FRAME_BYTES};
+use std::rc::Rc;
 
 pub(crate) const PAUSE_BYTES: u64 = (MIN_FRAME_BYTES + FRAME_OVERHEAD_BYTES) as u64;
 const PICOSECONDS: u128 = 1_000_000_000_000;
@@ -78,6 +79,8 @@ pub(crate) struct Network<'a> {
     /// By switch.
     buffers: Vec<Buffer>,
     groups: Vec<Tree>,
+    /// By length.
+    last_payloads: Vec<Rc<[u8]>>,
     lossless: u8,
     strict: u8,
     rng: Random,
@@ -122,6 +125,7 @@ impl<'a> Network<'a> {
                 .map(|switch| Buffer::new(&fabric.switch, plan.reserved_bytes(switch)))
                 .collect(),
             groups: Vec::new(),
+            last_payloads: (0..=roce_wire::MAX_PAYLOAD_BYTES).map(|_| Rc::default()).collect(),
             lossless,
             strict: priority_bits(&fabric.switch.strict),
             rng,
@@ -143,8 +147,8 @@ impl<'a> Network<'a> {
     }
 
     pub fn send_from_host(&mut self, host: usize, started: u64, bytes: Vec<u8>, events: &mut Events) {
-        let frame = Frame::new(bytes, self.topology.hosts, &self.groups);
-        self.counts.cnps += u64::from(frame.opcode == Some(opcode::CNP));
+        let frame = Frame::from_host(bytes, &mut self.last_payloads, self.topology.hosts, &self.groups);
+        self.counts.cnps += u64::from(frame.is_cnp);
         let priority = frame.priority;
         self.carry(2 * host, started, frame, events);
         self.throttle_host(2 * host, priority, events);
@@ -181,7 +185,7 @@ impl<'a> Network<'a> {
     /// Puts a frame on the wire. Only data is ever lost, and it then spends no credit.
     fn carry(&mut self, number: usize, earliest: u64, frame: Box<Frame>, events: &mut Events) {
         let (port, link) = (&mut self.ports[number], &self.plan.fabric.link);
-        port.free_at = port.free_at.max(earliest) + time_for(frame.size() + FRAME_OVERHEAD_BYTES as u64, port.rate);
+        port.free_at = port.free_at.max(earliest) + time_for(frame.size + FRAME_OVERHEAD_BYTES as u64, port.rate);
         let mut arrival = port.free_at + link.delay.0;
         if matches!(frame.destination, Destination::Neighbour) {
             self.counts.pause_frames += 1;
@@ -191,7 +195,7 @@ impl<'a> Network<'a> {
             return;
         } else {
             self.counts.packet_hops += 1;
-            port.lanes[frame.priority].credits.iter_mut().for_each(|credits| *credits -= frame.size() as i64);
+            port.lanes[frame.priority].credits.iter_mut().for_each(|credits| *credits -= frame.size as i64);
         }
         events.at(arrival, Event::Arrive { port: number as u32 ^ 1, frame });
     }

@@ -10,10 +10,10 @@ use std::rc::Rc;
 
 impl Network<'_> {
     pub(super) fn receive(&mut self, switch: usize, ingress: usize, frame: Box<Frame>, events: &mut Events) {
-        let (priority, size) = (frame.priority, frame.size());
+        let (priority, size) = (frame.priority, frame.size);
         let charge = |copies| Charge { ingress, priority, size, copies };
         match &frame.destination {
-            Destination::Neighbour => self.obey_pause(ingress, &frame.bytes, events),
+            Destination::Neighbour => self.obey_pause(ingress, &frame.headers, events),
             Destination::Unknown => self.discard(&charge(None), events),
             &Destination::Host(host) => match self.routes.next_port(switch, host, frame.flow_hash) {
                 Some(port) if self.has_room(port, &frame) && self.admit(&charge(None), events) => {
@@ -49,7 +49,7 @@ impl Network<'_> {
     fn has_room(&self, port: usize, frame: &Frame) -> bool {
         let queued = self.ports[port].lanes[frame.priority].queued_bytes;
         self.is_lossless(frame.priority)
-            || self.buffers[self.buffer_of(port)].allows(self.plan.fabric.switch.lossy_alpha, queued, frame.size())
+            || self.buffers[self.buffer_of(port)].allows(self.plan.fabric.switch.lossy_alpha, queued, frame.size)
     }
 
     fn discard(&mut self, charge: &Charge, events: &mut Events) {
@@ -100,7 +100,7 @@ impl Network<'_> {
         }
         let chance = || ecn.pmax * (depth - ecn.kmin.0) as f64 / (ecn.kmax.0 - ecn.kmin.0) as f64;
         if depth > ecn.kmax.0 || self.rng.random::<f64>() < chance() {
-            self.counts.ecn_marks += u64::from(roce_wire::mark_congestion(&mut frame.bytes));
+            self.counts.ecn_marks += u64::from(roce_wire::mark_congestion(&mut frame.headers));
         }
     }
 }

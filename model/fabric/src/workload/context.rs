@@ -78,12 +78,11 @@ impl<'a> Context<'a> {
         ledger: Ledger<'a>,
         mut rng: Random,
     ) -> Result<Self, DriverError> {
-        let mut resources = Vec::new();
+        let (mut resources, mut page) = (Vec::new(), [0; PAGE_BYTES as usize]);
+        rng.fill_bytes(&mut page);
         for driver in hosts.iter_mut().map(|host| host.driver()) {
             let (source, sink) =
                 (register(driver, MESSAGE_BYTES, PAGE_BYTES)?, register(driver, MESSAGE_BYTES, PAGE_BYTES)?);
-            let mut page = [0; PAGE_BYTES as usize];
-            rng.fill_bytes(&mut page);
             driver.write(&source, 0, &page)?;
             resources.push(Resources { cq: driver.create_cq(CQ_SLOTS)?, source, sink, qps: Vec::new() });
         }

@@ -13,8 +13,9 @@ pub(crate) use flows::{Flow, plan_flows};
 
 use crate::Fault;
 use crate::file::Kind;
+use crate::network::Frame;
 use roce_nic::driver::{DriverError, WorkCompletion};
-use roce_wire::{Packet, Psn};
+use roce_wire::Psn;
 
 /// `owner` is what the application gave when it created the QP.
 trait Application {
@@ -51,11 +52,11 @@ impl Applications {
         Ok(())
     }
 
-    pub fn observe(&mut self, context: &mut Context, host: usize, frame: &[u8]) {
-        if let Some((headers, payload)) = Packet::locate(frame).ok().and_then(|packet| packet.contents().ok())
-            && let Some((workload, owner)) = context.owner(host, headers.dest_qp).filter(|_| !payload.is_empty())
+    pub fn observe(&mut self, context: &mut Context, host: usize, frame: &Frame) {
+        if let Some(payload) = &frame.payload
+            && let Some((workload, owner)) = context.owner(host, payload.dest_qp)
         {
-            self.0[workload].packet(context, owner, headers.psn, payload.len() as u64);
+            self.0[workload].packet(context, owner, payload.psn, payload.bytes.len() as u64);
         }
     }
 }
