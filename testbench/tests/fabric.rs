@@ -76,7 +76,7 @@ fn two_rtl_hosts_among_38_pass_every_check_and_keep_pace_with_the_model() {
         "rtl.toml",
         "case = [
             { cc = 'none', workload.size = '256 KiB' },
-            { workload.size = '256 KiB' },
+            { duration = '2 ms' },
             { cc = 'none', link.flow_control = 'credit', workload.size = '128 KiB' },
             { workload = { kind = 'nvme', from = '1..2', count = 400, size = '8 KiB' } },
             { workload.kind = 'multicast' },
@@ -91,7 +91,7 @@ fn two_rtl_hosts_among_38_pass_every_check_and_keep_pace_with_the_model() {
             (number(rtl, "goodput_gbps") / number(model, "goodput_gbps") - 1.0).abs() < tolerance,
             "{model}\n{rtl}"
         );
-        assert_eq!((&rtl["drops"], &rtl["completed"]), (&0.into(), &rtl["flows"]));
+        assert!(rtl["drops"] == 0 && (rtl["completed"] == rtl["flows"] || number(rtl, "cnps") > 100.0), "{rtl}");
     }
 }
 

@@ -71,35 +71,16 @@ impl<'a> RtlHost<'a> {
     fn judged<T>(&mut self, result: Result<T, Box<Failure>>) -> Result<T, String> {
         result.map_err(|failure| self.failure.insert(*failure).message.clone())
     }
-}
 
-impl Clocked for RtlHost<'_> {
-    fn cycle(&self) -> u64 {
-        self.node.cycle()
+    /// Starts the waveform if it is due by `cycle`.
+    fn watch(&mut self, cycle: u64) -> Verdict {
+        let Some(waves) = self.waves.take_if(|waves| waves.from_cycle <= cycle) else { return Ok(()) };
+        self.node.start_waves(&waves.path).map_err(|error| fail::failure(self.node.cycle(), Block::Simulator, error))
     }
 
-    fn step(&mut self) -> Verdict {
-        let cycle = self.cycle();
-        if let Some(waves) = self.waves.take_if(|waves| waves.from_cycle <= cycle) {
-            self.node.start_waves(&waves.path).map_err(|error| fail::failure(cycle, Block::Simulator, error))?;
-        }
-        self.node.step()
-    }
-
-    fn start_read(&mut self, address: u16) {
-        self.node.start_read(address);
-    }
-
-    fn take_value_read(&mut self) -> Option<u32> {
-        self.node.take_value_read()
-    }
-
-    fn is_idle(&self) -> bool {
-        self.node.is_idle()
-    }
-
-    fn awaited(&self) -> String {
-        self.node.awaited()
+    fn step(&mut self) -> Result<(), String> {
+        let verdict = self.watch(self.node.cycle()).and_then(|()| self.node.step());
+        self.judged(verdict)
     }
 }
 
@@ -109,15 +90,15 @@ impl Host for RtlHost<'_> {
     }
 
     fn start(&mut self, progress: &mut dyn FnMut(u64)) -> Result<(), String> {
-        let mut verdict = Ok(());
-        while verdict.is_ok() && self.node.driver().has_register_writes() {
-            verdict = self.step();
-            if self.cycle().is_multiple_of(PROGRESS_CYCLES) {
+        while self.node.driver().has_register_writes() {
+            self.step()?;
+            if self.node.cycle().is_multiple_of(PROGRESS_CYCLES) {
                 progress(0);
             }
         }
-        let verdict = verdict.and_then(|()| self.run_commands(self.patience));
-        self.origin = self.cycle();
+        let verdict =
+            self.watch(self.node.cycle() + PROGRESS_CYCLES).and_then(|()| self.node.run_commands(self.patience));
+        self.origin = self.node.cycle();
         self.judged(verdict)
     }
 
@@ -126,23 +107,22 @@ impl Host for RtlHost<'_> {
     }
 
     fn next_cycle(&self, _wire_free: u64) -> Option<u64> {
-        Some(self.cycle() - self.origin)
+        Some(self.node.cycle() - self.origin)
     }
 
     /// The node's own MAC paces what it sends.
     fn play(&mut self, _cycle: u64, _wire_free: u64) -> Result<Option<(u64, Vec<u8>)>, String> {
-        let verdict = self.step();
-        self.judged(verdict)?;
+        self.step()?;
         Ok(self.node.take_sent().map(|frame| (frame.started.saturating_sub(self.origin), frame.bytes)))
     }
 
     fn counter(&mut self, address: u16) -> Result<u32, String> {
-        let value = self.read_register(address);
+        let value = self.watch(u64::MAX).and_then(|()| self.node.read_register(address));
         self.judged(value)
     }
 
     fn finish(&mut self) -> Result<(), String> {
-        let verdict = self.run_until_idle(self.patience).and_then(|()| self.node.finish());
+        let verdict = self.node.run_until_idle(self.patience).and_then(|()| self.node.finish());
         self.judged(verdict)
     }
 }
