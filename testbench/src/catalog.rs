@@ -2,12 +2,12 @@
 
 use crate::job::Task;
 use crate::session::Test;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use glob::{MatchOptions, Pattern};
 use include_dir::{Dir, include_dir};
 use roce_harness::Scenario;
 use std::collections::BTreeMap;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
@@ -36,11 +36,46 @@ impl Suite {
     }
 }
 
+fn is_wanted(name: &str, filter: Option<&Pattern>) -> bool {
+    filter.is_none_or(|filter| filter.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() }))
+}
+
+/// The scenario files in a folder, by name. Hidden ones are editors' and archivers' leavings.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.with_context(|| format!("cannot read the folder {}", folder.display()))?;
+    files.retain(|path| {
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) && !stem(path).starts_with('.')
+    });
+    files.sort();
+    Ok(files)
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    Ok(roce_input::read_text(path, "a scenario", "TOML", roce_input::MOST_TOML_BYTES)?)
+}
+
+/// Like `select`, for a user's folder.
+pub fn select_files(folder: &Path, filter: Option<&Pattern>) -> Result<Vec<Test>> {
+    let mut files = files_in(folder)?;
+    files.retain(|path| is_wanted(&stem(path), filter));
+    ensure!(
+        !files.is_empty(),
+        "no .toml file in {} matches `{}`",
+        folder.display(),
+        filter.map_or("*", Pattern::as_str)
+    );
+    files.iter().map(|path| find(path)).collect()
+}
+
 /// The scenarios of `suite` whose names match `filter`. An empty selection is an error.
 pub fn select(suite: Suite, filter: Option<&Pattern>) -> Result<Vec<Test>> {
-    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
     let mut scenarios = suite.scenarios();
-    scenarios.retain(|name, _| filter.is_none_or(|filter| filter.matches_with(name, any_case)));
+    scenarios.retain(|name, _| is_wanted(name, filter));
     let suite = format!("{suite:?}").to_lowercase();
     ensure!(
         !scenarios.is_empty(),
@@ -62,8 +97,7 @@ pub fn find(wanted: &Path) -> Result<Test> {
         let hint = nearest.map(|name| format!("the nearest name is `{name}`, and ")).unwrap_or_default();
         bail!("no scenario or file is named `{given}`; {hint}`roce-cosim list` prints them all");
     }
-    let text = roce_input::read_text(wanted, "a scenario", "TOML", roce_input::MOST_TOML_BYTES)?;
-    let mut test = test(&wanted.file_stem().unwrap_or_default().to_string_lossy(), &given, &text)?;
+    let mut test = test(&stem(wanted), &given, &read(wanted)?)?;
     test.command = vec!["run".to_owned(), path::absolute(wanted)?.to_string_lossy().into_owned()];
     Ok(test)
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub const DEFAULT_OUT: &str = "roce-cosim-out";
 pub const DEFAULT_STALL_SECONDS: u64 = 30;
 const MOST_SEEDS: u64 = 1_000_000;
-const MOST_JOBS: u64 = 512;
+pub const MOST_JOBS: u64 = 512;
 const WORKLOADS: [&str; 7] = ["incast", "permutation", "all-to-all", "all-reduce", "random", "nvme", "multicast"];
 
 /// Checks a RoCEv2 NIC's RTL against its golden model.
@@ -34,6 +34,8 @@ pub enum Command {
     Run(Run),
     /// Feed a capture to the RTL and the model, and execute its RC requests
     Replay(Replay),
+    /// Run generated scenarios until one fails, and shrink it
+    Fuzz(crate::fuzz::Fuzz),
     /// Simulate a cluster, and sweep its settings
     Fabric(Fabric),
     /// Print the names of the built-in scenarios
@@ -51,6 +53,9 @@ pub struct Regress {
     /// Which scenarios to run [default: smoke, or full with --filter]
     #[arg(long, value_enum, ignore_case = true)]
     pub suite: Option<Suite>,
+    /// Run the .toml files in DIR instead of a suite
+    #[arg(long, value_name = "DIR", conflicts_with = "suite")]
+    pub scenarios: Option<PathBuf>,
     /// Run only the scenarios whose names match, such as 'read_*'
     #[arg(long, value_name = "GLOB")]
     pub filter: Option<glob::Pattern>,

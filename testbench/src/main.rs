@@ -5,6 +5,7 @@ mod catalog;
 mod cli;
 mod console;
 mod fabric;
+mod fuzz;
 mod job;
 mod pool;
 mod recordings;
@@ -38,6 +39,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Run(arguments) => run(arguments)?,
         Command::Replay(arguments) => replay::run(&arguments)?,
         Command::Fabric(arguments) => fabric::run(&arguments)?,
+        Command::Fuzz(arguments) => fuzz::run(&arguments)?,
         Command::List { suite } => return list(suite, json).map(|()| ExitCode::SUCCESS),
         Command::Worker => return worker::serve().map(|()| ExitCode::SUCCESS),
     };
@@ -48,7 +50,10 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
 
 fn regress(arguments: &cli::Regress) -> Result<Summary> {
     let suite = arguments.suite.unwrap_or(if arguments.filter.is_some() { Suite::Full } else { Suite::Smoke });
-    let tests = catalog::select(suite, arguments.filter.as_ref())?;
+    let tests = match &arguments.scenarios {
+        Some(folder) => catalog::select_files(folder, arguments.filter.as_ref())?,
+        None => catalog::select(suite, arguments.filter.as_ref())?,
+    };
     let workers = cli::workers(arguments.jobs);
     Session { seeds: arguments.seeds, workers, ..Session::new(&arguments.simulation) }.run(&tests)
 }

@@ -19,11 +19,11 @@ pub struct Pool {
 
 impl Pool {
     /// Runs the jobs numbered below `count`, which `job` makes and labels. `finished` gets each outcome as it comes.
-    /// The first error stops every worker.
-    pub fn run(
+    /// A worker stops when `job` gives none. The first error stops every worker.
+    pub fn run<J: Into<Option<(String, Job)>>>(
         &self,
         count: u64,
-        job: impl Fn(u64) -> (String, Job) + Sync,
+        job: impl Fn(u64) -> J + Sync,
         mut finished: impl FnMut(u64, &str, Outcome),
     ) -> Result<()> {
         let next = AtomicU64::new(0);
@@ -35,7 +35,7 @@ impl Pool {
                 if index >= count || error.get().is_some() {
                     return Ok(());
                 }
-                let (label, job) = job(index);
+                let Some((label, job)) = job(index).into() else { return Ok(()) };
                 let mut last_heard = Instant::now();
                 let outcome = worker.run(&job, |cycle| {
                     ensure!(error.get().is_none(), "cancelled");

@@ -10,7 +10,7 @@ use crate::scoreboard::{Hosts, Load};
 use crate::service::Service;
 use crate::side_traffic::SideTraffic;
 use crate::workload::{Workload, size_host};
-use crate::{Block, Checked, Failure, Random, Report, RunOptions, SetupError, Waves};
+use crate::{Block, Failure, Random, Report, RunOptions, SetupError, Waves};
 use rand::{Rng, SeedableRng};
 use roce_layout::reg;
 use std::collections::BTreeMap;
@@ -68,7 +68,8 @@ impl<'a> Bench<'a> {
         options: &'a RunOptions,
         progress: &'a mut dyn FnMut(u64),
     ) -> Result<Self, SetupError> {
-        let (mut rng, stretch) = (Random::seed_from_u64(options.seed), config.hardware.stretch());
+        let (mut rng, stretch) =
+            (Random::seed_from_u64(options.seed.wrapping_add(scenario.seed_offset)), config.hardware.stretch());
         let mut node = |side: usize| new_node[side](&configure(config, side, scenario, &mut rng), rng.next_u64());
         let mut nodes = [node(0)?, node(1)?];
         let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
@@ -96,9 +97,11 @@ impl<'a> Bench<'a> {
 
     pub fn run(mut self) -> Result<Report, SetupError> {
         let failure = self.play().err().map(|failure| *failure);
-        let mut checked = Checked::default();
-        self.nodes.iter().for_each(|node| checked += node.checked());
-        let report = Report { cycles: self.cycle(), checked, failure };
+        let mut report = Report { cycles: self.cycle(), failure, ..Report::default() };
+        for node in &self.nodes {
+            report.checked += node.checked();
+            node.add_coverage_to(&mut report.coverage);
+        }
         self.link.finish()?;
         self.setup_error.map_or(Ok(report), Err)
     }
@@ -174,6 +177,7 @@ impl<'a> Bench<'a> {
         self.run_until_idle(patience)?;
         (0..2).try_for_each(|side| on_side(side, self.nodes[side].finish()))?;
         let judged = self.workload.finish(&mut hosts(&mut self.nodes)).and_then(|()| self.side.finish(&counters));
+        let judged = judged.and_then(|()| self.link.check_tallies());
         judged.map_err(|message| failure(self.cycle(), Block::Scoreboard, message))?;
         self.check_expectations(&counters)
     }

@@ -50,7 +50,7 @@ impl Deadline {
             bus_bytes: node.hardware.bus_bytes as u64,
             per_beat: node.slowdown() * if link.may(link.mark, Action::Mark) { slowest_pace } else { 1 },
             per_message: 8 * node.host_round_trip() + 2 * (link.delay + link.lag.max()) * stretch,
-            loss: link.disturbance(),
+            loss: link.disturbance() + scenario.tampering(),
             timeout: if scenario.may_lose_packets() { timeout * tick } else { 0 },
             fixed: node.patience()
                 + (posting.unwrap_or(0) + refill.unwrap_or(0)) * stretch

@@ -50,7 +50,7 @@ pub fn run(
     });
     let mut checked = Checked::default();
     hosts.iter().for_each(|host| checked += host.node.checked());
-    Ok((Report { cycles: run.cycles, checked, failure }, run))
+    Ok((Report { cycles: run.cycles, checked, failure, ..Report::default() }, run))
 }
 
 impl<'a> RtlHost<'a> {

@@ -3,6 +3,7 @@
 mod bench;
 mod bus;
 pub mod checker;
+pub mod coverage;
 mod deadline;
 pub mod fabric;
 mod fail;

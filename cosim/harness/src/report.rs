@@ -1,5 +1,6 @@
 //! What a run says about the RTL.
 
+use crate::coverage::Coverage;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -65,5 +66,6 @@ impl std::ops::AddAssign for Checked {
 pub struct Report {
     pub cycles: u64,
     pub checked: Checked,
+    pub coverage: Coverage,
     pub failure: Option<Failure>,
 }

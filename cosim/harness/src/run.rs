@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, NewNode};
 use crate::node::{Hardware, ModelNode, NodeConfig, RtlNode};
-use crate::scenario::Peer;
+use crate::scenario::{FrameBound, Peer};
 use crate::{Report, Scenario, ScenarioError};
 use roce_nic::driver::DriverError;
 use roce_verilator::Library;
@@ -64,6 +64,7 @@ pub fn run_models(hardware: Hardware, scenario: &Scenario, options: &RunOptions)
     for bounds in [&mut scenario.expect.a, &mut scenario.expect.b, &mut scenario.expect.total] {
         bounds.retain(|counter, _| !["tx_pause", "rx_overflow", "side_rx_overflow"].contains(&counter.as_str()));
     }
+    scenario.expect.frames.retain(|bound| !bound.opcode.iter().any(|name| name == FrameBound::PAUSE));
     run_nodes([MODEL; 2], hardware, &scenario, options, &mut |_| ())
 }
 

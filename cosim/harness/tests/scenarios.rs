@@ -108,6 +108,12 @@ fn mistakes_are_refused_with_their_line_and_cause() {
         ("[link]\ndrop = 5", "my.toml:4: `link.drop` is 5, but must be a chance from 0 to 1"),
         ("[link]\ndrop = nan", "my.toml:4: `link.drop` is NaN"),
         ("[link]\ndrop = 0.1", "my.toml:1: `qps[0].timeout` is needed"),
+        (
+            "[[expect.frames]]\nopcode = ['ack']",
+            "my.toml:4: `expect.frames[0].opcode` holds `ack`, which is none of send_first",
+        ),
+        ("[qps.unruly]\ntamper = 0.1", "my.toml:1: `qps[0].rnr_retry` must be below 7"),
+        ("[qps.unruly]\nstate = 'rtr'", "my.toml:4: `qps[0].unruly.state` lets only `b` post work"),
         ("[expect]\na.timeouts = 1", "my.toml:4: `expect.a.timeouts` is no counter; they are accepted, pause"),
     ] {
         let message = refusal(&format!("{WRITE}{line}"));
@@ -122,6 +128,18 @@ fn mistakes_are_refused_with_their_line_and_cause() {
 fn a_scenario_that_misses_its_mark_fails() {
     for (text, expected) in [
         (format!("{WRITE}[expect]\ntotal.pause = '1..'"), "`pause` is 0, but `expect.total` asks for 1 or more"),
+        (
+            format!("{WRITE}[[expect.frames]]\nopcode = ['WRITE_ONLY']\npayload = 63"),
+            "0 frames, but its `count` asks for 1 or more",
+        ),
+        (
+            format!("{WRITE}[[expect.frames]]\nfrom = 'b'\nmsn = 1\ncount = 0"),
+            "matches 1 frames, but its `count` asks for 0",
+        ),
+        (
+            format!("{WRITE}count = 2\ngap = 500\n[[expect.frames]]\ngap = '..400'"),
+            "apart, but its `gap` asks for 0 to 400",
+        ),
         ("[[qps]]\nfinishes = '..5'\n[[qps.traffic]]".into(), "but `finishes` expects 0 to 5"),
         (
             "[[qps]]\ntimeout = 4\n[[qps.traffic]]\nstatus = 'rem_op_err'".into(),

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 #[derive(Debug, thiserror::Error)]
 #[error("`{key}` {cause}")]
 pub struct Invalid {
-    pub(crate) key: String,
+    pub key: String,
     cause: String,
 }
 

@@ -1,8 +1,8 @@
 //! Numbers as a file writes them: `64`, `"2 MiB"`, `"1..4 KiB"`, or a list of those.
 
 use rand::{Rng, RngExt};
-use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize, Serializer};
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -77,6 +77,12 @@ impl<const N: usize> From<[u64; N]> for Numbers {
     }
 }
 
+impl FromIterator<Self> for Numbers {
+    fn from_iter<I: IntoIterator<Item = Self>>(entries: I) -> Self {
+        Self(entries.into_iter().flat_map(|entry| entry.0).collect())
+    }
+}
+
 impl FromStr for Numbers {
     type Err = String;
 
@@ -110,6 +116,17 @@ impl fmt::Display for Numbers {
             (low, high) => format!("{low} to {high}"),
         });
         f.write_str(&entries.collect::<Vec<_>>().join(", or "))
+    }
+}
+
+impl Serialize for Numbers {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let [entry] = &self.0[..] else { return serializer.collect_seq(self.0.iter().cloned().map(Self::from)) };
+        match (*entry.start(), *entry.end()) {
+            (low, high) if low == high && i64::try_from(low).is_ok() => serializer.serialize_u64(low),
+            (low, u64::MAX) => serializer.collect_str(&format_args!("{low}..")),
+            (low, high) => serializer.collect_str(&format_args!("{low}..{high}")),
+        }
     }
 }
 

@@ -3,10 +3,11 @@
 
 use super::history::{Subject, Summary};
 use super::queue::Queue;
+use super::sampling::Before;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use roce_layout::{
-    CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpConfig, ReadId, WriteId, context_offset,
+    CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpConfig, ReadId, Service, WriteId, context_offset,
 };
 use roce_nic::commands::{context_address, qp_slot};
 use roce_nic::commit::{Conditions, Effects, Op, commit};
@@ -47,6 +48,10 @@ pub(super) struct Cache {
 impl Cache {
     pub fn new(entries: usize) -> Self {
         Self { entries: vec![None; entries], ..Self::default() }
+    }
+
+    pub fn service(&self, slot: u16) -> Service {
+        self.contexts.get(&slot).map_or(Service::Rc, |qp| qp.config.service)
     }
 
     pub fn subject(&self, slot: u16) -> Subject {
@@ -133,6 +138,7 @@ impl Checker {
             name()
         );
 
+        self.sample_lookup(&lookup, self.cache.entries[entry].is_some());
         if !lookup.hit || matches!(op, Op::Reload) {
             let subject = self.cache.subject(slot);
             let cache = &mut self.cache;
@@ -250,6 +256,7 @@ impl Checker {
             placement_room,
         };
         let (rate, awaited_resend) = (qp.shared.rate_current, qp.responder.nak_sent);
+        let before = Before::of(qp);
         self.registers.catch_up(self.cycle);
         let effects = commit(qp, slot, &pending.op, &mut self.registers.shared_receives, conditions, &self.settings);
         self.history.record(self.cycle, summary, effects.outcome);
@@ -258,6 +265,7 @@ impl Checker {
         }
         compare_contexts(|| format!("{summary} left a context that"), qp, context)?;
         self.checked.flow_control += u64::from(qp.shared.rate_current != rate);
+        self.sampler.commit(slot, &pending.op, effects.outcome, before, qp);
 
         let shows_loss = match effects.outcome {
             // What follows an RNR NAK is out of sequence too.

@@ -194,6 +194,7 @@ impl Checker {
             describe(&seen.completion)
         );
         self.checked.completion += 1;
+        self.sample_completion(&{ seen.completion });
 
         let completions = &mut self.completions;
         completions.written[written].1 = true;

@@ -12,6 +12,7 @@ mod queue;
 mod receive;
 mod regions;
 mod registers;
+mod sampling;
 mod side;
 #[cfg(test)]
 mod tests;
@@ -106,6 +107,7 @@ pub struct Checker {
     halt: Option<halt::Halt>,
     watchdog: watchdog::Watchdog,
     history: history::History,
+    sampler: sampling::Sampler,
 }
 
 impl Checker {
@@ -131,6 +133,7 @@ impl Checker {
             halt: None,
             watchdog: Default::default(),
             history: Default::default(),
+            sampler: Default::default(),
         }
     }
 

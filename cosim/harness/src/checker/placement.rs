@@ -124,6 +124,7 @@ impl Checker {
             let frame = self.receive.place(frame, part.last).expect("a frame stays until it is placed");
             for (from, piece) in placed.stores.into_iter().flatten() {
                 let data = &frame[from..][..piece.bytes];
+                self.sampler.payload(true, piece.address, piece.bytes, self.config.bus_bytes);
                 self.bus.expect_write_at(WriteId::Payload, piece.position, piece.address, data, subject);
             }
         }

@@ -194,12 +194,16 @@ impl Checker {
         self.checked.parser += 1;
         self.checked.icrc += u64::from(parsed.is_roce);
         self.counters.count_frame(&parsed);
+        self.sampler.frame(&parsed);
 
         let receive = &mut self.receive;
         let bytes = receive.arriving_bytes.take(frame.length).expect("pushed with its frame");
         if parsed.verdict == FrameVerdict::Pause {
-            flow_control::pauses(bytes, &self.settings)
-                .for_each(|(priority, cycles)| self.pause.obey(priority, self.cycle, cycles));
+            for (priority, cycles) in flow_control::pauses(bytes, &self.settings) {
+                let next = self.transmit.queues[priority].next_packet(&self.settings);
+                self.sampler.pause(self.pause.must_wait(priority, self.cycle), cycles > 0, next.as_ref());
+                self.pause.obey(priority, self.cycle, cycles);
+            }
             self.checked.flow_control += 1;
         }
         if parsed.verdict != FrameVerdict::Accepted {

@@ -5,7 +5,7 @@ use super::host_bus::excerpt;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
-use roce_layout::{FetchTrace, ReadId};
+use roce_layout::{FetchTrace, ReadId, Settings};
 use roce_nic::HostMemory;
 use roce_nic::commit::Op;
 use roce_nic::transmit::{Outgoing, Packet};
@@ -23,6 +23,13 @@ pub(super) struct PriorityQueue {
     /// Of the oldest segment.
     packets_passed: u32,
     pub total_passed: u64,
+}
+
+impl PriorityQueue {
+    /// The next to pass the gate.
+    pub fn next_packet(&self, settings: &Settings) -> Option<Packet> {
+        Some(self.segments.front()?.packet(self.packets_passed, settings))
+    }
 }
 
 pub(super) struct Fetching {
@@ -101,6 +108,7 @@ impl Checker {
         let mut unreadable = None;
         outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
             unreadable = unreadable.or(memory.is_broken(piece.address).then_some(outgoing.slot));
+            self.sampler.payload(false, piece.address, piece.bytes, self.config.bus_bytes);
             self.bus.expect_payload_read(piece, subject(&packet));
         });
         self.transmit.fetching.push(Fetching {
@@ -128,6 +136,7 @@ impl Checker {
         self.transmit.is_reported = false;
         let queue = &mut self.transmit.queues[priority];
         let is_next = place == (queue.segments.served, queue.packets_passed);
+        self.sampler.gated(&packet, passed);
         if !passed {
             require!(
                 !is_next || self.pause.may_wait(priority, self.cycle),
@@ -210,6 +219,7 @@ impl Checker {
             Block::Wire,
             "{name} started {waited} ready cycles after the pause gate; the limit is {GATE_TO_WIRE}"
         );
+        self.sampler.sent(&leaving.packet);
         self.checked.wire += 1;
         self.checked.icrc += 1;
         self.checked.flow_control += u64::from(is_cnp);

@@ -17,6 +17,8 @@ pub(crate) struct Endpoint {
     pub qpn: u32,
     pub service: Service,
     pub qkey: u32,
+    /// Its group's position in the scenario.
+    pub group: usize,
 }
 
 pub(super) fn flip_bit(bytes: &mut [u8], rng: &mut Random) {

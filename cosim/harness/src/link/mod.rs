@@ -3,22 +3,26 @@
 mod capture;
 mod junk;
 mod source;
+mod tally;
+mod tamper;
 #[cfg(test)]
 mod tests;
 
 use crate::Random;
 use crate::node::Node;
-use crate::scenario::{self, Action, Scenario};
+use crate::scenario::{self, Action, Scenario, Unruly, Wrong};
 use crate::side_traffic::is_side_traffic;
 use capture::Capture;
 pub(crate) use junk::Endpoint;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use roce_wire::capture::CaptureError;
 use roce_wire::{Packet, mark_congestion, parse_pause};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use source::Source;
 use std::collections::VecDeque;
 use std::path::Path;
+use tally::Tally;
 
 struct InFlight {
     arrives: u64,
@@ -31,7 +35,8 @@ struct InFlight {
 struct Lane {
     /// In order of arrival.
     in_flight: VecDeque<InFlight>,
-    frames: u64,
+    /// How many frames each directed fault has counted.
+    counted: Vec<u64>,
     /// Frames to these QPs are lost.
     cut_qps: FxHashSet<u32>,
 }
@@ -44,13 +49,16 @@ pub(crate) struct Link {
     sources: Vec<Source>,
     /// The QPs of each side, for made-up frames to aim at.
     endpoints: [Vec<Endpoint>; 2],
+    /// How `b` misbehaves towards some of `a`'s QPs.
+    unruly: FxHashMap<u32, Unruly>,
+    tallies: Vec<Tally>,
     capture: Option<Capture>,
 }
 
 impl Link {
     pub fn new(config: &scenario::Link, stretch: u64, rng: Random) -> Self {
-        let (lanes, endpoints) = Default::default();
-        Self { config: config.clone(), stretch, rng, lanes, sources: Vec::new(), endpoints, capture: None }
+        let (lanes, sources, endpoints, unruly, tallies, capture) = Default::default();
+        Self { config: config.clone(), stretch, rng, lanes, sources, endpoints, unruly, tallies, capture }
     }
 
     pub fn capture_to(&mut self, path: &Path) -> Result<(), CaptureError> {
@@ -61,6 +69,9 @@ impl Link {
     /// Starts the clock of the scenario's pause and injected frames.
     pub fn start(&mut self, cycle: u64, scenario: &Scenario, endpoints: [Vec<Endpoint>; 2]) {
         self.sources = Source::all(scenario, cycle, self.stretch);
+        let unruly = |endpoint: &Endpoint| Some((endpoint.qpn, scenario.qps[endpoint.group].unruly.clone()?));
+        self.unruly = endpoints[0].iter().filter_map(unruly).collect();
+        self.tallies = scenario.expect.frames.iter().map(Tally::new).collect();
         self.endpoints = endpoints;
     }
 
@@ -78,8 +89,13 @@ impl Link {
         for (side, node) in nodes.iter_mut().enumerate() {
             while let Some(sent) = node.take_sent() {
                 self.record(sent.started, &sent.bytes);
-                let bytes = sent.bytes.len();
-                if self.send(cycle, side, sent.bytes) {
+                self.tallies.iter_mut().for_each(|tally| tally.see(side, sent.started / self.stretch, &sent.bytes));
+                let (frame, extra_bytes) =
+                    if side == 1 { self.tamper(cycle, sent.bytes) } else { (Some(sent.bytes), None) };
+                extra_bytes.inspect(|&bytes| node.occupy_wire(bytes));
+                let Some(frame) = frame else { continue };
+                let bytes = frame.len();
+                if self.send(cycle, side, frame) {
                     node.occupy_wire(bytes);
                 }
             }
@@ -102,6 +118,27 @@ impl Link {
         self.capture.as_mut().map_or(Ok(()), |capture| capture.write_before(unfinished().unwrap_or(cycle)))
     }
 
+    /// Lets `b` misbehave. Gives the right frame if that is still to be sent, and the size of the one launched here.
+    fn tamper(&mut self, cycle: u64, frame: Vec<u8>) -> (Option<Vec<u8>>, Option<usize>) {
+        let dest_qp = || Some(Packet::locate(&frame).ok()?.base_headers().dest_qp);
+        let unruly = if self.unruly.is_empty() { None } else { dest_qp().and_then(|qpn| self.unruly.get(&qpn)) };
+        let rng = &mut self.rng;
+        let Some(&wrong) = unruly.filter(|it| rng.random_bool(it.tamper)).and_then(|it| it.wrong.choose(rng)) else {
+            return (Some(frame), None);
+        };
+        let (made, leaves, right_follows) = match wrong {
+            Wrong::Order | Wrong::Repeat => {
+                (Some(frame.clone()), cycle + self.config.lag.draw(rng) * self.stretch, wrong == Wrong::Repeat)
+            }
+            _ => (tamper::spoil(&frame, wrong, rng), cycle, rng.random()),
+        };
+        let Some(made) = made else { return (Some(frame), None) };
+        let bytes = made.len();
+        self.record(cycle, &made);
+        self.launch(1, leaves, made, false);
+        (right_follows.then_some(frame), Some(bytes))
+    }
+
     /// Says whether the frame was duplicated, since the copy takes its own time on the wire.
     fn send(&mut self, cycle: u64, side: usize, mut frame: Vec<u8>) -> bool {
         if parse_pause(&frame).is_some() || is_side_traffic(&frame) {
@@ -109,7 +146,6 @@ impl Link {
             return false;
         }
         let (lane, link, rng) = (&mut self.lanes[side], &self.config, &mut self.rng);
-        lane.frames += 1;
         let mut by_chance = |chance| link.from.includes(side) && chance > 0.0 && rng.random_bool(chance);
         let damage = by_chance(link.corrupt);
         let chances = [
@@ -122,9 +158,13 @@ impl Link {
         if damage {
             actions.push([Action::FlipBit, Action::Truncate, Action::MacError][rng.random_range(0..3)]);
         }
-        let directed =
-            link.fault.iter().filter(|fault| fault.from.includes(side) && fault.frames.contains(lane.frames));
-        actions.extend(directed.map(|fault| fault.action));
+        lane.counted.resize(link.fault.len(), 0);
+        for (fault, counted) in link.fault.iter().zip(&mut lane.counted) {
+            if fault.from.includes(side) && tally::counts_for(fault, &frame) {
+                *counted += 1;
+                actions.extend(fault.frames.contains(*counted).then_some(fault.action));
+            }
+        }
 
         let dest_qp = || Packet::locate(&frame).map(|packet| packet.base_headers().dest_qp);
         let is_cut = !lane.cut_qps.is_empty() && dest_qp().is_ok_and(|qpn| lane.cut_qps.contains(&qpn));
@@ -170,6 +210,11 @@ impl Link {
     /// Whether it has frames still to make up.
     pub fn has_plans(&self) -> bool {
         self.sources.iter().any(|source| !source.is_done())
+    }
+
+    pub fn check_tallies(&self) -> Result<(), String> {
+        let judge = |(at, tally): (_, &Tally)| tally.judge().map_err(|cause| format!("`expect.frames[{at}]` {cause}"));
+        self.tallies.iter().enumerate().try_for_each(judge)
     }
 
     pub fn is_empty(&self) -> bool {

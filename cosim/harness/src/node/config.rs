@@ -94,7 +94,10 @@ impl NodeConfig {
             settings,
             host: scenario.host.clone(),
             faultless: !scenario.may_lose_packets() && !injects && !halts,
-            shares_wire: injects || !scenario.pause.is_empty() || link.may(link.duplicate, Action::Duplicate),
+            shares_wire: injects
+                || scenario.tampering() > 0.0
+                || !scenario.pause.is_empty()
+                || link.may(link.duplicate, Action::Duplicate),
             side_stall: scenario.side_stall(0),
         }
     }

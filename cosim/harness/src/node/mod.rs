@@ -11,6 +11,7 @@ pub use model::ModelNode;
 pub use rtl::RtlNode;
 
 use crate::bus::SentFrame;
+use crate::coverage::Coverage;
 use crate::observer::Verdict;
 use crate::scenario::BusStream;
 use crate::{Checked, SetupError};
@@ -54,6 +55,8 @@ pub trait Node: Clocked {
     fn checked(&self) -> Checked {
         Checked::default()
     }
+
+    fn add_coverage_to(&self, _total: &mut Coverage) {}
 
     /// Dumps the NIC's signals, if it has any, from now on.
     fn start_waves(&mut self, _path: &Path) -> Result<(), SetupError> {

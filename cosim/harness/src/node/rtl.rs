@@ -5,6 +5,7 @@ use crate::bus::{
     BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, SideConsumer, SideProducer, WriteSlave,
 };
 use crate::checker::{Checker, CheckerConfig};
+use crate::coverage::Coverage;
 use crate::fail::failure;
 use crate::observer::{Observer, Verdict};
 use crate::scenario::BusStream;
@@ -25,6 +26,7 @@ pub struct RtlNode {
     starts_at: u64,
     /// Before that reset.
     checked: Checked,
+    coverage: Coverage,
 }
 
 /// All that a reset makes new.
@@ -108,7 +110,14 @@ impl RtlNode {
         let driver_seed = rng.next_u64();
         let pins = Pins::find(library.instantiate(rng.next_u64()), rng.fork())?;
         let around = Surroundings::new(config, driver_seed, &mut rng)?;
-        Ok(Self { pins, around, cycle: 0, starts_at: RESET_CYCLES, checked: Checked::default() })
+        Ok(Self {
+            pins,
+            around,
+            cycle: 0,
+            starts_at: RESET_CYCLES,
+            checked: Checked::default(),
+            coverage: Coverage::default(),
+        })
     }
 
     /// For frames whose time on the wire has already passed.
@@ -193,6 +202,7 @@ impl Node for RtlNode {
     fn reset(&mut self, config: &NodeConfig, seed: u64) -> Result<(), SetupError> {
         let mut rng = Random::seed_from_u64(seed);
         (self.checked, self.starts_at) = (self.checked(), self.cycle + RESET_CYCLES);
+        self.coverage += self.around.checker.coverage();
         self.around = Surroundings::new(config, rng.next_u64(), &mut rng)?;
         Ok(())
     }
@@ -213,6 +223,11 @@ impl Node for RtlNode {
         let mut checked = self.checked;
         checked += self.around.checker.checked();
         checked
+    }
+
+    fn add_coverage_to(&self, total: &mut Coverage) {
+        *total += &self.coverage;
+        *total += self.around.checker.coverage();
     }
 
     fn start_waves(&mut self, path: &Path) -> Result<(), SetupError> {

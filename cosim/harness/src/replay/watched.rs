@@ -39,7 +39,7 @@ impl<'a> Watched<'a> {
     }
 
     pub fn report(&self, failure: Option<Failure>) -> Report {
-        Report { cycles: self.cycle(), checked: self.node.checked(), failure }
+        Report { cycles: self.cycle(), checked: self.node.checked(), failure, ..Report::default() }
     }
 }
 

@@ -1,10 +1,10 @@
 //! What surrounds the traffic: the NICs' settings, their hosts and the link.
 
 use super::{Numbers, Service, Sides, values};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Register settings, the same on both NICs.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NicSettings {
     pub tick_cycles: u64,
@@ -61,7 +61,7 @@ impl Default for NicSettings {
 }
 
 /// How the host's buses answer the RTL.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Host {
     /// Cycles from a request to its first data or its response.
@@ -80,7 +80,7 @@ impl Default for Host {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Link {
     pub gbps: u64,
@@ -120,7 +120,7 @@ impl Link {
         self.drop + self.duplicate + self.reorder + self.corrupt
     }
 
-    pub(crate) fn disturbs(&self) -> bool {
+    pub fn disturbs(&self) -> bool {
         self.disturbance() > 0.0 || self.fault.iter().any(|fault| fault.action != Action::Mark)
     }
 
@@ -130,16 +130,25 @@ impl Link {
 }
 
 /// A fault on chosen frames.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
     pub from: Sides,
-    /// Counted from 1 for each sender, without its pause frames.
+    #[serde(default)]
+    pub opcode: Vec<String>,
+    pub psn: Option<Numbers>,
+    /// Counted from 1 for each sender, among its RoCE frames with such an opcode and PSN.
     pub frames: Numbers,
     pub action: Action,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+impl Default for Fault {
+    fn default() -> Self {
+        Self { from: Sides::A, opcode: Vec::new(), psn: None, frames: 1.into(), action: Action::Drop }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Drop,
@@ -152,7 +161,7 @@ pub enum Action {
 }
 
 /// PFC frames that the link makes up.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pause {
     pub to: Sides,
@@ -170,7 +179,7 @@ impl Default for Pause {
 }
 
 /// Frames that the link makes up and a NIC must drop.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Inject {
     pub to: Sides,
@@ -188,7 +197,7 @@ impl Default for Inject {
 }
 
 /// Each is named for the counter that it raises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Junk {
     MacError,

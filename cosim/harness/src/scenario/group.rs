@@ -1,11 +1,11 @@
 //! Groups of connections.
 
-use super::{Numbers, Op, Traffic};
+use super::{Numbers, Op, Traffic, Unruly};
 use roce_layout::WorkOpcode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Connections that are set up alike and share a protection domain. Each draws its own numbers.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct QpGroup {
     pub count: u64,
@@ -46,6 +46,7 @@ pub struct QpGroup {
     pub recreate: f64,
     /// When the group's last completion must come.
     pub finishes: Option<Numbers>,
+    pub unruly: Option<Unruly>,
     /// Each side of each connection works through these in order.
     pub traffic: Vec<Traffic>,
 }
@@ -80,6 +81,7 @@ impl Default for QpGroup {
             drain: 0.0,
             recreate: 0.0,
             finishes: None,
+            unruly: None,
             traffic: Vec::new(),
         }
     }
@@ -90,8 +92,8 @@ impl QpGroup {
     pub(crate) const DATAGRAM_HEADER: u64 = 40;
 
     /// Whether any message may take any receive, so that all are posted ahead, and at full length.
-    pub(crate) fn has_inboxes(&self) -> bool {
-        self.service != Service::Rc || self.srq_slots.is_some()
+    pub fn has_inboxes(&self) -> bool {
+        self.service != Service::Rc || self.srq_slots.is_some() || self.unruly.is_some()
     }
 
     /// Whether a table's messages have places of their own in the peer's memory.
@@ -163,7 +165,7 @@ impl QpGroup {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Interrupts {
     Any,
@@ -171,7 +173,7 @@ pub enum Interrupts {
 }
 
 /// What carries the BTH, in the order of `Encapsulation`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Carrier {
     Ipv4,
@@ -179,7 +181,7 @@ pub enum Carrier {
     RoceV1,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Service {
     Rc,

@@ -3,30 +3,36 @@
 //! Times are cycles of a 512-bit NIC and stretch on a narrower one. Host latencies are true cycles.
 
 mod environment;
+mod expect;
 mod group;
 mod parse;
 mod reset;
 mod side;
 mod traffic;
+mod unruly;
 mod validate;
 mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
+pub use expect::{Expect, FrameBound};
 pub use group::{Carrier, Interrupts, QpGroup, Service};
 pub use parse::ScenarioError;
 pub use reset::{BusStream, Reset};
 pub use roce_nic::counters;
 pub use side::SideFrames;
 pub use traffic::{Mistake, Op, Traffic};
+pub use unruly::{Meddling, Start, Unruly, Wrong};
 pub use values::Numbers;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
     pub description: String,
+    /// Added to the seed of a run.
+    pub seed_offset: u64,
     /// RTL parameters.
     pub params: BTreeMap<String, u64>,
     pub peer: Peer,
@@ -42,7 +48,7 @@ pub struct Scenario {
 }
 
 /// What NIC `b` is. NIC `a` is the RTL.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Peer {
     #[default]
@@ -53,7 +59,7 @@ pub enum Peer {
 /// The NICs' names, by index.
 pub(crate) const SIDE_NAMES: [&str; 2] = ["a", "b"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sides {
     A,
@@ -66,35 +72,25 @@ impl Sides {
         matches!((self, side), (Self::Both, _) | (Self::A, 0) | (Self::B, 1))
     }
 
-    pub(crate) fn iter(self) -> impl Iterator<Item = usize> {
+    pub fn iter(self) -> impl Iterator<Item = usize> {
         (0..2).filter(move |&side| self.includes(side))
     }
 }
 
-/// The values that counters must have at the end, by the counters' lower-case names.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Expect {
-    pub a: BTreeMap<String, Numbers>,
-    pub b: BTreeMap<String, Numbers>,
-    /// The sum over both NICs.
-    pub total: BTreeMap<String, Numbers>,
-}
-
-impl Expect {
-    pub(crate) fn tables(&self) -> [(&'static str, Sides, &BTreeMap<String, Numbers>); 3] {
-        [("a", Sides::A, &self.a), ("b", Sides::B, &self.b), ("total", Sides::Both, &self.total)]
-    }
-}
-
 impl Scenario {
-    pub(crate) fn traffic(&self) -> impl Iterator<Item = &Traffic> {
+    /// The chance that the peer tampers with a frame, at most.
+    pub(crate) fn tampering(&self) -> f64 {
+        self.qps.iter().filter_map(|group| Some(group.unruly.as_ref()?.tamper)).fold(0.0, f64::max)
+    }
+
+    pub fn traffic(&self) -> impl Iterator<Item = &Traffic> {
         self.qps.iter().flat_map(|group| &group.traffic)
     }
 
     /// Whether a packet may be lost or refused, so that a NIC may have to send it again.
-    pub(crate) fn may_lose_packets(&self) -> bool {
+    pub fn may_lose_packets(&self) -> bool {
         let loses = |group: &QpGroup| match group.service {
+            _ if group.unruly.is_some() => true,
             Service::Rc => self.is_lossy(group) || group.recreate > 0.0,
             Service::Uc | Service::Ud => self.may_drop(group),
         };
@@ -115,6 +111,7 @@ impl Scenario {
     pub(crate) fn may_abandon(&self, group: &QpGroup) -> bool {
         let fails = group.traffic.iter().any(|traffic| traffic.is_fatal(group.service));
         match group.service {
+            _ if group.unruly.is_some() => true,
             Service::Rc => fails,
             Service::Uc => fails || self.is_lossy(group),
             Service::Ud => false,

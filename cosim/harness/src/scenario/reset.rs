@@ -2,11 +2,11 @@
 
 use super::Numbers;
 use roce_layout::{ReadId, WriteId};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The traffic runs until `at`. Then both NICs are reset and set up again, and it starts anew.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reset {
     pub at: Numbers,
@@ -21,8 +21,8 @@ impl Default for Reset {
 }
 
 /// One direction and ID of the host bus.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub enum BusStream {
     Read(ReadId),
     Write(WriteId),
@@ -51,14 +51,19 @@ impl fmt::Display for BusStream {
     }
 }
 
+impl From<BusStream> for String {
+    fn from(stream: BusStream) -> Self {
+        stream.to_string().to_ascii_lowercase().replace(' ', "_")
+    }
+}
+
 impl TryFrom<String> for BusStream {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let all = ReadId::ALL.iter().copied().map(Self::Read).chain(WriteId::ALL.iter().copied().map(Self::Write));
-        let name = |stream: Self| stream.to_string().to_ascii_lowercase().replace(' ', "_");
-        all.clone().find(|&stream| name(stream) == text).ok_or_else(|| {
-            let names = Vec::from_iter(all.filter(|stream| !stream.is_payload()).map(name));
+        all.clone().find(|&stream| String::from(stream) == text).ok_or_else(|| {
+            let names = Vec::from_iter(all.filter(|stream| !stream.is_payload()).map(String::from));
             format!("unknown access `{text}`, expected one of {}", names.join(", "))
         })
     }

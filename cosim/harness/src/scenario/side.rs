@@ -1,9 +1,9 @@
 //! Frames for the side stream.
 
 use super::{Numbers, Scenario, Sides};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SideFrames {
     pub from: Sides,

@@ -3,9 +3,9 @@
 use super::{Numbers, Service, Sides, values};
 use roce_layout::{Event, Status, WorkOpcode};
 use roce_nic::driver::MAX_INLINE;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Traffic {
     pub from: Sides,
@@ -37,10 +37,10 @@ pub struct Traffic {
     /// What is wrong with the first message.
     pub error: Option<Mistake>,
     /// How the first message ends. After a failure the rest are flushed.
-    #[serde(deserialize_with = "values::status")]
+    #[serde(with = "values::status")]
     pub status: Status,
     /// How that message's receive ends, if the peer refuses the message.
-    #[serde(deserialize_with = "values::status")]
+    #[serde(with = "values::status")]
     pub receive_status: Status,
 }
 
@@ -92,12 +92,17 @@ impl Traffic {
         self.uses(&[WorkOpcode::CompareSwap, WorkOpcode::FetchAdd])
     }
 
+    /// Whether some of its work runs one at a time on a NIC.
+    pub fn is_serial(&self) -> bool {
+        self.has_atomics() || self.register > 0.0 || self.uses(&[WorkOpcode::SendInvalidate])
+    }
+
     /// Whether some of its messages land in the sender's own memory.
     pub(crate) fn fetches(&self) -> bool {
         self.has_atomics() || self.uses(&[WorkOpcode::Read])
     }
 
-    pub(super) fn has_pairs(&self) -> bool {
+    pub fn has_pairs(&self) -> bool {
         self.ops.iter().any(|op| op.opcodes().1.is_some())
     }
 
@@ -155,7 +160,7 @@ impl Traffic {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Op {
     Write,
@@ -175,6 +180,27 @@ pub enum Op {
 }
 
 impl Op {
+    pub const ALL: [Self; 11] = {
+        use Op::*;
+        [
+            Write,
+            WriteImmediate,
+            Send,
+            SendImmediate,
+            Read,
+            WriteThenRead,
+            FetchAdd,
+            CompareSwap,
+            SendInvalidate,
+            ReadThenWrite,
+            ReadThenSend,
+        ]
+    };
+
+    pub fn suits(self, service: Service) -> bool {
+        self.all_opcodes().all(|opcode| service.has(opcode))
+    }
+
     /// That of its work request, and of the one that follows if it is a pair.
     pub(crate) fn opcodes(self) -> (WorkOpcode, Option<WorkOpcode>) {
         match self {
@@ -192,14 +218,14 @@ impl Op {
         }
     }
 
-    pub(super) fn all_opcodes(self) -> impl Iterator<Item = WorkOpcode> {
+    fn all_opcodes(self) -> impl Iterator<Item = WorkOpcode> {
         let (first, second) = self.opcodes();
         std::iter::once(first).chain(second)
     }
 }
 
 /// A deliberate error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mistake {
     BadLkey,
@@ -227,7 +253,35 @@ pub enum Mistake {
 }
 
 impl Mistake {
-    pub(super) fn applies_to(self, op: Op) -> bool {
+    pub const ALL: [Self; 22] = {
+        use Mistake::*;
+        [
+            BadLkey,
+            LocalBounds,
+            BadRkey,
+            RemoteBounds,
+            NoRights,
+            WrongPd,
+            ReceiveTooShort,
+            BadReceiveKey,
+            NoReceive,
+            BadOpcode,
+            DeadLink,
+            BadLength,
+            LocalMisaligned,
+            RemoteMisaligned,
+            InvalidatedKey,
+            InvalidatedLkey,
+            BadRegistration,
+            BadList,
+            LocalBusError,
+            RemoteBusError,
+            LocalDeregistered,
+            RemoteDeregistered,
+        ]
+    };
+
+    pub fn applies_to(self, op: Op) -> bool {
         let is_atomic = matches!(op, Op::FetchAdd | Op::CompareSwap);
         let is_send = matches!(op, Op::Send | Op::SendImmediate | Op::SendInvalidate);
         match self {
@@ -246,7 +300,7 @@ impl Mistake {
     }
 
     /// Whether the sender finds it.
-    pub(super) fn is_local(self) -> bool {
+    pub fn is_local(self) -> bool {
         use Mistake::*;
         self.registers()
             || matches!(self, BadLkey | LocalBounds | BadOpcode | BadLength | LocalMisaligned | BadList)
@@ -257,7 +311,7 @@ impl Mistake {
         matches!(self, Self::InvalidatedLkey | Self::BadRegistration)
     }
 
-    pub(crate) fn deregisters(self) -> bool {
+    pub fn deregisters(self) -> bool {
         matches!(self, Self::LocalDeregistered | Self::RemoteDeregistered)
     }
 }

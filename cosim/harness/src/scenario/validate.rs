@@ -2,7 +2,6 @@
 
 use super::{
     Action, BusStream, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic,
-    counters,
 };
 use roce_input::{Checked, Table};
 use roce_layout::Status;
@@ -28,7 +27,8 @@ fn check_schedule(table: &Table, at: u64, count: u64, every: &Numbers) -> Checke
 }
 
 impl Scenario {
-    pub(super) fn check(&self) -> Checked {
+    /// Like `validate`, but gives the offending key apart from the cause.
+    pub fn check(&self) -> Checked {
         let root = Table(String::new());
         check_nic(&Table("nic.".into()), &self.nic)?;
         check_host(&Table("host.".into()), &self.host)?;
@@ -43,7 +43,7 @@ impl Scenario {
             table.require(group.timeout.is_some() || !lossy || !is_reliable, "timeout", cause)?;
             let shuffles = link.may(link.duplicate, Action::Duplicate) || link.may(link.reorder, Action::Reorder);
             let cause = "promises neither order nor single delivery on a link that reorders or duplicates";
-            table.require(is_reliable || !shuffles, "service", cause)?;
+            table.require(is_reliable || group.unruly.is_some() || !shuffles, "service", cause)?;
         }
         for (table, pause) in root.list("pause", &self.pause) {
             table.priorities("priorities", &pause.priorities)?;
@@ -70,14 +70,7 @@ impl Scenario {
             let cause = "fails only a QP; give a traffic table the `error` \"local_bus_error\" or \"remote_bus_error\"";
             table.require(!reset.bus_error.is_some_and(BusStream::is_payload), "bus_error", cause)?;
         }
-        let known: Vec<_> = counters().map(|(name, _)| name).collect();
-        for (side, _, bounds) in self.expect.tables() {
-            let table = Table(format!("expect.{side}."));
-            for (name, bound) in bounds {
-                table.require(known.contains(name), name, format!("is no counter; they are {}", known.join(", ")))?;
-                table.within(name, bound, 0..=u64::MAX)?;
-            }
-        }
+        self.expect.check()?;
         self.check_totals(&root)
     }
 
@@ -144,7 +137,11 @@ fn check_link(table: &Table, link: &Link) -> Checked {
     table.chance("reorder", link.reorder, 1.0)?;
     table.chance("corrupt", link.corrupt, 1.0)?;
     table.chance("mark", link.mark, 1.0)?;
-    table.list("fault", &link.fault).try_for_each(|(table, fault)| table.within("frames", &fault.frames, 1..=u64::MAX))
+    table.list("fault", &link.fault).try_for_each(|(table, fault)| {
+        super::expect::check_opcodes(&table, &fault.opcode, &[])?;
+        fault.psn.as_ref().map_or(Ok(()), |psn| table.within("psn", psn, 0..=0xff_ffff))?;
+        table.within("frames", &fault.frames, 1..=u64::MAX)
+    })
 }
 
 fn check_group(table: &Table, group: &QpGroup) -> Checked {
@@ -164,7 +161,7 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.power_of_two("ring_slots", group.ring_slots, 16..=1 << 15)?;
     group.srq_slots.map_or(Ok(()), |slots| table.power_of_two("srq_slots", slots, 16..=1 << 15))?;
     table.within("refill_delay", &group.refill_delay, TIME)?;
-    let cause = "is only for UC, UD and shared receive queues; use the traffic's `receive_delay`";
+    let cause = "is only for UC, UD, shared receive queues and unruly groups; use the traffic's `receive_delay`";
     table.require(group.has_inboxes() || group.refill_delay.max() == 0, "refill_delay", cause)?;
     table.require(!group.qp1 || group.service == Service::Ud, "qp1", "needs `service = \"ud\"`")?;
     if group.multicast {
@@ -179,6 +176,7 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.within("completion_queues", group.completion_queues, 1..=MAX_CQS.min(2 * group.count))?;
     group.finishes.as_ref().map_or(Ok(()), |window| table.within("finishes", window, 0..=u64::MAX))?;
     check_lifecycle(table, group)?;
+    group.unruly.as_ref().map_or(Ok(()), |unruly| unruly.check(table, group))?;
     let mut failures = 0;
     table.list("traffic", &group.traffic).try_for_each(|(table, traffic)| {
         failures += u32::from(traffic.fails());
@@ -228,13 +226,12 @@ fn check_traffic(table: &Table, traffic: &Traffic, ring_slots: u64) -> Checked {
 
 fn check_service(table: &Table, traffic: &Traffic, group: &QpGroup) -> Checked {
     for op in &traffic.ops {
-        let is_offered = op.all_opcodes().all(|opcode| group.service.has(opcode));
-        table.require(is_offered, "ops", format!("holds {op:?}, which the group's `service` lacks"))?;
+        table.require(op.suits(group.service), "ops", format!("holds {op:?}, which the group's `service` lacks"))?;
     }
     table.require(traffic.fast_regions() == 0 || group.service != Service::Ud, "register", "needs RC or UC")?;
     let fits = group.service != Service::Ud || traffic.size.max() <= group.mtu.min();
     table.require(fits, "size", format!("exceeds the group's `mtu`, {}, which limits a datagram", group.mtu.min()))?;
-    let cause = "is not for UC, UD or a shared receive queue; use the group's `refill_delay`";
+    let cause = "is not for UC, UD, a shared receive queue or an unruly group; use the group's `refill_delay`";
     table.require(!group.has_inboxes() || traffic.receive_delay.max() == 0, "receive_delay", cause)
 }
 

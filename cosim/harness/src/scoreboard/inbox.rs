@@ -65,12 +65,15 @@ impl Inbox {
     }
 
     /// Wipes a receive that has completed.
-    pub(super) fn release(&mut self, id: u64, hosts: &mut Hosts) -> Result<(), String> {
+    pub(super) fn release(&mut self, id: u64, is_unruly: bool, hosts: &mut Hosts) -> Result<(), String> {
         if !self.is_shared && id != self.first_id {
             return Err(format!("receive {id} completes before receive {}", self.first_id));
         }
         let buffer = self.buffer(id);
-        buffer.check_guards(hosts[buffer.side]).map_err(|cause| format!("receive {id} completes, but {cause}"))?;
+        // A garbled receive may name any part of the region.
+        if !is_unruly {
+            buffer.check_guards(hosts[buffer.side]).map_err(|cause| format!("receive {id} completes, but {cause}"))?;
+        }
         buffer.wipe(hosts[buffer.side]);
         self.posted[(id - self.first_id) as usize] = None;
         while self.posted.pop_front_if(|order| order.is_none()).is_some() {

@@ -100,6 +100,27 @@ impl Scoreboard {
         self.regions.push((region, false));
     }
 
+    /// How many regions and words there are.
+    pub fn mark(&self) -> (usize, usize) {
+        (self.regions.len(), self.shared.words.len())
+    }
+
+    /// Lets anything happen to the targets, words and keys added since `mark`. Sources must still keep their bytes.
+    pub fn forget_since(&mut self, (regions, words): (usize, usize)) {
+        self.condemned.extend(self.regions[regions..].iter().map(|(buffer, _)| (buffer.side, buffer.region.key)));
+        self.regions.extract_if(regions.., |(_, is_source)| !*is_source).for_each(drop);
+        self.shared.words.truncate(words);
+    }
+
+    pub fn is_closing(&self, side: usize, qpn: u32) -> bool {
+        self.by_qp.get(&(side, qpn)).is_some_and(|&stream| self.streams[stream].is_closing)
+    }
+
+    /// Nothing more is to be posted on an unruly stream's QP. If it is given up, nothing is awaited of it either.
+    pub fn close(&mut self, stream: usize, is_given_up: bool) {
+        self.update(stream, |stream, _, _| (stream.is_closing, stream.is_given_up) = (true, is_given_up));
+    }
+
     pub fn stream(&self, stream: usize) -> &Stream {
         &self.streams[stream]
     }
@@ -107,7 +128,7 @@ impl Scoreboard {
     /// Gives the message's `id`, which its work request must carry, and its receive too if it has its own.
     pub fn post(&mut self, stream: usize, message: Message, hosts: &Hosts) -> Result<u64, String> {
         self.condemned.extend(message.invalidates.map(|key| (1 - stream % 2, key)));
-        let target = message.target;
+        let target = message.target.filter(|_| !self.streams[stream].is_unruly());
         self.update(stream, |stream, opposite, shared| {
             let id = stream.post(message, &mut shared.words);
             if stream.takes_qp_down() && opposite.delivery == Delivery::Lossless {
@@ -132,12 +153,16 @@ impl Scoreboard {
         let is_send = completion.kind == CompletionKind::SendQueue;
         let stream = self.by_qp[&(side, completion.qpn)] ^ usize::from(!is_send);
         self.update(stream, |stream, opposite, Shared { pattern, words, inboxes }| {
-            if is_send {
+            if is_send && stream.is_unruly() {
+                return stream.complete_unruly_send(completion);
+            } else if is_send {
                 stream.complete_send(completion, opposite, hosts, pattern, words)?;
             } else {
                 let inbox = stream.inbox.map(|inbox| &mut inboxes[inbox]);
-                stream.complete_receive(completion, opposite, inbox.as_deref(), hosts, pattern)?;
-                let released = inbox.map_or(Ok(()), |inbox| inbox.release(completion.id, hosts));
+                if !stream.is_unruly() {
+                    stream.complete_receive(completion, opposite, inbox.as_deref(), hosts, pattern)?;
+                }
+                let released = inbox.map_or(Ok(()), |inbox| inbox.release(completion.id, stream.is_unruly(), hosts));
                 released.map_err(|cause| format!("on {}, {cause}", opposite.qp_name()))?;
             }
             stream.retire(hosts, pattern)

@@ -2,6 +2,7 @@
 
 mod lifecycle;
 mod receive;
+mod unruly;
 
 use super::{Contents, Doom, Hosts, Load, Message, Pattern, Word};
 use roce_layout::{Event, Status, WorkOpcode};
@@ -17,6 +18,8 @@ pub(crate) enum Delivery {
     Lossless,
     /// It has left.
     Lossy,
+    /// Nothing is known, since the peer or the host breaks the rules.
+    Unruly,
 }
 
 struct Entry {
@@ -54,6 +57,8 @@ pub(crate) struct Stream {
     pub awaited_event: Option<Event>,
     /// Its QP is being destroyed, so any work may be flushed.
     pub is_closing: bool,
+    /// Its completions may be lost.
+    pub(super) is_given_up: bool,
     /// Its QP has raised the event of a refusal.
     has_refused: bool,
     /// Its QP has raised LAST_WQE_REACHED.
@@ -81,6 +86,7 @@ impl Stream {
             load: Load::default(),
             awaited_event: None,
             is_closing: false,
+            is_given_up: false,
             has_refused: false,
             left_srq: false,
             may_establish: false,
@@ -92,7 +98,7 @@ impl Stream {
         match self.delivery {
             Delivery::Reliable => self.entries.len() as u64,
             Delivery::Lossless => self.load.messages.max(self.receives.len() as u64),
-            Delivery::Lossy => self.load.messages,
+            Delivery::Lossy | Delivery::Unruly => self.load.messages,
         }
     }
 
@@ -117,8 +123,11 @@ impl Stream {
         self.doom.is_some_and(|(_, doom)| self.delivery == Delivery::Reliable || doom.status == Status::Success)
     }
 
-    pub(super) fn post(&mut self, message: Message, words: &mut [Word]) -> u64 {
+    pub(super) fn post(&mut self, mut message: Message, words: &mut [Word]) -> u64 {
         let id = self.first_id + self.entries.len() as u64;
+        if self.delivery == Delivery::Unruly {
+            (message.atomic, message.doom, message.target, message.has_receive) = Default::default();
+        }
         let posted = message.atomic.map_or(0, |atomic| words[atomic.word].post());
         self.doom = self.doom.or(message.doom.filter(|doom| doom.is_fatal).map(|doom| (id, doom)));
         if message.doom.is_some_and(|doom| doom.is_late) && self.delivery == Delivery::Lossless {
@@ -155,6 +164,9 @@ impl Stream {
 
     /// A receive whose message failed stays posted for good, unless it is its own QP's and that has failed too.
     pub(super) fn is_busy(&self, opposite: &Self) -> bool {
+        if self.delivery == Delivery::Unruly {
+            return !self.is_given_up && self.awaits_signal();
+        }
         let owed = |&id: &u64| match self.delivery {
             Delivery::Reliable => {
                 let entry = self.entry(id);

@@ -10,7 +10,7 @@ use crate::link::Endpoint;
 use crate::scenario::{QpGroup, Scenario, Service, Traffic};
 use crate::scoreboard::{Delivery, Hosts, Pattern, Scoreboard};
 use rand::RngExt;
-use roce_layout::{Encapsulation, Gid, GidTable, Settings};
+use roce_layout::{Encapsulation, Gid, GidTable, QpState, Settings};
 use roce_nic::driver::{Cq, DriverError, QpAttributes, Srq};
 use roce_wire::{Psn, Route};
 
@@ -76,14 +76,15 @@ impl<'a> Workload<'a> {
         let pd = (self.groups.len() as u16).wrapping_mul(0x9e35) << 1 | 1;
         let queues_per_cq = (2 * group.count).div_ceil(group.completion_queues);
         let cq_slots = (queues_per_cq * group.ring_slots + group.srq_slots.unwrap_or(0)).next_power_of_two();
-        let cq_slots = u32::try_from(cq_slots).unwrap_or(u32::MAX);
+        let (first_cq, mark, unruly) = (self.cqs.len(), self.scoreboard.mark(), group.unruly.as_ref());
+        let cq_slots = u32::try_from(unruly.and_then(|unruly| unruly.cq_slots).unwrap_or(cq_slots)).unwrap_or(u32::MAX);
         let mut cqs: [Vec<Cq>; 2] = Default::default();
         let (mut sources, mut words, mut srqs, mut inboxes) = (Vec::new(), Vec::new(), [None; 2], [None; 2]);
         for side in 0..2 {
             cqs[side] =
                 (0..group.completion_queues).map(|_| hosts[side].create_cq(cq_slots)).collect::<Result<_, _>>()?;
             for &cq in &cqs[side] {
-                let queue = Watched { side, cq, interrupts: group.interrupts, is_woken: false };
+                let queue = Watched { side, cq, interrupts: group.interrupts, is_woken: false, neglected_until: 0 };
                 queue.arm(hosts);
                 self.cqs.push(queue);
             }
@@ -97,6 +98,7 @@ impl<'a> Workload<'a> {
         }
 
         let delivery = match group.service {
+            _ if unruly.is_some() => Delivery::Unruly,
             Service::Rc => Delivery::Reliable,
             _ if self.scenario.may_drop(group) => Delivery::Lossy,
             _ => Delivery::Lossless,
@@ -125,7 +127,10 @@ impl<'a> Workload<'a> {
             }
             self.scoreboard.connect(qpns, delivery, inboxes);
         }
-        self.groups.push(Group { config: group, first_stream, last_completion: 0 });
+        if unruly.is_some() {
+            self.scoreboard.forget_since(mark);
+        }
+        self.groups.push(Group { config: group, first_stream, cqs: first_cq..self.cqs.len(), last_completion: 0 });
         Ok(())
     }
 
@@ -184,6 +189,7 @@ impl<'a> Workload<'a> {
             let (ours, theirs) = (*hosts[side].settings(), *hosts[peer].settings());
             let mut attributes = QpAttributes {
                 qpn: qpns[side],
+                state: group.unruly.as_ref().filter(|_| side == 0).map_or(QpState::Rts, |unruly| unruly.state.into()),
                 send_psn: psns[side],
                 udp_source: rng.random_range(0xc000..=0xffff),
                 srq: srqs[side],
@@ -211,7 +217,8 @@ impl<'a> Workload<'a> {
                 udp_source: attributes.udp_source,
                 ..theirs.gids.0[gid_index].route_from()
             };
-            self.endpoints[side].push(Endpoint { route, qpn: qpns[side], service: group.service, qkey: common.qkey });
+            let (qpn, service) = (qpns[side], group.service);
+            self.endpoints[side].push(Endpoint { route, qpn, service, qkey: common.qkey, group: self.groups.len() });
         }
         Ok(common)
     }

@@ -184,7 +184,7 @@ impl<'a> Generator<'a> {
 
         let other = target.unwrap_or(source);
         let (local, remote) = if fetches { (other, source) } else { (source, other) };
-        let request = WorkRequest {
+        let mut request = WorkRequest {
             opcode: opcode as u8,
             solicited: rng.random(),
             length,
@@ -195,6 +195,10 @@ impl<'a> Generator<'a> {
             immediate: rng.random(),
             ..WorkRequest::default()
         };
+        // An empty message uses no key and no address.
+        if length == 0 && rng.random() {
+            (request.lkey, request.local_va, request.rkey, request.remote_va) = rng.random();
+        }
         let spare = slot.map_or(0, |slot| (slot.va + u64::from(slot.length) - other.va) as u32 - length);
         let room = length + if rng.random() { rng.random_range(0..=spare) } else { 0 };
         let receive = WorkRequest { length: room, local_va: other.va, lkey: other.region.key, ..Default::default() };

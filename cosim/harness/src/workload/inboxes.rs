@@ -1,6 +1,7 @@
 //! Keeps the inboxes stocked: every receive that completes is replaced.
 
 use super::Workload;
+use super::meddling::garble;
 use crate::scenario::QpGroup;
 use crate::scoreboard::{Buffer, Hosts, Inbox, Order};
 use rand::RngExt;
@@ -9,10 +10,10 @@ use roce_nic::driver::{Access, DriverError, Srq, Work};
 use std::cmp::Reverse;
 
 /// What posts to one inbox.
-pub(super) struct Supply {
+pub(super) struct Supply<'a> {
+    group: &'a QpGroup,
     side: usize,
     queue: Queue,
-    max_sge: u8,
     /// Receives that wait for room in the ring.
     owed: u64,
 }
@@ -23,11 +24,11 @@ pub(super) enum Queue {
     Shared(Srq),
 }
 
-impl Workload<'_> {
+impl<'a> Workload<'a> {
     /// Gives the number of a new, full inbox.
     pub(super) fn add_inbox(
         &mut self,
-        group: &QpGroup,
+        group: &'a QpGroup,
         side: usize,
         queue: Queue,
         pd: u16,
@@ -39,7 +40,7 @@ impl Workload<'_> {
         let region = Buffer::whole(side, hosts[side].register_region(attributes)?);
         let (is_shared, may_be_dirty) = (group.srq_slots.is_some(), self.scenario.may_abandon(group));
         let inbox = self.scoreboard.add_inbox(Inbox::new(region, slots, bytes as u32, is_shared, may_be_dirty), hosts);
-        self.supplies.push(Supply { side, queue, max_sge: group.max_sge(), owed: 0 });
+        self.supplies.push(Supply { group, side, queue, owed: 0 });
         self.refill(inbox, slots, hosts)?;
         Ok(inbox)
     }
@@ -47,7 +48,7 @@ impl Workload<'_> {
     /// Plans to replace a receive of `stream`, unless its QP would only flush that too.
     pub(super) fn plan_refill(&mut self, now: u64, stream: usize, status: Status) {
         let Some(inbox) = self.scoreboard.stream(stream).inbox else { return };
-        let group = self.groups[self.generators[stream].index].config;
+        let group = self.group_of(stream).config;
         if status != Status::WrFlushErr || group.srq_slots.is_some() {
             self.refills.push(Reverse((now + group.refill_delay.draw(&mut self.rng) * self.stretch, inbox)));
         }
@@ -55,9 +56,12 @@ impl Workload<'_> {
 
     pub(super) fn refill(&mut self, inbox: usize, count: u64, hosts: &mut Hosts) -> Result<(), DriverError> {
         let supply = &mut self.supplies[inbox];
+        if matches!(supply.queue, Queue::Own { qpn } if self.scoreboard.is_closing(supply.side, qpn)) {
+            return Ok(());
+        }
         supply.owed += count;
         self.receives.clear();
-        let (most, rng) = (supply.max_sge, &mut self.rng);
+        let (most, rng) = (supply.group.max_sge(), &mut self.rng);
         let mut order = |bytes| {
             if most > 0 { Order::draw(bytes, rng.random_range(0..=most.into()), true, rng) } else { Order::default() }
         };
@@ -69,6 +73,7 @@ impl Workload<'_> {
             self.receives.push(order.list(local_va, lkey).map_or(Ok(work.into()), |list| work.with_list(&list))?);
             supply.owed -= 1;
         }
+        self.receives.iter_mut().for_each(|receive| garble(&mut receive.work.request, supply.group, &mut self.rng));
         match supply.queue {
             Queue::Own { qpn } => hosts[supply.side].post_receive(qpn, &self.receives),
             Queue::Shared(srq) => hosts[supply.side].post_shared_receive(srq, &self.receives),

@@ -13,6 +13,7 @@ pub(super) struct Watched {
     pub cq: Cq,
     pub interrupts: Option<Interrupts>,
     pub is_woken: bool,
+    pub neglected_until: u64,
 }
 
 impl Watched {
@@ -25,7 +26,7 @@ impl Watched {
     pub fn is_due(&self, now: u64) -> bool {
         let polls_unsolicited =
             self.interrupts == Some(Interrupts::Solicited) && now.is_multiple_of(UNSOLICITED_POLL_CYCLES);
-        self.interrupts.is_none() || self.is_woken || polls_unsolicited
+        now >= self.neglected_until && (self.interrupts.is_none() || self.is_woken || polls_unsolicited)
     }
 }
 

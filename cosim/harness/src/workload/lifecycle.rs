@@ -1,7 +1,7 @@
 //! Drains send queues and re-creates connections in mid-traffic, and takes the events that follow.
 
 use super::Workload;
-use crate::scenario::SIDE_NAMES;
+use crate::scenario::{Meddling, SIDE_NAMES};
 use crate::scoreboard::Hosts;
 use rand::RngExt;
 use roce_layout::{Event, QpState};
@@ -13,14 +13,25 @@ use std::error::Error;
 /// The longest time from a batch to the step that follows it.
 const LONGEST_DELAY: u64 = 500;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    Drain,
+    Recreate,
+    Meddle(Meddling),
+    Resume,
+}
+
 impl Workload<'_> {
+    pub(super) fn plan(&mut self, now: u64, stream: usize, step: Step) {
+        self.steps.push(Reverse((now + self.rng.random_range(0..=LONGEST_DELAY) * self.stretch, stream, step)));
+    }
+
     /// Decides what follows the batch that `stream` has just posted.
     pub(super) fn plan_step(&mut self, now: u64, stream: usize) {
-        let group = self.groups[self.generators[stream].index].config;
-        for (chance, is_reset) in [(group.drain, false), (group.recreate, true)] {
+        let group = self.group_of(stream).config;
+        for (chance, step) in [(group.drain, Step::Drain), (group.recreate, Step::Recreate)] {
             if chance > 0.0 && self.rng.random_bool(chance) {
-                let due = now + self.rng.random_range(0..=LONGEST_DELAY) * self.stretch;
-                self.steps.push(Reverse((due, stream, is_reset)));
+                self.plan(now, stream, step);
             }
         }
     }
@@ -34,20 +45,30 @@ impl Workload<'_> {
                 let stream = self.scoreboard.event(side, qpn, event)?;
                 self.last_progress = now;
                 match event {
+                    Event::SendCqErr | Event::ReceiveCqErr => self.give_up(stream, hosts)?,
+                    _ if self.scoreboard.stream(stream).is_unruly() => {}
                     Event::SqDrained => hosts[side].modify_qp(qpn, QpState::Rts)?,
                     Event::ResetDone if !self.awaits_event(stream) => self.recreate(now, stream, hosts)?,
                     _ => {}
                 }
             }
         }
-        while let Some(&Reverse((due, stream, is_reset))) = self.steps.peek()
+        while let Some(&Reverse((due, stream, step))) = self.steps.peek()
             && due <= now
         {
             self.steps.pop();
-            let (streams, state, event) = match is_reset {
-                _ if self.awaits_event(stream) => continue,
-                true => (&[stream, stream ^ 1][..], QpState::Reset, Event::ResetDone),
-                false => (&[stream][..], QpState::Sqd, Event::SqDrained),
+            let (streams, state, event) = match step {
+                _ if self.awaits_event(stream) || self.scoreboard.stream(stream).is_closing => continue,
+                Step::Meddle(step) => {
+                    self.meddle(now, stream, step, hosts)?;
+                    continue;
+                }
+                Step::Resume => {
+                    hosts[stream % 2].modify_qp(self.scoreboard.stream(stream).qpn, QpState::Rts)?;
+                    continue;
+                }
+                Step::Recreate => (&[stream, stream ^ 1][..], QpState::Reset, Event::ResetDone),
+                Step::Drain => (&[stream][..], QpState::Sqd, Event::SqDrained),
             };
             for &stream in streams {
                 hosts[stream % 2].modify_qp(self.scoreboard.stream(stream).qpn, state)?;

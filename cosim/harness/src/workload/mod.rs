@@ -5,6 +5,7 @@ mod generator;
 mod inboxes;
 mod interrupts;
 mod lifecycle;
+mod meddling;
 mod regions;
 
 pub(crate) use connect::size_host;
@@ -23,6 +24,7 @@ use std::error::Error;
 struct Group<'a> {
     config: &'a QpGroup,
     first_stream: usize,
+    cqs: std::ops::Range<usize>,
     last_completion: u64,
 }
 
@@ -60,8 +62,8 @@ pub(crate) struct Workload<'a> {
     cqs: Vec<interrupts::Watched>,
     /// By stream, what its QP was created with.
     attributes: Vec<QpAttributes>,
-    /// The time and stream of each step to ask for, and whether it is to RESET rather than SQD.
-    steps: BinaryHeap<Reverse<(u64, usize, bool)>>,
+    /// The time and stream of each step to take.
+    steps: BinaryHeap<Reverse<(u64, usize, lifecycle::Step)>>,
     generators: Vec<Generator<'a>>,
     paces: Vec<Pace>,
     /// The time and stream of each batch to post.
@@ -69,7 +71,7 @@ pub(crate) struct Workload<'a> {
     /// By time, stream and id.
     late_receives: BTreeMap<(u64, usize, u64), WideWork>,
     /// By inbox.
-    supplies: Vec<inboxes::Supply>,
+    supplies: Vec<inboxes::Supply<'a>>,
     /// The time and inbox of each receive to replace.
     refills: BinaryHeap<Reverse<(u64, usize)>>,
     /// Regions to deregister, each with the byte whose arrival is the signal.
@@ -103,6 +105,10 @@ impl<'a> Workload<'a> {
         }
     }
 
+    fn group_of(&self, stream: usize) -> &Group<'a> {
+        &self.groups[self.generators[stream].index]
+    }
+
     pub fn start(&mut self) {
         self.paces = vec![Pace::default(); self.generators.len()];
         (0..self.generators.len()).for_each(|stream| self.schedule(0, stream));
@@ -125,7 +131,7 @@ impl<'a> Workload<'a> {
                 if completion.kind != CompletionKind::SendQueue {
                     self.plan_refill(now, stream, completion.status);
                 }
-                self.schedule(now, self.groups[self.generators[stream].index].speaker(stream));
+                self.schedule(now, self.group_of(stream).speaker(stream));
             }
             if std::mem::take(&mut self.cqs[index].is_woken) {
                 self.cqs[index].arm(hosts);
@@ -155,6 +161,7 @@ impl<'a> Workload<'a> {
             if !self.scoreboard.stream(stream).is_closing {
                 self.post_batch(now, stream, hosts, link).map_err(|error| error.to_string())?;
                 self.plan_step(now, stream);
+                self.plan_meddling(now, stream);
             }
             self.last_progress = now;
             self.paces[stream] = Pace { is_scheduled: false, batch: 0, ..self.paces[stream] };
@@ -213,6 +220,7 @@ impl<'a> Workload<'a> {
             let has_receive = message.has_receive;
             let id = self.scoreboard.post(stream, message, hosts)?;
             (request.work.id, receive.work.id) = (id, id);
+            meddling::garble(&mut request.work.request, self.groups[generator.index].config, &mut self.rng);
             self.sends.push(request);
             if has_receive && self.scoreboard.stream(stream).inbox.is_none() {
                 pace.last_receive =
@@ -241,7 +249,7 @@ impl<'a> Workload<'a> {
         self.scoreboard.finish_events()?;
         for (stream, generator) in self.generators.iter().enumerate() {
             let state = self.scoreboard.stream(stream);
-            if generator.traffic().is_some() && !state.has_failed() {
+            if generator.traffic().is_some() && !state.has_failed() && !state.is_unruly() {
                 return Err(format!("{} never posted all its work", state.qp_name()));
             }
         }

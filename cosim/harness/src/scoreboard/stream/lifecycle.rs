@@ -1,6 +1,6 @@
 //! The asynchronous events of the QP that sends a stream, and that QP's end.
 
-use super::Stream;
+use super::{Delivery, Stream};
 use crate::scenario::SIDE_NAMES;
 use crate::scoreboard::{Hosts, Pattern};
 use roce_layout::{Event, Status};
@@ -20,6 +20,7 @@ impl Stream {
     ) -> Result<(), String> {
         let is_first = |seen: &mut bool| !std::mem::replace(seen, true);
         let has_cause = match event {
+            _ if self.delivery == Delivery::Unruly => true,
             _ if opposite.bare_refusal().is_some_and(|(due, _)| due == event) => is_first(&mut self.has_refused),
             Event::LastWqeReached => {
                 uses_srq && (self.takes_qp_down() || opposite.takes_qp_down()) && is_first(&mut self.left_srq)
