@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 pub const DEFAULT_OUT: &str = "roce-cosim-out";
 pub const DEFAULT_STALL_SECONDS: u64 = 30;
-const MOST_SEEDS: u64 = 1_000_000;
+pub const MOST_SEEDS: u64 = 1_000_000;
 pub const MOST_JOBS: u64 = 512;
 const WORKLOADS: [&str; 7] = ["incast", "permutation", "all-to-all", "all-reduce", "random", "nvme", "multicast"];
 
@@ -38,6 +38,8 @@ pub enum Command {
     Fuzz(crate::fuzz::Fuzz),
     /// Simulate a cluster, and sweep its settings
     Fabric(Fabric),
+    /// Put faults into the RTL, and measure how many the regression finds
+    Mutate(crate::mutate::Mutate),
     /// Print the names of the built-in scenarios
     List {
         #[arg(long, value_enum, ignore_case = true, default_value_t = Suite::Full)]

@@ -7,6 +7,7 @@ mod console;
 mod fabric;
 mod fuzz;
 mod job;
+mod mutate;
 mod pool;
 mod recordings;
 mod replay;
@@ -40,6 +41,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Replay(arguments) => replay::run(&arguments)?,
         Command::Fabric(arguments) => fabric::run(&arguments)?,
         Command::Fuzz(arguments) => fuzz::run(&arguments)?,
+        Command::Mutate(arguments) => return mutate::run(&arguments, json),
         Command::List { suite } => return list(suite, json).map(|()| ExitCode::SUCCESS),
         Command::Worker => return worker::serve().map(|()| ExitCode::SUCCESS),
     };
