@@ -50,13 +50,17 @@ transport/shared_receives.sv
 transport/upkeep_step.sv
 transport/work_check.sv
 transport/work_step.sv
+scheduler/fetch_budget.sv
 scheduler/scheduler.sv
 scheduler/spill_queues.sv
 scheduler/timers.sv
+flow_control/buffer_shares.sv
 flow_control/pace_step.sv
 flow_control/pause_sender.sv
 flow_control/pause_timers.sv
+flow_control/priority_arbiter.sv
 flow_control/rate_step.sv
+flow_control/storm_watchdog.sv
 mac/frame_builder.sv
 mac/frame_fifo.sv
 mac/gather_walk.sv

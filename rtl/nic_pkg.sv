@@ -196,6 +196,7 @@ package nic_pkg;
     ring_t       ring;
     index_t      index;
     logic [4:0]  count;
+    logic [2:0]  shift;  // each is expected to send up to 1 KiB << this
   } fetch_job_t;
 
   typedef struct packed {
@@ -248,6 +249,7 @@ package nic_pkg;
     logic [2:0]   gid_index;  // our own
     logic [15:0]  udp_source;
     logic [7:0]   traffic_class;
+    logic [2:0]   prio;
     logic [15:0]  pkey;
     logic [23:0]  qpn;
   } route_t;
@@ -335,6 +337,7 @@ package nic_pkg;
   // Where the commit stage may put work. Each leaves slack for what is already on its way.
   typedef struct packed {
     logic [7:0] tx;
+    logic       cnp;
     logic       fetch;
     logic       retire;
     logic       placement;

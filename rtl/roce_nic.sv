@@ -130,7 +130,7 @@ module roce_nic
   logic [Sources-1:0] op_valid, op_ready;
   logic [7:0] paused;
   srq_write_t srq_write;
-  logic tables_changed, invalidated, forget;
+  logic tick_ends, tables_changed, invalidated, forget;
 
   assign forget = tables_changed || invalidated;
 
@@ -176,9 +176,8 @@ module roce_nic
   logic [DATA_WIDTH-1:0] parsed_data;
   logic [Lanes-1:0] parsed_keep;
   logic [7:0][15:0] pause_quanta;
-  logic [20:0] held_bytes[8];
-  logic [7:0] pause_enable;
-  logic parsed_valid, parsed_last, frame_done, accepted, stored, released;
+  logic [7:0] pause_enable, pausing;
+  logic parsed_valid, parsed_last, frame_done, accepted, stored, released, sent_storm, received_storm;
   logic stored_valid, packet_valid, packet_ready, more_copies, buffer_read, finished, attach, attached, seeks;
 
   header_parser #(.DataWidth(DATA_WIDTH)) u_parser (
@@ -193,12 +192,14 @@ module roce_nic
 
   pause_timers u_pause_timers (
     .clk_i, .rst_ni, .settings_i(settings), .pause_i(frame_done && frame.verdict == FRAME_VERDICT_PAUSE),
-    .enable_i(pause_enable), .quanta_i(pause_quanta), .paused_o(paused)
+    .enable_i(pause_enable), .quanta_i(pause_quanta), .paused_o(paused), .tick_ends_i(tick_ends),
+    .storm_o(received_storm)
   );
 
   rx_buffer #(.DataWidth(DATA_WIDTH), .Bytes(RX_BUFFER_BYTES)) u_rx_buffer (
     .clk_i, .rst_ni, .valid_i(parsed_valid), .data_i(parsed_data), .last_i(parsed_last), .accept_i(accepted),
-    .frame_i(frame), .stored_o(stored), .released_o(released), .held_bytes_o(held_bytes),
+    .frame_i(frame), .stored_o(stored), .released_o(released), .settings_i(settings), .tick_ends_i(tick_ends),
+    .pausing_o(pausing), .storm_o(sent_storm),
     .packet_valid_o(stored_valid), .packet_ready_i(packet_ready), .packet_stays_i(more_copies),
     .packet_o(stored_packet), .read_i(buffer_read), .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]),
     .finish_i(finished), .finish_id_i(finished_id)
@@ -242,13 +243,14 @@ module roce_nic
   logic [$clog2(RetireJobs):0] retire_jobs;
   logic [20:0] tx_bytes[8];
   logic [7:0] tx_room, tx_open, segments_queued[8], segments_passed[8];
-  logic [2:0] work_prio;
+  logic [7:0] data_waiting, budget_open;
+  logic [2:0] work_prio, work_shift, turn_prio;
   logic work_valid, work_ready, admitted_valid, admitted_ready, looked_up, committing, scheduler_hold, timers_hold;
-  logic placement_room, places, fetches, retires, sends, wakes, sleeps;
+  logic placement_room, places, fetches, retires, sends, wakes, sleeps, data_turn, contended;
 
   assign room = '{
-    tx: tx_room, fetch: int'(fetch_jobs) < FetchJobs - 2, retire: int'(retire_jobs) < RetireJobs - 2,
-    placement: placement_room
+    tx: tx_room, cnp: tx_room[settings.dscp_priority[settings.cnp_class[7:2]]], fetch: int'(fetch_jobs) < FetchJobs - 2,
+    retire: int'(retire_jobs) < RetireJobs - 2, placement: placement_room
   };
 
   op_arbiter #(.Others(Sources)) u_op_arbiter (
@@ -256,7 +258,7 @@ module roce_nic
     .packet_i(packet), .placement_jobs_i(placement_jobs), .placement_room_o(placement_room),
     .work_valid_i(work_valid), .work_ready_o(work_ready), .work_slot_i(work_slot), .work_i(work),
     .work_paused_i(paused[work_prio]), .tx_open_i(tx_open[work_prio]), .tx_bytes_i(tx_bytes[work_prio]),
-    .other_valid_i(op_valid), .other_ready_o(op_ready), .other_ops_i(ops),
+    .contended_i(contended), .other_valid_i(op_valid), .other_ready_o(op_ready), .other_ops_i(ops),
     .valid_o(admitted_valid), .ready_i(admitted_ready), .op_o(admitted_op), .committed_i(committing),
     .committed_op_i(op)
   );
@@ -284,7 +286,8 @@ module roce_nic
 
   scheduler #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_scheduler (
     .clk_i, .rst_ni, .settings_i(settings), .wake_i(wakes), .wakeup_i(wakeup), .hold_o(scheduler_hold),
-    .paused_i(paused), .room_i(room), .fetch_open_i(int'(fetch_jobs) < FetchJobs - 8),
+    .paused_i(paused), .room_i(room), .fetch_open_i(int'(fetch_jobs) < FetchJobs - 8 ? budget_open : '0),
+    .data_waiting_o(data_waiting), .data_turn_o(data_turn), .data_prio_o(turn_prio),
     .op_valid_o(op_valid[FromScheduler]), .op_ready_i(op_ready[FromScheduler]), .op_o(ops[FromScheduler]),
     .read_valid_o(rd_valid[READ_ID_READY_SPILL]), .read_ready_i(rd_ready[READ_ID_READY_SPILL]),
     .read_beat_i(rd_beat[READ_ID_READY_SPILL]), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -294,9 +297,18 @@ module roce_nic
     .write_strobes_o(wr_strobes[WRITE_ID_READY_SPILL]), .write_done_i(wr_done[WRITE_ID_READY_SPILL])
   );
 
+  fetch_budget u_fetch_budget (
+    .clk_i, .rst_ni, .waiting_i(data_waiting), .paused_i(paused), .tx_bytes_i(tx_bytes),
+    .segments_queued_i(segments_queued), .segments_passed_i(segments_passed),
+    .turn_given_i(data_turn), .given_prio_i(turn_prio), .committed_prio_i(op.detail[2:0]),
+    .turn_committed_i(committing && op.kind == OP_KIND_TURN && turn_of(op.detail[4:0]) == TURN_DATA),
+    .fetch_i(fetches), .job_i(fetch_job), .fetched_i(work_ready), .fetched_prio_i(work_prio),
+    .fetched_shift_i(work_shift), .contended_o(contended), .open_o(budget_open)
+  );
+
   timers #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_timers (
     .clk_i, .rst_ni, .settings_i(settings), .clock_o(clock), .sleep_i(sleeps), .sleeper_i(sleeper),
-    .hold_o(timers_hold),
+    .tick_ends_o(tick_ends), .hold_o(timers_hold),
     .op_valid_o(op_valid[FromTimers]), .op_ready_i(op_ready[FromTimers]), .op_o(ops[FromTimers]),
     .read_valid_o(rd_valid[READ_ID_TIMER_SPILL]), .read_ready_i(rd_ready[READ_ID_TIMER_SPILL]),
     .read_beat_i(rd_beat[READ_ID_TIMER_SPILL]), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -336,7 +348,7 @@ module roce_nic
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(fetches), .job_i(fetch_job), .jobs_o(fetch_jobs),
     .valid_o(work_valid), .ready_i(work_ready), .slot_o(work_slot), .prio_o(work_prio), .work_o(work),
     .era_i(era), .paused_i(paused), .list_frees_i(list_frees), .list_read_i(list_read), .list_i(list),
-    .list_number_i(list_number), .extent_o(extent),
+    .list_number_i(list_number), .extent_o(extent), .shift_o(work_shift),
     .read_valid_o({rd_valid[READ_ID_TX_REGION], rd_valid[READ_ID_WORK]}),
     .read_ready_i({rd_ready[READ_ID_TX_REGION], rd_ready[READ_ID_WORK]}),
     .read_beat_i({rd_beat[READ_ID_TX_REGION], rd_beat[READ_ID_WORK]}), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -399,14 +411,14 @@ module roce_nic
   logic [DATA_WIDTH-1:0] framed_data;
   logic [Lanes-1:0] framed_keep;
   logic [31:0] icrc;
-  logic framed_valid, framed_ready, framed_last, tx_fetch, tx_passed, tx_held, tx_sent, icrc_valid, pause_sent;
+  logic framed_valid, framed_ready, framed_last, tx_chosen, tx_fetch, tx_passed, tx_held, tx_sent, icrc_valid, pause_sent;
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
     .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .forget_i(forget), .push_i(sends), .segment_i(segment),
     .paused_i(paused), .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .segments_queued_o(segments_queued),
     .segments_passed_o(segments_passed), .valid_o(framed_valid), .ready_i(framed_ready),
     .data_o(framed_data), .keep_o(framed_keep), .last_o(framed_last), .fetch_o(tx_fetch), .fetch_trace_o(fetch_trace),
-    .passed_o(tx_passed), .held_o(tx_held), .icrc_valid_o(icrc_valid), .icrc_o(icrc),
+    .passed_o(tx_passed), .held_o(tx_held), .icrc_valid_o(icrc_valid), .icrc_o(icrc), .chosen_o(tx_chosen),
     .sent_o(tx_sent), .sent_headers_o(sent_headers), .list_read_o(list_read), .list_o(list),
     .list_number_o(list_number), .extent_i(extent), .list_free_o(list_frees[1]),
     .op_valid_o(op_valid[FromTransmit]), .op_ready_i(op_ready[FromTransmit]), .op_o(ops[FromTransmit]),
@@ -426,13 +438,14 @@ module roce_nic
     .side_keep_i(side_tx_tkeep_i), .side_last_i(side_tx_tlast_i), .oversize_o(side_tx_oversize),
     .roce_valid_i(framed_valid), .roce_ready_o(framed_ready), .roce_data_i(framed_data), .roce_keep_i(framed_keep),
     .roce_last_i(framed_last), .out_valid_o(merged_valid), .out_ready_i(merged_ready), .out_data_o(merged_data),
-    .out_keep_o(merged_keep), .out_last_o(merged_last), .out_is_side_o(merged_is_side)
+    .out_keep_o(merged_keep), .out_last_o(merged_last), .out_is_side_o(merged_is_side),
+    .paused_i(settings.global_pause && paused == '1)
   );
 
   assign tx_ends_side = tx_tvalid_o && tx_tlast_o && tx_is_side;
 
   pause_sender #(.DataWidth(DATA_WIDTH)) u_pause_sender (
-    .clk_i, .rst_ni, .settings_i(settings), .held_bytes_i(held_bytes), .sent_o(pause_sent),
+    .clk_i, .rst_ni, .settings_i(settings), .pausing_i(pausing), .sent_o(pause_sent),
     .in_valid_i(merged_valid), .in_ready_o(merged_ready), .in_data_i(merged_data), .in_keep_i(merged_keep),
     .in_last_i(merged_last), .out_valid_o(tx_tvalid_o), .out_ready_i(tx_tready_i), .out_data_o(tx_tdata_o),
     .out_keep_o(tx_tkeep_o), .out_last_o(tx_tlast_o), .in_is_side_i(merged_is_side), .out_is_side_o(tx_is_side)
@@ -449,6 +462,8 @@ module roce_nic
   assign port_events[PORT_EVENT_SIDE_RX_OVERSIZE] = side_rx_oversize;
   assign port_events[PORT_EVENT_SIDE_TX_FRAME]    = tx_ends_side && tx_tready_i;
   assign port_events[PORT_EVENT_SIDE_TX_OVERSIZE] = side_tx_oversize;
+  assign port_events[PORT_EVENT_TX_PAUSE_STORM]   = sent_storm;
+  assign port_events[PORT_EVENT_RX_PAUSE_STORM]   = received_storm;
 
   logic [31:0] rdma_count;
   logic [4:0] counter;
@@ -460,7 +475,7 @@ module roce_nic
     .completion_i(served_completion), .read_i(counter), .value_o(rdma_count)
   );
 
-  registers u_registers (
+  registers #(.RxBufferBytes(RX_BUFFER_BYTES)) u_registers (
     .clk_i, .rst_ni, .awvalid_i(s_axil_awvalid_i), .awready_o(s_axil_awready_o), .awaddr_i(s_axil_awaddr_i),
     .wvalid_i(s_axil_wvalid_i), .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .bvalid_o(s_axil_bvalid_o),
     .bready_i(s_axil_bready_i), .arvalid_i(s_axil_arvalid_i), .arready_o(s_axil_arready_o), .araddr_i(s_axil_araddr_i),
@@ -496,6 +511,7 @@ module roce_nic
     trace_events_o[TRACE_EVENT_TX_SIDE]   = tx_ends_side;
     trace_events_o[TRACE_EVENT_ATTACHED]  = attached;
     trace_events_o[TRACE_EVENT_SOUGHT]    = seeks;
+    trace_events_o[TRACE_EVENT_TX_CHOSEN] = tx_chosen;
   end
 
   assign trace_frame_o    = frame;

@@ -18,6 +18,7 @@ from systemrdl.rdltypes import is_user_enum
 ROOT = Path(__file__).resolve().parent.parent
 RECORD_MAPS = ["frame", "host", "context", "trace"]
 SOURCES = ["types", "frame", "host", "context", "registers", "trace"]
+PRIORITIES = 8
 NOTICE = "Generated from rtl/layout/*.rdl by scripts/generate_layout.py. Do not edit."
 
 
@@ -67,11 +68,36 @@ def enum_name(field: FieldNode) -> str | None:
     return encoding.type_name if encoding else None
 
 
-def words(register: RegNode) -> Iterator[tuple[int, int, int]]:
-    """The address, lowest bit and width of each 32-bit word of a register."""
-    width = value(register).width
-    for low in range(0, width, 32):
-        yield register.address_offset + low // 8, low, min(32, width - low)
+def count(register: RegNode) -> int:
+    """Its elements if it is an array, and otherwise zero."""
+    return (register.array_dimensions or [0])[0]
+
+
+def resets(register: RegNode) -> list[int]:
+    shift = value(register).get_property("reset_index_shift")
+    reset = value(register).get_property("reset")
+    return [reset if shift is None else index >> shift for index in range(count(register) or 1)]
+
+
+def words(register: RegNode) -> Iterator[tuple[int, str, int]]:
+    """The address, SystemVerilog selection and width of each 32-bit word of a register."""
+    address, width = register.raw_address_offset, value(register).width
+    if count(register):
+        yield from ((address + 4 * index, f"[{index}]", width) for index in range(count(register)))
+    else:
+        for low in range(0, width, 32):
+            yield address + low // 8, f"[{low}+:{min(32, width - low)}]", min(32, width - low)
+
+
+def sv_setting(register: RegNode) -> str:
+    elements = f"[{count(register) - 1}:0]" if count(register) else ""
+    return f"    logic {elements}[{value(register).width - 1}:0] {register.inst_name};"
+
+
+def sv_reset(register: RegNode) -> str:
+    values = [f"{value(register).width}'d{reset}" for reset in reversed(resets(register))]
+    lines = ",\n      ".join(", ".join(values[at : at + 16]) for at in range(0, len(values), 16))
+    return f"    {register.inst_name}: " + (f"{{{lines}}}" if count(register) else lines)
 
 
 def sv_type(field: FieldNode) -> str:
@@ -106,10 +132,10 @@ def systemverilog(layout: Layout) -> Iterator[str]:
             yield f"  localparam logic [11:0] Reg{camel(register.inst_name)} = 12'h{register.address_offset:03x};"
     settings = layout.settings()
     yield "\n  typedef struct packed {"
-    yield from (f"    logic [{value(r).width - 1}:0] {r.inst_name};" for r in settings)
+    yield from map(sv_setting, settings)
     yield "  } settings_t;\n\n  localparam settings_t SettingsAtReset = '{"
-    yield ",\n".join(f"    {r.inst_name}: {value(r).width}'d{value(r).get_property('reset')}" for r in settings)
-    parts = [(at, f"{r.inst_name}[{low}+:{width}]", width) for r in settings for at, low, width in words(r)]
+    yield ",\n".join(map(sv_reset, settings))
+    parts = [(at, r.inst_name + part, width) for r in settings for at, part, width in words(r)]
     yield "  };\n"
     yield "  function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);"
     yield "    settings_t settings = old;\n    case (address)"
@@ -148,13 +174,20 @@ def rust(layout: Layout) -> Iterator[str]:
     yield from (f"pub const {r.inst_name.upper()}: usize = {r.address_offset};" for r in layout.records["context"])
     yield "}\n\n/// Register addresses.\npub mod reg {"
     for r in layout.registers:
-        yield f"{rust_doc(desc(r))}pub const {r.inst_name.upper()}: u16 = {r.address_offset:#x};"
+        yield f"{rust_doc(desc(r))}pub const {r.inst_name.upper()}: u16 = {r.raw_address_offset:#x};"
     yield "}\n\nsettings! {"
     for r in layout.settings():
         field = value(r)
-        place = f"{r.address_offset:#x} + {field.width} reset {field.get_property('reset')}"
-        yield f"{rust_doc(desc(r))}    {r.inst_name}: {rust_type(field)} = {place},"
-    yield "}"
+        kind = f"[{rust_type(field)}; {count(r)}]" if count(r) else rust_type(field)
+        place = f"{r.raw_address_offset:#x} + {field.width} reset {resets(r)}"
+        yield f"{rust_doc(desc(r))}    {r.inst_name}: {kind} = {place},"
+    yield "}\n\nimpl Settings {"
+    yield "/// Each register's name, address and width in bits, but no table's. A priority's is like `weight_3`."
+    yield "pub const REGISTERS: &[(&str, u16, u32)] = &["
+    for r in layout.settings():
+        names = {0: [r.inst_name], PRIORITIES: [f"{r.inst_name}_{n}" for n in range(PRIORITIES)]}.get(count(r), [])
+        yield from (f'("{name}", {r.raw_address_offset + 4 * n:#x}, {value(r).width}),' for n, name in enumerate(names))
+    yield "];\n}"
 
 
 def markdown(layout: Layout) -> Iterator[str]:
@@ -162,8 +195,10 @@ def markdown(layout: Layout) -> Iterator[str]:
     yield "[The host interface](host-interface.md) says how these are used. Bits not listed are zero.\n"
     yield "## Registers\n\n| Address | Name | Bits | Access | Reset | Meaning |\n| --- | --- | --- | --- | --- | --- |"
     for r in layout.registers:
-        reset = value(r).get_property("reset")
-        cells = [f"{r.address_offset:#05x}", f"`{r.inst_name}`", value(r).width, access(r), reset, desc(r)]
+        shift = value(r).get_property("reset_index_shift")
+        reset = value(r).get_property("reset") if shift is None else f"index >> {shift}"
+        name = f"`{r.inst_name}[{count(r)}]`" if count(r) else f"`{r.inst_name}`"
+        cells = [f"{r.raw_address_offset:#05x}", name, value(r).width, access(r), reset, desc(r)]
         yield "| " + " | ".join("" if cell is None else str(cell) for cell in cells) + " |"
     titles = {"host": "Descriptors", "context": "QP context", "frame": "Parsed frame", "trace": "Trace port"}
     for group, title in titles.items():

@@ -19,6 +19,7 @@ module work_fetch
   input  logic                       ready_i,
   output slot_t                      slot_o,
   output logic [2:0]                 prio_o,
+  output logic [2:0]                 shift_o,
   output work_t                      work_o,
 
   input  list_use_t [1:0]            list_frees_i,
@@ -39,6 +40,7 @@ module work_fetch
   typedef struct packed {
     slot_t         slot;
     logic [2:0]    prio;
+    logic [2:0]    shift;
     logic          is_reply;
     logic          epoch;
     logic          era;
@@ -72,7 +74,7 @@ module work_fetch
   };
 
   always_comb begin
-    fetched = '{slot: job.slot, prio: job.prio, is_reply: job.is_reply, epoch: job.epoch, era: era,
+    fetched = '{slot: job.slot, prio: job.prio, shift: job.shift, is_reply: job.is_reply, epoch: job.epoch, era: era,
                 index: job.index + index_t'(step), bytes: buffer.sge.length, last: buffer.last,
                 unsound: buffer.unsound, request: request};
     // Inline data has a bus address for its buffer.
@@ -113,6 +115,7 @@ module work_fetch
   assign checked_ready = !checked.last || ready_i;
   assign slot_o        = checked.slot;
   assign prio_o        = checked.prio;
+  assign shift_o       = checked.shift;
   assign work_o = '{
     is_reply: checked.is_reply, index: checked.index, epoch: checked.epoch, era: checked.era, buffer: status,
     deferred: needs_list && !may_take, request: checked.request,

@@ -1,5 +1,5 @@
-// Pauses each lossless priority that holds too much of the receive buffer, renews that at half time,
-// and resumes it. Its frames go between the others, ahead of any that wait.
+// Sends the PFC or PAUSE frames that pause a priority, renew that in time, and resume it.
+// They go between the others, ahead of any that wait.
 // Latency: 1 cycle. Throughput: 1 beat per cycle.
 module pause_sender
   import layout_pkg::*, wire_pkg::*;
@@ -9,7 +9,7 @@ module pause_sender
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  settings_t              settings_i,
-  input  logic [20:0]            held_bytes_i[8],
+  input  logic [7:0]             pausing_i,
   output logic                   sent_o,
 
   input  logic                   in_valid_i,
@@ -42,17 +42,28 @@ module pause_sender
                                            128'b0};
     logic [Beats*DataWidth-1:0] swapped = '0;
     for (int i = 0; i < 8; i++) if (paused[i]) in_order[14-2*i+:2] = settings_i.pause_quanta;
+    if (settings_i.global_pause) in_order[19:0] = {16'h0001, in_order[15:14], 128'b0};
     for (int i = 0; i < UsedBytes; i++) swapped[8*i+:8] = in_order[UsedBytes-1-i];
     return swapped;
   endfunction
 
   beat_t beat, out;
   logic [24:0] elapsed_bits_q;
-  logic [7:0] wanted_q, told_q, named_q;
+  logic [7:0] told_q, named_q;
   logic [2:0] beat_q;
   logic in_frame_q, sending_q, due, room;
 
-  assign due        = wanted_q != told_q || (told_q != '0 && elapsed_bits_q >= {1'b0, settings_i.pause_quanta, 8'b0});
+  // Every frame renews all the pauses, so they share one clock.
+  always_comb begin
+    due = pausing_i != told_q;
+    if (told_q != '0) begin
+      for (int i = 0; i < 8; i++) begin
+        due |= told_q[i] && elapsed_bits_q[24:8] >= (settings_i.pause_refresh[i] == '0 ? 17'(settings_i.pause_quanta) :
+                                                     {1'b0, settings_i.pause_refresh[i], 1'b0});
+      end
+    end
+  end
+
   assign in_ready_o = room && (in_frame_q || !(due || sending_q));
   assign sent_o     = sending_q && room && beat.last;
 
@@ -73,11 +84,6 @@ module pause_sender
   assign {out_is_side_o, out_last_o, out_keep_o, out_data_o} = out;
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < 8; i++) begin
-      if (!settings_i.pfc_enable[i]) wanted_q[i] <= 1'b0;
-      else if (24'(held_bytes_i[i]) >= settings_i.xoff_bytes) wanted_q[i] <= 1'b1;
-      else if (24'(held_bytes_i[i]) <= settings_i.xon_bytes) wanted_q[i] <= 1'b0;
-    end
     if (in_valid_i && in_ready_o) in_frame_q <= !in_last_i;
     if (!elapsed_bits_q[24]) elapsed_bits_q <= elapsed_bits_q + 25'(settings_i.link_bits);
 
@@ -87,10 +93,10 @@ module pause_sender
     end else if (due && !in_frame_q) begin
       sending_q      <= 1'b1;
       beat_q         <= '0;
-      named_q        <= wanted_q | told_q;
-      told_q         <= wanted_q;
+      named_q        <= pausing_i | told_q;
+      told_q         <= pausing_i;
       elapsed_bits_q <= '0;
     end
-    if (!rst_ni) {wanted_q, told_q, in_frame_q, sending_q} <= '0;
+    if (!rst_ni) {told_q, in_frame_q, sending_q} <= '0;
   end
 endmodule

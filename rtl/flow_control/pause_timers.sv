@@ -1,4 +1,4 @@
-// Obeys pause frames on the lossless priorities. A new time replaces the running one.
+// Obeys pause frames on the lossless priorities, unless they are a storm. A new time replaces the running one.
 // Latency: 1 cycle.
 module pause_timers
   import layout_pkg::*;
@@ -6,25 +6,36 @@ module pause_timers
   input  logic             clk_i,
   input  logic             rst_ni,
   input  settings_t        settings_i,
+  input  logic             tick_ends_i,
   input  logic             pause_i,
   input  logic [7:0]       enable_i,
   input  logic [7:0][15:0] quanta_i,
-  output logic [7:0]       paused_o
+  output logic [7:0]       paused_o,
+  output logic             storm_o
 );
   logic [24:0] bits_left_q[8];
+  logic [7:0] lossless, running_q, ignored;
+
+  assign lossless = settings_i.global_pause && settings_i.pfc_enable != '0 ? '1 : settings_i.pfc_enable;
+  assign paused_o = running_q & ~ignored;
+
+  storm_watchdog u_watchdog (
+    .clk_i, .rst_ni, .limit_i(settings_i.obey_watchdog), .tick_ends_i, .paused_i(running_q), .tripped_o(ignored),
+    .trips_o(storm_o)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (pause_i || paused_o != '0) begin
+    if (pause_i || running_q != '0) begin
       for (int i = 0; i < 8; i++) begin
-        if (pause_i && enable_i[i] && settings_i.pfc_enable[i]) begin
+        if (pause_i && enable_i[i] && lossless[i]) begin
           bits_left_q[i] <= {quanta_i[i], 9'b0};
-          paused_o[i]    <= quanta_i[i] != '0;
-        end else if (paused_o[i]) begin
+          running_q[i]   <= quanta_i[i] != '0;
+        end else if (running_q[i]) begin
           bits_left_q[i] <= bits_left_q[i] - 25'(settings_i.link_bits);
-          paused_o[i]    <= bits_left_q[i] > 25'(settings_i.link_bits);
+          running_q[i]   <= bits_left_q[i] > 25'(settings_i.link_bits);
         end
       end
     end
-    if (!rst_ni) paused_o <= '0;
+    if (!rst_ni) running_q <= '0;
   end
 endmodule

@@ -144,16 +144,18 @@ package layout_pkg;
   } outcome_e;
   localparam int OutcomeCount = 20;
 
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     PORT_EVENT_RX_OVERFLOW = 0,
     PORT_EVENT_TX_PACKET = 1,
     PORT_EVENT_TX_PAUSE = 2,
     PORT_EVENT_SIDE_RX_OVERFLOW = 3,
     PORT_EVENT_SIDE_RX_OVERSIZE = 4,
     PORT_EVENT_SIDE_TX_FRAME = 5,
-    PORT_EVENT_SIDE_TX_OVERSIZE = 6
+    PORT_EVENT_SIDE_TX_OVERSIZE = 6,
+    PORT_EVENT_TX_PAUSE_STORM = 7,
+    PORT_EVENT_RX_PAUSE_STORM = 8
   } port_event_e;
-  localparam int PortEventCount = 7;
+  localparam int PortEventCount = 9;
 
   typedef enum logic [4:0] {
     RDMA_COUNTER_PORT_XMIT_DATA = 0,
@@ -195,9 +197,10 @@ package layout_pkg;
     TRACE_EVENT_CQ_RETIRED = 14,
     TRACE_EVENT_CQ_COMMAND = 15,
     TRACE_EVENT_ATTACHED = 16,
-    TRACE_EVENT_SOUGHT = 17
+    TRACE_EVENT_SOUGHT = 17,
+    TRACE_EVENT_TX_CHOSEN = 18
   } trace_event_e;
-  localparam int TraceEventCount = 18;
+  localparam int TraceEventCount = 19;
 
   typedef enum logic [3:0] {
     OP_KIND_PACKET = 0,
@@ -253,6 +256,7 @@ package layout_pkg;
   localparam int WriteIdCount = 7;
 
   typedef struct packed {
+    logic [2:0] pcp;
     logic [12:0] payload_length;
     logic [7:0] payload_offset;
     logic [63:0] compare;
@@ -386,6 +390,8 @@ package layout_pkg;
   localparam int PageBytes = 8;
 
   typedef struct packed {
+    logic [2:0] pcp;
+    logic sets_pcp;
     logic [1:0] rq_stride;
     logic [1:0] sq_stride;
     logic [7:0] ack_interval;
@@ -563,6 +569,7 @@ package layout_pkg;
   localparam int KeyTraceBytes = 8;
 
   typedef struct packed {
+    logic [2:0] chosen;
     logic [5:0] packet;
     logic [7:0] segment;
     logic [2:0] traffic_priority;
@@ -623,6 +630,17 @@ package layout_pkg;
     logic [9:0] initial_alpha;
     logic [9:0] alpha_gain;
     logic [15:0] alpha_period;
+    logic [0:0] trust_pcp;
+    logic [0:0] global_pause;
+    logic [19:0] send_watchdog;
+    logic [19:0] obey_watchdog;
+    logic [0:0] express_acks;
+    logic [7:0][7:0] weight;
+    logic [7:0][20:0] priority_xoff;
+    logic [7:0][20:0] priority_xon;
+    logic [7:0][20:0] headroom;
+    logic [7:0][14:0] pause_refresh;
+    logic [63:0][2:0] dscp_priority;
   } settings_t;
 
   localparam settings_t SettingsAtReset = '{
@@ -657,7 +675,21 @@ package layout_pkg;
     clamp_target: 1'd1,
     initial_alpha: 10'd1023,
     alpha_gain: 10'd4,
-    alpha_period: 16'd55
+    alpha_period: 16'd55,
+    trust_pcp: 1'd0,
+    global_pause: 1'd0,
+    send_watchdog: 20'd0,
+    obey_watchdog: 20'd0,
+    express_acks: 1'd0,
+    weight: {8'd16, 8'd16, 8'd16, 8'd16, 8'd16, 8'd16, 8'd16, 8'd16},
+    priority_xoff: {21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0},
+    priority_xon: {21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0},
+    headroom: {21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0, 21'd0},
+    pause_refresh: {15'd0, 15'd0, 15'd0, 15'd0, 15'd0, 15'd0, 15'd0, 15'd0},
+    dscp_priority: {3'd7, 3'd7, 3'd7, 3'd7, 3'd7, 3'd7, 3'd7, 3'd7, 3'd6, 3'd6, 3'd6, 3'd6, 3'd6, 3'd6, 3'd6, 3'd6,
+      3'd5, 3'd5, 3'd5, 3'd5, 3'd5, 3'd5, 3'd5, 3'd5, 3'd4, 3'd4, 3'd4, 3'd4, 3'd4, 3'd4, 3'd4, 3'd4,
+      3'd3, 3'd3, 3'd3, 3'd3, 3'd3, 3'd3, 3'd3, 3'd3, 3'd2, 3'd2, 3'd2, 3'd2, 3'd2, 3'd2, 3'd2, 3'd2,
+      3'd1, 3'd1, 3'd1, 3'd1, 3'd1, 3'd1, 3'd1, 3'd1, 3'd0, 3'd0, 3'd0, 3'd0, 3'd0, 3'd0, 3'd0, 3'd0}
   };
 
   function automatic settings_t write_setting(settings_t old, logic [11:0] address, logic [31:0] data);
@@ -703,6 +735,115 @@ package layout_pkg;
       12'h31c: settings.initial_alpha[0+:10] = data[9:0];
       12'h320: settings.alpha_gain[0+:10] = data[9:0];
       12'h324: settings.alpha_period[0+:16] = data[15:0];
+      12'h340: settings.trust_pcp[0+:1] = data[0:0];
+      12'h344: settings.global_pause[0+:1] = data[0:0];
+      12'h348: settings.send_watchdog[0+:20] = data[19:0];
+      12'h34c: settings.obey_watchdog[0+:20] = data[19:0];
+      12'h350: settings.express_acks[0+:1] = data[0:0];
+      12'h500: settings.weight[0] = data[7:0];
+      12'h504: settings.weight[1] = data[7:0];
+      12'h508: settings.weight[2] = data[7:0];
+      12'h50c: settings.weight[3] = data[7:0];
+      12'h510: settings.weight[4] = data[7:0];
+      12'h514: settings.weight[5] = data[7:0];
+      12'h518: settings.weight[6] = data[7:0];
+      12'h51c: settings.weight[7] = data[7:0];
+      12'h520: settings.priority_xoff[0] = data[20:0];
+      12'h524: settings.priority_xoff[1] = data[20:0];
+      12'h528: settings.priority_xoff[2] = data[20:0];
+      12'h52c: settings.priority_xoff[3] = data[20:0];
+      12'h530: settings.priority_xoff[4] = data[20:0];
+      12'h534: settings.priority_xoff[5] = data[20:0];
+      12'h538: settings.priority_xoff[6] = data[20:0];
+      12'h53c: settings.priority_xoff[7] = data[20:0];
+      12'h540: settings.priority_xon[0] = data[20:0];
+      12'h544: settings.priority_xon[1] = data[20:0];
+      12'h548: settings.priority_xon[2] = data[20:0];
+      12'h54c: settings.priority_xon[3] = data[20:0];
+      12'h550: settings.priority_xon[4] = data[20:0];
+      12'h554: settings.priority_xon[5] = data[20:0];
+      12'h558: settings.priority_xon[6] = data[20:0];
+      12'h55c: settings.priority_xon[7] = data[20:0];
+      12'h560: settings.headroom[0] = data[20:0];
+      12'h564: settings.headroom[1] = data[20:0];
+      12'h568: settings.headroom[2] = data[20:0];
+      12'h56c: settings.headroom[3] = data[20:0];
+      12'h570: settings.headroom[4] = data[20:0];
+      12'h574: settings.headroom[5] = data[20:0];
+      12'h578: settings.headroom[6] = data[20:0];
+      12'h57c: settings.headroom[7] = data[20:0];
+      12'h580: settings.pause_refresh[0] = data[14:0];
+      12'h584: settings.pause_refresh[1] = data[14:0];
+      12'h588: settings.pause_refresh[2] = data[14:0];
+      12'h58c: settings.pause_refresh[3] = data[14:0];
+      12'h590: settings.pause_refresh[4] = data[14:0];
+      12'h594: settings.pause_refresh[5] = data[14:0];
+      12'h598: settings.pause_refresh[6] = data[14:0];
+      12'h59c: settings.pause_refresh[7] = data[14:0];
+      12'h600: settings.dscp_priority[0] = data[2:0];
+      12'h604: settings.dscp_priority[1] = data[2:0];
+      12'h608: settings.dscp_priority[2] = data[2:0];
+      12'h60c: settings.dscp_priority[3] = data[2:0];
+      12'h610: settings.dscp_priority[4] = data[2:0];
+      12'h614: settings.dscp_priority[5] = data[2:0];
+      12'h618: settings.dscp_priority[6] = data[2:0];
+      12'h61c: settings.dscp_priority[7] = data[2:0];
+      12'h620: settings.dscp_priority[8] = data[2:0];
+      12'h624: settings.dscp_priority[9] = data[2:0];
+      12'h628: settings.dscp_priority[10] = data[2:0];
+      12'h62c: settings.dscp_priority[11] = data[2:0];
+      12'h630: settings.dscp_priority[12] = data[2:0];
+      12'h634: settings.dscp_priority[13] = data[2:0];
+      12'h638: settings.dscp_priority[14] = data[2:0];
+      12'h63c: settings.dscp_priority[15] = data[2:0];
+      12'h640: settings.dscp_priority[16] = data[2:0];
+      12'h644: settings.dscp_priority[17] = data[2:0];
+      12'h648: settings.dscp_priority[18] = data[2:0];
+      12'h64c: settings.dscp_priority[19] = data[2:0];
+      12'h650: settings.dscp_priority[20] = data[2:0];
+      12'h654: settings.dscp_priority[21] = data[2:0];
+      12'h658: settings.dscp_priority[22] = data[2:0];
+      12'h65c: settings.dscp_priority[23] = data[2:0];
+      12'h660: settings.dscp_priority[24] = data[2:0];
+      12'h664: settings.dscp_priority[25] = data[2:0];
+      12'h668: settings.dscp_priority[26] = data[2:0];
+      12'h66c: settings.dscp_priority[27] = data[2:0];
+      12'h670: settings.dscp_priority[28] = data[2:0];
+      12'h674: settings.dscp_priority[29] = data[2:0];
+      12'h678: settings.dscp_priority[30] = data[2:0];
+      12'h67c: settings.dscp_priority[31] = data[2:0];
+      12'h680: settings.dscp_priority[32] = data[2:0];
+      12'h684: settings.dscp_priority[33] = data[2:0];
+      12'h688: settings.dscp_priority[34] = data[2:0];
+      12'h68c: settings.dscp_priority[35] = data[2:0];
+      12'h690: settings.dscp_priority[36] = data[2:0];
+      12'h694: settings.dscp_priority[37] = data[2:0];
+      12'h698: settings.dscp_priority[38] = data[2:0];
+      12'h69c: settings.dscp_priority[39] = data[2:0];
+      12'h6a0: settings.dscp_priority[40] = data[2:0];
+      12'h6a4: settings.dscp_priority[41] = data[2:0];
+      12'h6a8: settings.dscp_priority[42] = data[2:0];
+      12'h6ac: settings.dscp_priority[43] = data[2:0];
+      12'h6b0: settings.dscp_priority[44] = data[2:0];
+      12'h6b4: settings.dscp_priority[45] = data[2:0];
+      12'h6b8: settings.dscp_priority[46] = data[2:0];
+      12'h6bc: settings.dscp_priority[47] = data[2:0];
+      12'h6c0: settings.dscp_priority[48] = data[2:0];
+      12'h6c4: settings.dscp_priority[49] = data[2:0];
+      12'h6c8: settings.dscp_priority[50] = data[2:0];
+      12'h6cc: settings.dscp_priority[51] = data[2:0];
+      12'h6d0: settings.dscp_priority[52] = data[2:0];
+      12'h6d4: settings.dscp_priority[53] = data[2:0];
+      12'h6d8: settings.dscp_priority[54] = data[2:0];
+      12'h6dc: settings.dscp_priority[55] = data[2:0];
+      12'h6e0: settings.dscp_priority[56] = data[2:0];
+      12'h6e4: settings.dscp_priority[57] = data[2:0];
+      12'h6e8: settings.dscp_priority[58] = data[2:0];
+      12'h6ec: settings.dscp_priority[59] = data[2:0];
+      12'h6f0: settings.dscp_priority[60] = data[2:0];
+      12'h6f4: settings.dscp_priority[61] = data[2:0];
+      12'h6f8: settings.dscp_priority[62] = data[2:0];
+      12'h6fc: settings.dscp_priority[63] = data[2:0];
       default: ;
     endcase
     return settings;
@@ -750,6 +891,115 @@ package layout_pkg;
       12'h31c: return 32'(settings.initial_alpha[0+:10]);
       12'h320: return 32'(settings.alpha_gain[0+:10]);
       12'h324: return 32'(settings.alpha_period[0+:16]);
+      12'h340: return 32'(settings.trust_pcp[0+:1]);
+      12'h344: return 32'(settings.global_pause[0+:1]);
+      12'h348: return 32'(settings.send_watchdog[0+:20]);
+      12'h34c: return 32'(settings.obey_watchdog[0+:20]);
+      12'h350: return 32'(settings.express_acks[0+:1]);
+      12'h500: return 32'(settings.weight[0]);
+      12'h504: return 32'(settings.weight[1]);
+      12'h508: return 32'(settings.weight[2]);
+      12'h50c: return 32'(settings.weight[3]);
+      12'h510: return 32'(settings.weight[4]);
+      12'h514: return 32'(settings.weight[5]);
+      12'h518: return 32'(settings.weight[6]);
+      12'h51c: return 32'(settings.weight[7]);
+      12'h520: return 32'(settings.priority_xoff[0]);
+      12'h524: return 32'(settings.priority_xoff[1]);
+      12'h528: return 32'(settings.priority_xoff[2]);
+      12'h52c: return 32'(settings.priority_xoff[3]);
+      12'h530: return 32'(settings.priority_xoff[4]);
+      12'h534: return 32'(settings.priority_xoff[5]);
+      12'h538: return 32'(settings.priority_xoff[6]);
+      12'h53c: return 32'(settings.priority_xoff[7]);
+      12'h540: return 32'(settings.priority_xon[0]);
+      12'h544: return 32'(settings.priority_xon[1]);
+      12'h548: return 32'(settings.priority_xon[2]);
+      12'h54c: return 32'(settings.priority_xon[3]);
+      12'h550: return 32'(settings.priority_xon[4]);
+      12'h554: return 32'(settings.priority_xon[5]);
+      12'h558: return 32'(settings.priority_xon[6]);
+      12'h55c: return 32'(settings.priority_xon[7]);
+      12'h560: return 32'(settings.headroom[0]);
+      12'h564: return 32'(settings.headroom[1]);
+      12'h568: return 32'(settings.headroom[2]);
+      12'h56c: return 32'(settings.headroom[3]);
+      12'h570: return 32'(settings.headroom[4]);
+      12'h574: return 32'(settings.headroom[5]);
+      12'h578: return 32'(settings.headroom[6]);
+      12'h57c: return 32'(settings.headroom[7]);
+      12'h580: return 32'(settings.pause_refresh[0]);
+      12'h584: return 32'(settings.pause_refresh[1]);
+      12'h588: return 32'(settings.pause_refresh[2]);
+      12'h58c: return 32'(settings.pause_refresh[3]);
+      12'h590: return 32'(settings.pause_refresh[4]);
+      12'h594: return 32'(settings.pause_refresh[5]);
+      12'h598: return 32'(settings.pause_refresh[6]);
+      12'h59c: return 32'(settings.pause_refresh[7]);
+      12'h600: return 32'(settings.dscp_priority[0]);
+      12'h604: return 32'(settings.dscp_priority[1]);
+      12'h608: return 32'(settings.dscp_priority[2]);
+      12'h60c: return 32'(settings.dscp_priority[3]);
+      12'h610: return 32'(settings.dscp_priority[4]);
+      12'h614: return 32'(settings.dscp_priority[5]);
+      12'h618: return 32'(settings.dscp_priority[6]);
+      12'h61c: return 32'(settings.dscp_priority[7]);
+      12'h620: return 32'(settings.dscp_priority[8]);
+      12'h624: return 32'(settings.dscp_priority[9]);
+      12'h628: return 32'(settings.dscp_priority[10]);
+      12'h62c: return 32'(settings.dscp_priority[11]);
+      12'h630: return 32'(settings.dscp_priority[12]);
+      12'h634: return 32'(settings.dscp_priority[13]);
+      12'h638: return 32'(settings.dscp_priority[14]);
+      12'h63c: return 32'(settings.dscp_priority[15]);
+      12'h640: return 32'(settings.dscp_priority[16]);
+      12'h644: return 32'(settings.dscp_priority[17]);
+      12'h648: return 32'(settings.dscp_priority[18]);
+      12'h64c: return 32'(settings.dscp_priority[19]);
+      12'h650: return 32'(settings.dscp_priority[20]);
+      12'h654: return 32'(settings.dscp_priority[21]);
+      12'h658: return 32'(settings.dscp_priority[22]);
+      12'h65c: return 32'(settings.dscp_priority[23]);
+      12'h660: return 32'(settings.dscp_priority[24]);
+      12'h664: return 32'(settings.dscp_priority[25]);
+      12'h668: return 32'(settings.dscp_priority[26]);
+      12'h66c: return 32'(settings.dscp_priority[27]);
+      12'h670: return 32'(settings.dscp_priority[28]);
+      12'h674: return 32'(settings.dscp_priority[29]);
+      12'h678: return 32'(settings.dscp_priority[30]);
+      12'h67c: return 32'(settings.dscp_priority[31]);
+      12'h680: return 32'(settings.dscp_priority[32]);
+      12'h684: return 32'(settings.dscp_priority[33]);
+      12'h688: return 32'(settings.dscp_priority[34]);
+      12'h68c: return 32'(settings.dscp_priority[35]);
+      12'h690: return 32'(settings.dscp_priority[36]);
+      12'h694: return 32'(settings.dscp_priority[37]);
+      12'h698: return 32'(settings.dscp_priority[38]);
+      12'h69c: return 32'(settings.dscp_priority[39]);
+      12'h6a0: return 32'(settings.dscp_priority[40]);
+      12'h6a4: return 32'(settings.dscp_priority[41]);
+      12'h6a8: return 32'(settings.dscp_priority[42]);
+      12'h6ac: return 32'(settings.dscp_priority[43]);
+      12'h6b0: return 32'(settings.dscp_priority[44]);
+      12'h6b4: return 32'(settings.dscp_priority[45]);
+      12'h6b8: return 32'(settings.dscp_priority[46]);
+      12'h6bc: return 32'(settings.dscp_priority[47]);
+      12'h6c0: return 32'(settings.dscp_priority[48]);
+      12'h6c4: return 32'(settings.dscp_priority[49]);
+      12'h6c8: return 32'(settings.dscp_priority[50]);
+      12'h6cc: return 32'(settings.dscp_priority[51]);
+      12'h6d0: return 32'(settings.dscp_priority[52]);
+      12'h6d4: return 32'(settings.dscp_priority[53]);
+      12'h6d8: return 32'(settings.dscp_priority[54]);
+      12'h6dc: return 32'(settings.dscp_priority[55]);
+      12'h6e0: return 32'(settings.dscp_priority[56]);
+      12'h6e4: return 32'(settings.dscp_priority[57]);
+      12'h6e8: return 32'(settings.dscp_priority[58]);
+      12'h6ec: return 32'(settings.dscp_priority[59]);
+      12'h6f0: return 32'(settings.dscp_priority[60]);
+      12'h6f4: return 32'(settings.dscp_priority[61]);
+      12'h6f8: return 32'(settings.dscp_priority[62]);
+      12'h6fc: return 32'(settings.dscp_priority[63]);
       default: return '0;
     endcase
   endfunction

@@ -59,7 +59,7 @@ package header_pkg;
   // Zeros follow the headers. The first byte on the wire is the lowest.
   function automatic logic [8*HeaderBytes-1:0] compose(logic [47:0] mac, gid_t own, headers_t h);
     logic [8*NetworkBytes+15:0] network = network_headers(own, h);
-    logic [31:0] tag = {TypeVlan, h.route.traffic_class[7:5], 1'b0, own.vlan};
+    logic [31:0] tag = {TypeVlan, h.route.prio, 1'b0, own.vlan};
     logic [HeaderBytes-1:0][7:0] in_order = {h.route.mac, mac, own.vlan != '0 ? {tag, network} : {network, 32'b0}};
     logic [8*HeaderBytes-1:0] swapped;
     for (int i = 0; i < HeaderBytes; i++) swapped[8*i+:8] = in_order[HeaderBytes-1-i];

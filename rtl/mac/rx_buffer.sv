@@ -9,6 +9,8 @@ module rx_buffer
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
+  input  settings_t            settings_i,
+  input  logic                 tick_ends_i,
   input  logic                 valid_i,
   input  logic [DataWidth-1:0] data_i,
   input  logic                 last_i,
@@ -16,7 +18,8 @@ module rx_buffer
   input  parsed_frame_t        frame_i,
   output logic                 stored_o,
   output logic                 released_o,
-  output logic [20:0]          held_bytes_o[8],  // by priority
+  output logic [7:0]           pausing_o,
+  output logic                 storm_o,
 
   output logic                 packet_valid_o,
   input  logic                 packet_ready_i,
@@ -43,7 +46,7 @@ module rx_buffer
 
   typedef struct packed {
     parsed_frame_t frame;
-    words_t        words;
+    space_t        space;
   } waiting_t;
 
   waiting_t head;
@@ -55,13 +58,18 @@ module rx_buffer
   logic [$clog2(Started):0] started;
   logic [$clog2(Bytes/SmallestBytes):0] unused_frames;
   logic [2:0] prio;
-  logic overflowed_q, fits, head_valid, oldest_valid, leaves, retires;
+  logic overflowed_q, fits, admitted, head_valid, oldest_valid, leaves, retires;
 
   assign fits     = !overflowed_q && beats_q < free_q;
   assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) :
                     beats_q + words_t'(1);
-  assign stored_o = valid_i && last_i && accept_i && fits && size <= free_q;
-  assign prio     = frame_i.traffic_class[7:5];
+  assign stored_o = valid_i && last_i && admitted && fits && size <= free_q;
+
+  buffer_shares #(.Bytes(Bytes)) u_shares (
+    .clk_i, .rst_ni, .settings_i, .tick_ends_i, .offered_i(accept_i), .frame_i, .frame_bytes_i(21'(size) << LaneBits),
+    .prio_o(prio), .admits_o(admitted), .stored_i(stored_o), .released_i(released_o), .released_prio_i(oldest.prio),
+    .released_bytes_i(21'(oldest.words) << LaneBits), .pausing_o, .storm_o
+  );
 
   window_ram #(.DataWidth(DataWidth), .Bytes(Bytes)) u_frames (
     .clk_i, .write_i(valid_i && fits), .write_word_i(WordBits'(start_q + beats_q)), .write_data_i(data_i),
@@ -69,7 +77,7 @@ module rx_buffer
   );
 
   fifo #(.item_t(waiting_t), .Depth(Bytes / SmallestBytes)) u_waiting (
-    .clk_i, .rst_ni, .push_i(stored_o), .item_i({frame_i, size}), .count_o(unused_frames),
+    .clk_i, .rst_ni, .push_i(stored_o), .item_i({frame_i, prio, size}), .count_o(unused_frames),
     .valid_o(head_valid), .pop_i(leaves), .item_o(head)
   );
 
@@ -79,7 +87,7 @@ module rx_buffer
 
   // Each copy has its own ID, and the last has the space.
   fifo #(.item_t(space_t), .Depth(Started)) u_started (
-    .clk_i, .rst_ni, .push_i(packet_ready_i), .item_i({head.frame.traffic_class[7:5], leaves ? head.words : '0}),
+    .clk_i, .rst_ni, .push_i(packet_ready_i), .item_i({head.space.prio, leaves ? head.space.words : '0}),
     .count_o(started), .valid_o(oldest_valid), .pop_i(retires), .item_o(oldest)
   );
 
@@ -93,23 +101,16 @@ module rx_buffer
     end
     if (stored_o) start_q <= start_q + size;
     if (packet_ready_i) started_q <= started_q + frame_id_t'(1);
-    if (leaves) next_start_q <= next_start_q + WordBits'(head.words);
+    if (leaves) next_start_q <= next_start_q + WordBits'(head.space.words);
     if (finish_i) finished_q[finish_id_i] <= 1'b1;
     if (retires) begin
       finished_q[released_q] <= 1'b0;
       released_q             <= released_q + frame_id_t'(1);
     end
-    if (stored_o || released_o) begin
-      free_q <= free_q - (stored_o ? size : '0) + (released_o ? oldest.words : '0);
-      for (int i = 0; i < 8; i++) begin
-        held_bytes_o[i] <= held_bytes_o[i] + (stored_o && prio == 3'(i) ? 21'(size) << LaneBits : '0) -
-                           (released_o && oldest.prio == 3'(i) ? 21'(oldest.words) << LaneBits : '0);
-      end
-    end
+    free_q <= free_q - (stored_o ? size : '0) + (released_o ? oldest.words : '0);
     if (!rst_ni) begin
       {overflowed_q, beats_q, start_q, started_q, released_q, next_start_q, finished_q} <= '0;
       free_q <= words_t'(2 ** WordBits);
-      for (int i = 0; i < 8; i++) held_bytes_o[i] <= '0;
     end
   end
 endmodule

@@ -6,6 +6,7 @@ module side_sender #(
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
+  input  logic                   paused_i,  // no side frame may start
   input  logic                   side_valid_i,
   output logic                   side_ready_o,
   input  logic [DataWidth-1:0]   side_data_i,
@@ -60,7 +61,7 @@ module side_sender #(
 
   logic in_frame_q, was_side_q;
 
-  assign out_is_side_o = in_frame_q ? was_side_q : held_valid && !(roce_valid_i && was_side_q);
+  assign out_is_side_o = in_frame_q ? was_side_q : held_valid && !paused_i && !(roce_valid_i && was_side_q);
   assign roce_ready_o  = out_ready_i && !out_is_side_o;
   assign out_valid_o   = out_is_side_o ? held_valid : roce_valid_i;
   assign out_data_o    = out_is_side_o ? held_data : roce_data_i;

@@ -38,6 +38,7 @@ module transmit
   output logic [DataWidth/8-1:0] keep_o,
   output logic                   last_o,
 
+  output logic                   chosen_o,
   output logic                   fetch_o,
   output fetch_trace_t           fetch_trace_o,
   output logic                   passed_o,
@@ -102,11 +103,11 @@ module transmit
   logic head_valid, whole, failed, complete, unreadable, builder_ready, gate, passes, reported_q, heard_q;
 
   tx_queues u_queues (
-    .clk_i, .rst_ni, .push_i, .segment_i, .paused_i, .room_o, .open_o, .bytes_o,
-    .queued_o(segments_queued_o), .passed_o(segments_passed_o),
+    .clk_i, .rst_ni, .weights_i(settings_i.weight), .chosen_o, .push_i, .segment_i, .paused_i, .room_o, .open_o,
+    .bytes_o, .queued_o(segments_queued_o), .passed_o(segments_passed_o),
     .valid_o(cut_valid), .ready_i(fetched), .headers_o(headers), .slot_o(slot), .source_o(source),
     .epoch_o(epoch), .ends_segment_o(ends_segment), .trace_o(fetch_trace_o),
-    .gate_i(gate), .gate_prio_i(head.headers.route.traffic_class[7:5]), .gate_epoch_i(head.epoch),
+    .gate_i(gate), .gate_prio_i(head.headers.route.prio), .gate_epoch_i(head.epoch),
     .gate_ends_segment_i(head.ends_segment), .gate_bytes_i(head.headers.bytes), .gate_passes_o(passes)
   );
 
@@ -165,7 +166,7 @@ module transmit
   assign sent_o         = passed_o && !unreadable;
   assign sent_headers_o = head.headers;
   assign list_free_o    = '{valid: passed_o && head.ends_segment && head.has_list,
-                            prio: head.headers.route.traffic_class[7:5], id: head.list_id};
+                            prio: head.headers.route.prio, id: head.list_id};
 
   logic [DataWidth-1:0] buffer_data, built_data;
   logic [DataWidth/8-1:0] built_keep;

@@ -1,12 +1,13 @@
-// A queue of segments for each priority, cut into packets in rotation. A segment stays queued until its
-// packets have passed the pause gate. If the gate holds one back, its priority starts again from there in
-// a new epoch, and the payload is fetched anew; so a paused priority blocks no other.
+// A queue of segments for each priority, cut into packets as the arbiter chooses. A segment stays queued until
+// its packets have passed the pause gate. If the gate holds one back, its priority starts again from there
+// in a new epoch, and the payload is fetched anew; so a paused priority blocks no other.
 // Latency: 3 cycles. Throughput: 1 packet per cycle.
 module tx_queues
   import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 (
   input  logic         clk_i,
   input  logic         rst_ni,
+  input  logic [63:0]  weights_i,
   input  logic         push_i,
   input  segment_t     segment_i,
   input  logic [7:0]   paused_i,
@@ -23,6 +24,7 @@ module tx_queues
   output source_t      source_o,
   output logic         epoch_o,
   output logic         ends_segment_o,
+  output logic         chosen_o,
   output fetch_trace_t trace_o,
 
   // The packet at the gate.
@@ -57,7 +59,7 @@ module tx_queues
   logic [14:0] offset, left, mtu;
   logic [7:0] base;
   logic [2:0] choice, push_prio;
-  logic cutting_q, segment_epoch_q, out_room, take, first, last, rewind;
+  logic cutting_q, segment_epoch_q, out_room, has_choice, take, first, last, rewind;
 
   always_comb begin
     for (int i = 0; i < 8; i++) begin
@@ -70,12 +72,17 @@ module tx_queues
 
   assign queued_o      = pushed_q;
   assign passed_o      = passed_q;
-  assign push_prio     = segment_i.route.traffic_class[7:5];
-  assign take          = waiting != '0 && (!cutting_q || (out_room && cutting.ends_segment));
+  assign chosen_o      = take;
+  assign push_prio     = segment_i.route.prio;
+  assign take          = has_choice && (!cutting_q || (out_room && cutting.ends_segment));
   assign gate_passes_o = gate_epoch_i == epoch_q[gate_prio_i] && !paused_i[gate_prio_i];
   assign rewind        = gate_i && gate_epoch_i == epoch_q[gate_prio_i] && paused_i[gate_prio_i];
 
-  round_robin #(.Count(8)) u_turns (.clk_i, .rst_ni, .requests_i(waiting), .choice_o(choice), .served_i(take));
+  priority_arbiter u_arbiter (
+    .clk_i, .rst_ni, .weights_i, .waiting_i(waiting), .valid_o(has_choice), .choice_o(choice), .served_i(take),
+    .charge_i(cutting_q && out_room), .charge_prio_i(place_q.traffic_priority),
+    .charge_bytes_i(15'(cutting.headers.bytes) + WireOverhead)
+  );
 
   ram #(.word_t(segment_t), .Depth(8 * Depth)) u_segments (
     .clk_i, .write_i(push_i), .write_address_i({push_prio, pushed_q[push_prio][6:0]}), .write_word_i(segment_i),
@@ -128,7 +135,10 @@ module tx_queues
     .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(out)
   );
 
-  assign {headers_o, slot_o, source_o, epoch_o, ends_segment_o, trace_o} = out;
+  always_comb begin
+    {headers_o, slot_o, source_o, epoch_o, ends_segment_o, trace_o} = out;
+    trace_o.chosen = choice;
+  end
 
   always_ff @(posedge clk_i) begin
     if (cutting_q && out_room) begin
@@ -139,7 +149,7 @@ module tx_queues
       cutting_q       <= 1'b1;
       segment_epoch_q <= epoch_q[choice];
       taken_q[choice] <= taken_q[choice] + count_t'(1);
-      place_q         <= '{traffic_priority: choice, segment: taken_q[choice],
+      place_q         <= '{traffic_priority: choice, segment: taken_q[choice], chosen: '0,
                            packet: taken_q[choice] == passed_q[choice] ? packets_passed_q[choice] : '0};
     end
     if (push_i) pushed_q[push_prio] <= pushed_q[push_prio] + count_t'(1);

@@ -24,6 +24,7 @@ module header_decode
     frame_verdict_e verdict;  // ACCEPTED if there is a packet to judge
     encapsulation_e encapsulation;
     logic           has_vlan;
+    logic [2:0]     pcp;
     logic           for_us;
     logic           to_group;  // by both its MAC and IP addresses
     logic [127:0]   destination;
@@ -74,6 +75,7 @@ module header_decode
     logic names_roce;
     found.encapsulation = framing_i.encapsulation;
     found.has_vlan      = framing_i.has_vlan;
+    found.pcp           = link_i.pcp;
     found.for_us        = link_i.for_us;
     found.bth_offset    = bth_offset();
     if (framing_i.encapsulation == ENCAPSULATION_IPV4) begin
@@ -213,6 +215,7 @@ module header_decode
     frame.icrc_ok        = icrc_ok_i;
     frame.encapsulation  = network2_q.encapsulation;
     frame.has_vlan       = network2_q.has_vlan;
+    frame.pcp            = network2_q.pcp;
     frame.source_low     = network2_q.source[63:0];
     frame.source_high    = network2_q.source[127:64];
     frame.traffic_class  = network2_q.traffic_class;

@@ -122,6 +122,7 @@ module header_parser
           for_us:      {be16(head_q[0+:2]), be32(head_q[2+:4])} == mac_i,
           destination: {be16(head_q[0+:2]), be32(head_q[2+:4])},
           vlan:        has_vlan() ? 12'(be16(head_q[14+:2])) : '0,
+          pcp:         has_vlan() ? head_q[14][7:5] : '0,
           may_be_roce: has_type(TypeIpv4) || has_type(TypeIpv6) || has_type(TypeRoceV1),
           mac_control: {be16(head_q[0+:2]), be32(head_q[2+:4])} == PauseAddress && be16(head_q[12+:2]) == TypeMacControl
       };

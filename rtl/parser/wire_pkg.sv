@@ -79,6 +79,7 @@ package wire_pkg;
     logic          for_us;       // by its MAC address
     logic [47:0]   destination;
     logic [11:0]   vlan;         // 0 if untagged
+    logic [2:0]    pcp;
     logic          may_be_roce;  // by its EtherType
     logic          mac_control;  // and sent to the pause address
   } link_t;

@@ -2,7 +2,9 @@
 // ignores writes. Latency: a write takes effect 2 cycles after its handshakes. Throughput: 1 write every 2.
 module registers
   import layout_pkg::*, nic_pkg::*, wire_pkg::*;
-(
+#(
+  parameter int RxBufferBytes = 131072
+) (
   input  logic                      clk_i,
   input  logic                      rst_ni,
   input  logic                      awvalid_i,
@@ -161,7 +163,9 @@ module registers
     end
 
     if (!rst_ni) begin
-      settings_o <= SettingsAtReset;
+      settings_o            <= SettingsAtReset;
+      settings_o.xoff_bytes <= 24'(RxBufferBytes / 4);
+      settings_o.xon_bytes  <= 24'(RxBufferBytes / 16 * 3);
       {has_address_q, has_data_q, responses_q, pending_q, reading_q, rvalid_o, attach_o, halted_o} <= '0;
     end
   end

@@ -15,7 +15,10 @@ module scheduler
   output logic                   hold_o,  // few more wake-ups will fit
   input  logic [7:0]             paused_i,
   input  room_t                  room_i,
-  input  logic                   fetch_open_i,
+  input  logic [7:0]             fetch_open_i,
+  output logic [7:0]             data_waiting_o,
+  output logic                   data_turn_o,  // one has been chosen
+  output logic [2:0]             data_prio_o,
   output logic                   op_valid_o,
   input  logic                   op_ready_i,
   output op_t                    op_o,
@@ -51,9 +54,10 @@ module scheduler
   assign push_queue = turn[TURN_DATA] ? {2'd0, wakeup.prio} : turn[TURN_ACK] ? {2'd1, wakeup.prio} :
                       turn[TURN_CNP] ? 5'd16 : 5'd17;
 
-  assign eligible = waiting & {room_i.retire && room_i.placement, room_i.tx[settings_i.cnp_class[7:5]], room_i.tx,
-                               fetch_open_i ? ~paused_i : 8'b0};
+  assign eligible = waiting & {room_i.retire && room_i.placement, room_i.cnp, room_i.tx, fetch_open_i & ~paused_i};
   assign pop      = op_room && eligible != '0;
+
+  assign {data_waiting_o, data_turn_o, data_prio_o} = {waiting[7:0], pop && turn_of(choice) == TURN_DATA, choice[2:0]};
 
   round_robin #(.Count(ReadyQueues)) u_turns (.clk_i, .rst_ni, .requests_i(eligible), .choice_o(choice),
       .served_i(pop));

@@ -11,6 +11,7 @@ module timers
   input  logic                   rst_ni,
   input  settings_t              settings_i,
   output clock_t                 clock_o,
+  output logic                   tick_ends_o,
   input  logic                   sleep_i,
   input  sleeper_t               sleeper_i,
   output logic                   hold_o,  // few more sleepers will fit
@@ -60,6 +61,8 @@ module timers
     .valid_o(arrival_valid), .pop_i(push_ready), .item_o(arrival)
   );
 
+  assign tick_ends_o = settings_i.enable && cycle_q + 16'd1 >= settings_i.tick_cycles;
+
   assign hold_o = arrivals >= 5'd12;
   assign peek   = waiting != '0 && !peeked_q && !op_valid_o;
 
@@ -87,7 +90,7 @@ module timers
     if (settings_i.enable) begin
       link_bits_q <= link_bits_q + 35'(settings_i.link_bits);
       cycle_q     <= cycle_q + 16'd1;
-      if (cycle_q + 16'd1 >= settings_i.tick_cycles) {cycle_q, tick_q} <= {16'd0, tick_q + 36'd1};
+      if (tick_ends_o) {cycle_q, tick_q} <= {16'd0, tick_q + 36'd1};
     end
     if (!rst_ni) {peeked_q, op_valid_o, link_bits_q, cycle_q, tick_q} <= '0;
   end

@@ -44,10 +44,10 @@ module commit
   assign cfg       = qp_i.cfg;
   assign packet    = packet_t'(op_i.body);
   assign work      = work_t'(op_i.body);
-  assign prio      = cfg.traffic_class[7:5];
+  assign prio      = cfg.sets_pcp ? cfg.pcp : settings_i.dscp_priority[cfg.traffic_class[7:2]];
   assign paused    = paused_i[prio];
   assign tx_room   = room_i.tx[prio];
-  assign cnp_room  = room_i.tx[settings_i.cnp_class[7:5]];
+  assign cnp_room  = room_i.cnp;
   assign is_datagram = cfg.service == SERVICE_UD;
   assign live      = valid_i && !(op_i.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
   assign is_packet = valid_i && op_i.kind == OP_KIND_PACKET;
@@ -111,7 +111,7 @@ module commit
   );
 
   upkeep_step u_upkeep (
-    .enable_i(live), .op_i, .may_fetch_i(room_i.fetch && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
+    .enable_i(live), .op_i, .prio_i(prio), .may_fetch_i(room_i.fetch && !paused), .tick_i(clock_i.tick), .cfg_i(cfg),
     .shared_i(qp_i.shared), .requester_i(qp_i.requester), .responder_i(qp_i.responder), .shared_o(upkeep_shared),
     .requester_o(upkeep_requester), .responder_o(upkeep_responder), .fails_o(upkeep_fails), .timed_out_o(timed_out),
     .send_fails_o(send_fails), .guards_o(guards), .restarts_o(restarts), .fetch_o(fetch_job)
@@ -144,7 +144,7 @@ module commit
   logic [7:0] segments_queued;
   logic still_queued;
 
-  assign segments_queued = segments_queued_i[prio] + 8'(send_o && segment_o.route.traffic_class[7:5] == prio);
+  assign segments_queued = segments_queued_i[prio] + 8'(send_o && segment_o.route.prio == prio);
   assign still_queued    = 8'(qp_i.requester.guard_ticket - segments_passed_i[prio] - 8'd1) <
                            8'(segments_queued - segments_passed_i[prio]);
 
@@ -185,11 +185,16 @@ module commit
   retire_job_t retire_job;
   logic [TurnCount-1:0] turns;
   logic [3:0] level;
-  logic cnp, ack, retires, drains, sleeps;
+  logic cnp, ack, express_acks, is_express, retires, drains, sleeps;
+
+  // On another priority, an ACK could overtake a READ's response.
+  assign express_acks = settings_i.express_acks && !stepped.responder.has_read;
+  assign is_express   = cnp || (ack && express_acks);
 
   follow_up u_follow_up (
     .enable_i(live), .slot_i(op_i.slot), .tick_i(clock_i.tick), .segments_queued_i(segments_queued + 8'(sends)),
-    .may_cnp_i(cnp_room && !sends), .may_ack_i(tx_room && !sends), .may_retire_i(room_i.retire),
+    .may_cnp_i(cnp_room && !sends), .may_ack_i((express_acks ? cnp_room : tx_room) && !sends),
+    .express_acks_i(express_acks), .may_retire_i(room_i.retire),
     .may_drain_i(room_i.placement && !is_packet), .pace_level_i(pace_level), .rate_behind_i(rate_behind),
     .qp_i(stepped), .qp_o, .cnp_o(cnp), .ack_o(ack), .retire_o(retires),
     .retire_job_o(retire_job), .drain_o(drains), .turns_o(turns), .sleep_o(sleeps), .level_o(level)
@@ -255,7 +260,8 @@ module commit
         slot: op_i.slot,
         route: '{mac: cfg.peer_mac, gid: {cfg.peer_high, cfg.peer_low}, gid_index: cfg.gid_index,
                  udp_source: cfg.udp_source, pkey: cfg.pkey, qpn: cfg.peer_qpn,
-                 traffic_class: cnp ? settings_i.cnp_class : cfg.traffic_class},
+                 traffic_class: is_express ? settings_i.cnp_class : cfg.traffic_class,
+                 prio: is_express ? settings_i.dscp_priority[settings_i.cnp_class[7:2]] : prio},
         mtu_log: cfg.mtu_log, message: message
       };
       if (is_datagram) begin

@@ -9,6 +9,7 @@ module follow_up
   input  logic [7:0]           segments_queued_i,
   input  logic                 may_cnp_i,
   input  logic                 may_ack_i,
+  input  logic                 express_acks_i,  // they go with the CNPs
   input  logic                 may_retire_i,
   input  logic                 may_drain_i,
   input  logic [3:0]           pace_level_i,
@@ -137,8 +138,8 @@ module follow_up
       polls       = (must_retire || unreliable || shared.resetting) && requester.guarded;
 
       wants[TURN_DATA]   = requests_to_fetch(requester, shared) != '0 || replies_to_fetch(responder, shared) != '0;
-      wants[TURN_ACK]    = ack_due && !ack_o;
-      wants[TURN_CNP]    = shared.cnp_pending;
+      wants[TURN_ACK]    = ack_due && !ack_o && !express_acks_i;
+      wants[TURN_CNP]    = shared.cnp_pending || (ack_due && !ack_o && express_acks_i);
       wants[TURN_CHORES] = (needs_drain && !drain_o) || shared.events != '0 || rate_behind_i ||
                            (must_retire && (!requester.guarded || (unreliable && walk)));
       turns_o            = wants & ~shared.queued;

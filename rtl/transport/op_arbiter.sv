@@ -1,5 +1,6 @@
 // Admits operations to the QP cache, taking their sources in turn. A packet enters only with a place
 // in placement reserved, and work only while its priority's queue is short, so that ACKs stay prompt.
+// While priorities contend, fetch_budget keeps the queues short instead.
 // The outputs are combinational. Throughput: 1 operation per cycle.
 module op_arbiter
   import layout_pkg::*, nic_pkg::*;
@@ -21,6 +22,7 @@ module op_arbiter
   input  slot_t                          work_slot_i,
   input  work_t                          work_i,
   input  logic                           work_paused_i,
+  input  logic                           contended_i,
   input  logic                           tx_open_i,
   input  logic [20:0]                    tx_bytes_i,
 
@@ -52,7 +54,8 @@ module op_arbiter
 
   // Paused work goes in to be put back, or it would hold up the other priorities.
   assign requests = {
-    work_valid_i && (work_paused_i || (tx_open_i && 22'(tx_bytes_i) + 22'(work_bytes_q) < 22'(QueueBytes))),
+    work_valid_i && (work_paused_i ||
+                     (tx_open_i && (contended_i || 22'(tx_bytes_i) + 22'(work_bytes_q) < 22'(QueueBytes)))),
     packet_valid_i && placements < 9'(PlacementJobs - 8),
     other_valid_i
   };

@@ -5,6 +5,7 @@ module upkeep_step
 (
   input  logic             enable_i,  // if low, the state passes through
   input  op_t              op_i,
+  input  logic [2:0]       prio_i,
   input  logic             may_fetch_i,
   input  logic [35:0]      tick_i,
   input  qp_config_t       cfg_i,
@@ -120,12 +121,13 @@ module upkeep_step
             requests = requests_to_fetch(requester_i, shared_i);
             replies  = replies_to_fetch(responder_i, shared_i);
           end
-          fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: cfg_i.traffic_class[7:5], is_reply: 1'b0,
+          fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: prio_i, is_reply: 1'b0, shift: requester_i.fetch_shift,
                       epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index,
                       count: requests};
           if (replies != '0 && (requests == '0 || shared_i.replies_first)) begin
             {fetch_o.is_reply, fetch_o.ring} = {1'b1, reply_ring(cfg_i)};
             {fetch_o.index, fetch_o.count}   = {responder_i.reply_fetch, replies};
+            fetch_o.shift           = responder_i.fetch_shift;
             responder_o.reply_fetch = responder_i.reply_fetch + index_t'(replies);
             shared_o.replies_first  = 1'b0;
           end else if (requests != '0) begin

@@ -65,8 +65,14 @@ faults! {
         "mac/multicast.sv", "6'(attachment_i[28:24]) + 6'd1" => "6'(attachment_i[28:24])",
         "multicast", "qp_cache", "PACKET";
     the_gate_ignores_pause:
-        "flow_control/pause_timers.sv", "paused_o[i]    <= quanta_i[i] != '0;" => "paused_o[i]    <= 1'b0;",
+        "flow_control/pause_timers.sv", "running_q[i]   <= quanta_i[i] != '0;" => "running_q[i]   <= 1'b0;",
         "pause_and_cnp", "flow_control", "paused";
+    a_lossy_priority_takes_the_headroom:
+        "flow_control/buffer_shares.sv", "common_bytes_q <= unshared;" => "common_bytes_q <= 21'(Bytes);",
+        "headroom", "flow_control", "beyond the share of priority 0";
+    the_side_stream_ignores_a_global_pause:
+        "mac/side_sender.sv", "held_valid && !paused_i" => "held_valid",
+        "global_pause", "flow_control", "while the link is paused";
     a_cnp_does_not_slow_its_qp:
         "flow_control/rate_step.sv", "36'(alpha)) >> 16" => "36'(alpha)) >> 26",
         "pause_and_cnp", "flow_control", "shared.rate_current";
@@ -89,7 +95,7 @@ faults! {
         "scheduler/timers.sv", "(24'd1 << {sleeper_i.level, 1'b0})" => "(24'd1 << sleeper_i.level)",
         "lost_ack", "qp_cache", "ticks early";
     the_scheduler_hangs:
-        "scheduler/scheduler.sv", "fetch_open_i ? ~paused_i : 8'b0" => "8'b0",
+        "scheduler/scheduler.sv", "fetch_open_i & ~paused_i" => "8'b0",
         "write_single", "qp_cache", "its DATA turn";
 }
 

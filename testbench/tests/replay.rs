@@ -148,6 +148,7 @@ const TO_RESPONDER: Route = Route {
     dest_mac: 2,
     source_ip: roce_wire::ipv4(1),
     dest_ip: roce_wire::ipv4(2),
+    pcp: 0,
     traffic_class: 0x6a,
     udp_source: 0xc000,
 };

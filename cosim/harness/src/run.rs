@@ -40,6 +40,10 @@ pub enum SetupError {
     DataWidth(usize),
     #[error("`nic.xoff_bytes` is {xoff}, but must be less than RX_BUFFER_BYTES, {buffer}")]
     Xoff { xoff: u32, buffer: usize },
+    #[error(
+        "`nic.priority` needs {needed} bytes for its `xoff_bytes` and `headroom_bytes`, but RX_BUFFER_BYTES is {buffer}"
+    )]
+    Shares { needed: u64, buffer: usize },
 }
 
 const MODEL: NewNode = &|config, seed| Ok(Box::new(ModelNode::new(config, seed)?));
@@ -62,7 +66,9 @@ pub fn run(
 pub fn run_models(hardware: Hardware, scenario: &Scenario, options: &RunOptions) -> Result<Report, SetupError> {
     let mut scenario = scenario.clone();
     for bounds in [&mut scenario.expect.a, &mut scenario.expect.b, &mut scenario.expect.total] {
-        bounds.retain(|counter, _| !["tx_pause", "rx_overflow", "side_rx_overflow"].contains(&counter.as_str()));
+        bounds.retain(|counter, _| {
+            !["tx_pause", "tx_pause_storm", "rx_overflow", "side_rx_overflow"].contains(&counter.as_str())
+        });
     }
     scenario.expect.frames.retain(|bound| !bound.opcode.iter().any(|name| name == FrameBound::PAUSE));
     run_nodes([MODEL; 2], hardware, &scenario, options, &mut |_| ())
@@ -79,6 +85,12 @@ pub(crate) fn run_nodes(
     let config = NodeConfig::new(hardware, scenario);
     if config.settings.xoff_bytes as usize >= hardware.rx_buffer_bytes {
         return Err(SetupError::Xoff { xoff: config.settings.xoff_bytes, buffer: hardware.rx_buffer_bytes });
+    }
+    let settings = &config.settings;
+    let shared_xoff = (0..8).filter(|&at| settings.own_share(at).is_none()).map(|at| settings.priority_xoff[at]).max();
+    let needed = (0..8).filter_map(|at| settings.own_share(at)).sum::<u64>() + u64::from(shared_xoff.unwrap_or(0));
+    if needed > hardware.rx_buffer_bytes as u64 {
+        return Err(SetupError::Shares { needed, buffer: hardware.rx_buffer_bytes });
     }
     Bench::new(scenario, &config, new_node, options, progress)?.run()
 }

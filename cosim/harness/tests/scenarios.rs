@@ -105,6 +105,15 @@ fn mistakes_are_refused_with_their_line_and_cause() {
         ("[[qps]]\nrecreate = 0.1\n[[qps.traffic]]\nops = ['fetch_add']", "my.toml:4: `qps[1].recreate` is not for"),
         ("[[qps]]\nqp1 = true", "my.toml:4: `qps[1].qp1` needs `service"),
         ("[[inject]]\nkinds = ['bad_qkey']", "my.toml:4: `inject[0].kinds` holds BadQkey, which suits no"),
+        ("[nic]\nmin_rate = 0.0", "my.toml:4: `nic.min_rate` is 0, but must be a share"),
+        ("[nic]\nalpha_gain = 1024", "my.toml:4: `nic.alpha_gain` is 1024, but must be 0 to 1023"),
+        ("[nic]\nglobal_pause = true\nlossless = []", "my.toml:4: `nic.global_pause` needs a `lossless`"),
+        ("[nic]\nsend_watchdog = 5", "my.toml:1: `qps[0].timeout` is needed"),
+        ("[[nic.priority]]\nnumber = 0\ndscp = 26", "my.toml:1: `qps[0].timeout` is needed"),
+        ("[[nic.priority]]\nnumber = 1\nweight = 0", "my.toml:5: `nic.priority[0].weight` is 0"),
+        ("[[nic.priority]]\nnumber = 1\nxon_bytes = 5", "my.toml:5: `nic.priority[0].xon_bytes` needs a greater"),
+        ("[nic]\npriority = [{ number = 1 }, { number = 1 }]", "my.toml:4: `nic.priority[1].number` has a table"),
+        ("[[qps]]\npcp = 3", "my.toml:4: `qps[1].pcp` needs `vlan = 1.0` and `nic.trust_pcp`"),
         ("[link]\ndrop = 5", "my.toml:4: `link.drop` is 5, but must be a chance from 0 to 1"),
         ("[link]\ndrop = nan", "my.toml:4: `link.drop` is NaN"),
         ("[link]\ndrop = 0.1", "my.toml:1: `qps[0].timeout` is needed"),
@@ -122,6 +131,13 @@ fn mistakes_are_refused_with_their_line_and_cause() {
     let shuffled = refusal("[link]\nreorder = 0.1\n[[qps]]\nservice = 'uc'");
     assert!(shuffled.starts_with("my.toml:4: `qps[0].service` promises neither order"), "{shuffled}");
     assert_eq!(refusal(""), "my.toml: `qps` is missing: a scenario needs a [[qps]] table");
+}
+
+#[test]
+fn shares_beyond_the_receive_buffer_are_refused() {
+    let text = format!("{WRITE}[[nic.priority]]\nnumber = 3\nheadroom_bytes = '100 KiB'");
+    let refused = run_models(Hardware::default(), &Scenario::parse("", &text).unwrap(), &RunOptions::default());
+    assert!(refused.is_err_and(|error| error.to_string().starts_with("`nic.priority` needs 135168 bytes")));
 }
 
 #[test]

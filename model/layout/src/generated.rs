@@ -192,7 +192,7 @@ codes! {
     RxOverflow = 0 "RX_OVERFLOW",
     /// A RoCE frame sent.
     TxPacket = 1 "TX_PACKET",
-    /// A PFC frame sent.
+    /// A PFC or PAUSE frame sent.
     TxPause = 2 "TX_PAUSE",
     /// A frame that is not RoCE found the side stream's FIFO full.
     SideRxOverflow = 3 "SIDE_RX_OVERFLOW",
@@ -202,6 +202,10 @@ codes! {
     SideTxFrame = 5 "SIDE_TX_FRAME",
     /// One was dropped for being longer than 9,216 bytes.
     SideTxOversize = 6 "SIDE_TX_OVERSIZE",
+    /// `send_watchdog` tripped, for one priority or more.
+    TxPauseStorm = 7 "TX_PAUSE_STORM",
+    /// `obey_watchdog` did.
+    RxPauseStorm = 8 "RX_PAUSE_STORM",
 }
 
 codes! {
@@ -272,6 +276,8 @@ codes! {
     Attached = 16 "ATTACHED",
     /// The search for the members of the next multicast frame's group began.
     Sought = 17 "SOUGHT",
+    /// `chosen` in `trace_tx_fetch_o`: the arbiter took the next segment of a priority.
+    TxChosen = 18 "TX_CHOSEN",
 }
 
 codes! {
@@ -376,6 +382,8 @@ record! {
     payload_offset: u8 = 543 + 8,
     /// Without the pad.
     payload_length: u16 = 551 + 13,
+    /// The priority in its VLAN tag.
+    pcp: u8 = 564 + 3,
 }
 
 record! {
@@ -520,7 +528,7 @@ record! {
     /// Our own address: an entry of the GID table.
     gid_index: u8 = 226 + 3,
     udp_source: u16 = 229 + 16,
-    /// DSCP and ECN. The top three bits are the priority.
+    /// DSCP and ECN.
     traffic_class: u8 = 245 + 8,
     pkey: u16 = 253 + 16,
     /// Protection domain.
@@ -559,6 +567,9 @@ record! {
     /// A slot of the send ring has 64 << `sq_stride` bytes; 0 to 2.
     sq_stride: u8 = 484 + 2,
     rq_stride: u8 = 486 + 2,
+    /// The QP sends with the priority `pcp`, not that of its DSCP.
+    sets_pcp: bool = 488 + 1,
+    pcp: u8 = 489 + 3,
 }
 
 record! {
@@ -774,6 +785,8 @@ record! {
     segment: u8 = 3 + 8,
     /// The packet's number within it.
     packet: u8 = 11 + 6,
+    /// For TX_CHOSEN, which has no use for the other fields.
+    chosen: u8 = 17 + 3,
 }
 
 /// Where each part lies within a QP's context.
@@ -809,11 +822,11 @@ pub mod reg {
     pub const LINK_BITS: u16 = 0x3c;
     /// A bit for each lossless priority: it sends and obeys pause.
     pub const PFC_ENABLE: u16 = 0x40;
-    /// Pause a priority once it holds this much of the receive buffer.
+    /// Pause a priority once it holds this much of the receive buffer. It resets to a quarter of `RX_BUFFER_BYTES`.
     pub const XOFF_BYTES: u16 = 0x44;
-    /// Resume it once it holds no more than this.
+    /// Resume it once it holds no more than this. It resets to three quarters of that.
     pub const XON_BYTES: u16 = 0x48;
-    /// The pause time to ask for. It is renewed when half has passed.
+    /// The pause time to ask for.
     pub const PAUSE_QUANTA: u16 = 0x4c;
     /// DSCP and ECN of CNPs.
     pub const CNP_CLASS: u16 = 0x50;
@@ -889,73 +902,200 @@ pub mod reg {
     pub const ALPHA_GAIN: u16 = 0x320;
     /// Ticks without a CNP after which alpha decays.
     pub const ALPHA_PERIOD: u16 = 0x324;
+    /// A received frame with a VLAN tag has the priority of its PCP, not of its DSCP.
+    pub const TRUST_PCP: u16 = 0x340;
+    /// Send PAUSE instead of PFC, count all received frames as priority 0, and obey pause on every priority. `pfc_enable` must not be 0.
+    pub const GLOBAL_PAUSE: u16 = 0x344;
+    /// Stop pausing a priority after this many ticks without a break, until it has drained. 0 is never.
+    pub const SEND_WATCHDOG: u16 = 0x348;
+    /// Ignore a priority's pause after this many ticks without a break, until it ends. 0 is never.
+    pub const OBEY_WATCHDOG: u16 = 0x34c;
+    /// ACKs and NAKs use `cnp_class`, unless their QP has accepted a READ or an atomic, whose response they could overtake.
+    pub const EXPRESS_ACKS: u16 = 0x350;
     /// Eight `gid` records, one after another. Change only an entry that no QP uses.
     pub const GID_TABLE: u16 = 0x400;
+    /// A word for each priority: its share of the link, in bytes. 0 is strict: it goes before all that have a weight, and before lower strict ones.
+    pub const WEIGHT: u16 = 0x500;
+    /// If not 0, it replaces `xoff_bytes` for this priority.
+    pub const PRIORITY_XOFF: u16 = 0x520;
+    /// It then replaces `xon_bytes`.
+    pub const PRIORITY_XON: u16 = 0x540;
+    /// If not 0, the priority has this much above its XOFF threshold, and all below it, to itself. The others share the rest of the receive buffer.
+    pub const HEADROOM: u16 = 0x560;
+    /// Quanta after which the priority's pause is renewed. 0 is half of `pause_quanta`.
+    pub const PAUSE_REFRESH: u16 = 0x580;
+    /// A word for each DSCP: its priority.
+    pub const DSCP_PRIORITY: u16 = 0x600;
 }
 
 settings! {
     /// Starts the NIC and its clocks. Set the registers up to `rate_recovery`, and those from 0x300 on, first.
-    enable: bool = 0x0 + 1 reset 0,
+    enable: bool = 0x0 + 1 reset [0],
     /// The MAC address, the first byte on the wire in bits 47:40.
-    mac: u64 = 0x8 + 48 reset 0,
+    mac: u64 = 0x8 + 48 reset [0],
     /// Address of the QP table. Tables are aligned to 4 KiB.
-    qp_table: u64 = 0x10 + 48 reset 0,
+    qp_table: u64 = 0x10 + 48 reset [0],
     /// Address of the region table.
-    region_table: u64 = 0x18 + 48 reset 0,
+    region_table: u64 = 0x18 + 48 reset [0],
     /// Address of the page table.
-    page_table: u64 = 0x20 + 48 reset 0,
+    page_table: u64 = 0x20 + 48 reset [0],
     /// Address of the NIC's own memory for its scheduler and timer queues: 256 bytes for each slot of the QP table.
-    spill_area: u64 = 0x28 + 48 reset 0,
+    spill_area: u64 = 0x28 + 48 reset [0],
     /// Slots in the QP table as a power of two, 4 to 16.
-    qp_table_log: u8 = 0x30 + 5 reset 16,
+    qp_table_log: u8 = 0x30 + 5 reset [16],
     /// Slots in the region table as a power of two, up to 24.
-    region_table_log: u8 = 0x34 + 5 reset 16,
+    region_table_log: u8 = 0x34 + 5 reset [16],
     /// Cycles in a timer tick. Timeouts are true to the protocol when a tick is 1.024 us.
-    tick_cycles: u16 = 0x38 + 16 reset 256,
+    tick_cycles: u16 = 0x38 + 16 reset [256],
     /// Bits that the link carries in a cycle, for pause times and pacing.
-    link_bits: u16 = 0x3c + 11 reset 400,
+    link_bits: u16 = 0x3c + 11 reset [400],
     /// A bit for each lossless priority: it sends and obeys pause.
-    pfc_enable: u8 = 0x40 + 8 reset 8,
-    /// Pause a priority once it holds this much of the receive buffer.
-    xoff_bytes: u32 = 0x44 + 24 reset 32768,
-    /// Resume it once it holds no more than this.
-    xon_bytes: u32 = 0x48 + 24 reset 24576,
-    /// The pause time to ask for. It is renewed when half has passed.
-    pause_quanta: u16 = 0x4c + 16 reset 65535,
+    pfc_enable: u8 = 0x40 + 8 reset [8],
+    /// Pause a priority once it holds this much of the receive buffer. It resets to a quarter of `RX_BUFFER_BYTES`.
+    xoff_bytes: u32 = 0x44 + 24 reset [32768],
+    /// Resume it once it holds no more than this. It resets to three quarters of that.
+    xon_bytes: u32 = 0x48 + 24 reset [24576],
+    /// The pause time to ask for.
+    pause_quanta: u16 = 0x4c + 16 reset [65535],
     /// DSCP and ECN of CNPs.
-    cnp_class: u8 = 0x50 + 8 reset 194,
+    cnp_class: u8 = 0x50 + 8 reset [194],
     /// Fewest ticks between two CNPs of a QP.
-    cnp_interval: u16 = 0x54 + 16 reset 4,
+    cnp_interval: u16 = 0x54 + 16 reset [4],
     /// DCQCN's increase timer: ticks without a CNP after which a slowed QP raises its rate.
-    rate_recovery: u16 = 0x58 + 16 reset 55,
+    rate_recovery: u16 = 0x58 + 16 reset [55],
     /// Slots as a power of two, 4 to 21, for `cq_install`.
-    cq_log: u8 = 0x5c + 5 reset 0,
+    cq_log: u8 = 0x5c + 5 reset [0],
     /// Ring address, aligned to 1 KiB, for `cq_install`.
-    cq_ring: u64 = 0x60 + 48 reset 0,
+    cq_ring: u64 = 0x60 + 48 reset [0],
     /// For `qp_modify`: the Q_Key for INIT, and the first PSN to expect for RTR or to send for RTS.
-    modify_value: u32 = 0x68 + 32 reset 0,
+    modify_value: u32 = 0x68 + 32 reset [0],
     /// For `multicast_attach`: the low half of the group's GID.
-    group_low: u64 = 0x70 + 64 reset 0,
+    group_low: u64 = 0x70 + 64 reset [0],
     /// Its high half.
-    group_high: u64 = 0x78 + 64 reset 0,
+    group_high: u64 = 0x78 + 64 reset [0],
     /// DCQCN's byte counter: a slowed QP also raises its rate after sending this much.
-    recovery_bytes: u32 = 0x300 + 24 reset 10485760,
+    recovery_bytes: u32 = 0x300 + 24 reset [10485760],
     /// F: increases are additive once the timer or the byte counter has made this many, and hyper once both have.
-    fast_steps: u8 = 0x304 + 8 reset 5,
+    fast_steps: u8 = 0x304 + 8 reset [5],
     /// Rai. Rates are shares of the link's, in units of 2^-20.
-    additive_increase: u32 = 0x308 + 20 reset 512,
+    additive_increase: u32 = 0x308 + 20 reset [512],
     /// Rhai.
-    hyper_increase: u32 = 0x30c + 20 reset 2048,
+    hyper_increase: u32 = 0x30c + 20 reset [2048],
     /// No cut goes below this rate.
-    min_rate: u32 = 0x310 + 20 reset 1024,
+    min_rate: u32 = 0x310 + 20 reset [1024],
     /// A CNP is ignored within this many ticks of a cut, unless the rate has risen since.
-    cut_interval: u16 = 0x314 + 16 reset 0,
+    cut_interval: u16 = 0x314 + 16 reset [0],
     /// Every cut sets the target to the rate before it. If 0, only a cut that follows an increase does.
-    clamp_target: bool = 0x318 + 1 reset 1,
+    clamp_target: bool = 0x318 + 1 reset [1],
     /// Alpha at a QP's first cut, in units of 1/1024.
-    initial_alpha: u16 = 0x31c + 10 reset 1023,
+    initial_alpha: u16 = 0x31c + 10 reset [1023],
     /// g, in units of 1/1024.
-    alpha_gain: u16 = 0x320 + 10 reset 4,
+    alpha_gain: u16 = 0x320 + 10 reset [4],
     /// Ticks without a CNP after which alpha decays.
-    alpha_period: u16 = 0x324 + 16 reset 55,
+    alpha_period: u16 = 0x324 + 16 reset [55],
+    /// A received frame with a VLAN tag has the priority of its PCP, not of its DSCP.
+    trust_pcp: bool = 0x340 + 1 reset [0],
+    /// Send PAUSE instead of PFC, count all received frames as priority 0, and obey pause on every priority. `pfc_enable` must not be 0.
+    global_pause: bool = 0x344 + 1 reset [0],
+    /// Stop pausing a priority after this many ticks without a break, until it has drained. 0 is never.
+    send_watchdog: u32 = 0x348 + 20 reset [0],
+    /// Ignore a priority's pause after this many ticks without a break, until it ends. 0 is never.
+    obey_watchdog: u32 = 0x34c + 20 reset [0],
+    /// ACKs and NAKs use `cnp_class`, unless their QP has accepted a READ or an atomic, whose response they could overtake.
+    express_acks: bool = 0x350 + 1 reset [0],
+    /// A word for each priority: its share of the link, in bytes. 0 is strict: it goes before all that have a weight, and before lower strict ones.
+    weight: [u8; 8] = 0x500 + 8 reset [16, 16, 16, 16, 16, 16, 16, 16],
+    /// If not 0, it replaces `xoff_bytes` for this priority.
+    priority_xoff: [u32; 8] = 0x520 + 21 reset [0, 0, 0, 0, 0, 0, 0, 0],
+    /// It then replaces `xon_bytes`.
+    priority_xon: [u32; 8] = 0x540 + 21 reset [0, 0, 0, 0, 0, 0, 0, 0],
+    /// If not 0, the priority has this much above its XOFF threshold, and all below it, to itself. The others share the rest of the receive buffer.
+    headroom: [u32; 8] = 0x560 + 21 reset [0, 0, 0, 0, 0, 0, 0, 0],
+    /// Quanta after which the priority's pause is renewed. 0 is half of `pause_quanta`.
+    pause_refresh: [u16; 8] = 0x580 + 15 reset [0, 0, 0, 0, 0, 0, 0, 0],
+    /// A word for each DSCP: its priority.
+    dscp_priority: [u8; 64] = 0x600 + 3 reset [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6, 7, 7, 7, 7, 7, 7, 7, 7],
+}
+
+impl Settings {
+    /// Each register's name, address and width in bits, but no table's. A priority's is like `weight_3`.
+    pub const REGISTERS: &[(&str, u16, u32)] = &[
+        ("enable", 0x0, 1),
+        ("mac", 0x8, 48),
+        ("qp_table", 0x10, 48),
+        ("region_table", 0x18, 48),
+        ("page_table", 0x20, 48),
+        ("spill_area", 0x28, 48),
+        ("qp_table_log", 0x30, 5),
+        ("region_table_log", 0x34, 5),
+        ("tick_cycles", 0x38, 16),
+        ("link_bits", 0x3c, 11),
+        ("pfc_enable", 0x40, 8),
+        ("xoff_bytes", 0x44, 24),
+        ("xon_bytes", 0x48, 24),
+        ("pause_quanta", 0x4c, 16),
+        ("cnp_class", 0x50, 8),
+        ("cnp_interval", 0x54, 16),
+        ("rate_recovery", 0x58, 16),
+        ("cq_log", 0x5c, 5),
+        ("cq_ring", 0x60, 48),
+        ("modify_value", 0x68, 32),
+        ("group_low", 0x70, 64),
+        ("group_high", 0x78, 64),
+        ("recovery_bytes", 0x300, 24),
+        ("fast_steps", 0x304, 8),
+        ("additive_increase", 0x308, 20),
+        ("hyper_increase", 0x30c, 20),
+        ("min_rate", 0x310, 20),
+        ("cut_interval", 0x314, 16),
+        ("clamp_target", 0x318, 1),
+        ("initial_alpha", 0x31c, 10),
+        ("alpha_gain", 0x320, 10),
+        ("alpha_period", 0x324, 16),
+        ("trust_pcp", 0x340, 1),
+        ("global_pause", 0x344, 1),
+        ("send_watchdog", 0x348, 20),
+        ("obey_watchdog", 0x34c, 20),
+        ("express_acks", 0x350, 1),
+        ("weight_0", 0x500, 8),
+        ("weight_1", 0x504, 8),
+        ("weight_2", 0x508, 8),
+        ("weight_3", 0x50c, 8),
+        ("weight_4", 0x510, 8),
+        ("weight_5", 0x514, 8),
+        ("weight_6", 0x518, 8),
+        ("weight_7", 0x51c, 8),
+        ("priority_xoff_0", 0x520, 21),
+        ("priority_xoff_1", 0x524, 21),
+        ("priority_xoff_2", 0x528, 21),
+        ("priority_xoff_3", 0x52c, 21),
+        ("priority_xoff_4", 0x530, 21),
+        ("priority_xoff_5", 0x534, 21),
+        ("priority_xoff_6", 0x538, 21),
+        ("priority_xoff_7", 0x53c, 21),
+        ("priority_xon_0", 0x540, 21),
+        ("priority_xon_1", 0x544, 21),
+        ("priority_xon_2", 0x548, 21),
+        ("priority_xon_3", 0x54c, 21),
+        ("priority_xon_4", 0x550, 21),
+        ("priority_xon_5", 0x554, 21),
+        ("priority_xon_6", 0x558, 21),
+        ("priority_xon_7", 0x55c, 21),
+        ("headroom_0", 0x560, 21),
+        ("headroom_1", 0x564, 21),
+        ("headroom_2", 0x568, 21),
+        ("headroom_3", 0x56c, 21),
+        ("headroom_4", 0x570, 21),
+        ("headroom_5", 0x574, 21),
+        ("headroom_6", 0x578, 21),
+        ("headroom_7", 0x57c, 21),
+        ("pause_refresh_0", 0x580, 15),
+        ("pause_refresh_1", 0x584, 15),
+        ("pause_refresh_2", 0x588, 15),
+        ("pause_refresh_3", 0x58c, 15),
+        ("pause_refresh_4", 0x590, 15),
+        ("pause_refresh_5", 0x594, 15),
+        ("pause_refresh_6", 0x598, 15),
+        ("pause_refresh_7", 0x59c, 15),
+    ];
 }

@@ -7,6 +7,8 @@ mod macros;
 mod bits;
 mod generated;
 mod gid;
+mod priorities;
+mod setting;
 
 pub use bits::{Difference, Field};
 pub use generated::*;

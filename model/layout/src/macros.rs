@@ -94,7 +94,7 @@ macro_rules! record {
 }
 
 macro_rules! settings {
-    ($($(#[$doc:meta])* $field:ident: $type:ty = $address:literal + $width:literal reset $reset:literal,)*) => {
+    ($($(#[$doc:meta])* $field:ident: $type:ty = $address:literal + $width:literal reset $resets:expr,)*) => {
         /// The registers that hold a value. The default is their state after reset.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct Settings {
@@ -104,31 +104,23 @@ macro_rules! settings {
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: crate::bits::Bits::from_bits($reset),)* gids: crate::GidTable::default() }
+                Self { $($field: crate::setting::Setting::at_reset(&$resets),)* gids: crate::GidTable::default() }
             }
         }
 
         impl Settings {
-            /// Each register's name, address and width in bits.
-            pub const REGISTERS: &[(&str, u16, u32)] = &[$((stringify!($field), $address, $width)),*];
-
             /// Applies a bus write. Any other address leaves the settings alone.
             pub fn write(&mut self, address: u16, data: u32) {
-                use crate::bits::{Bits, mask};
                 self.gids.write(address, data);
-                $(if let Some(offset @ (0 | 4)) = address.checked_sub($address) {
-                    let kept = self.$field.to_bits() & !(mask(32) << (8 * offset));
-                    self.$field = Bits::from_bits((kept | u64::from(data) << (8 * offset)) & mask($width));
+                $(if let Some(offset) = address.checked_sub($address).filter(|offset| offset % 4 == 0) {
+                    crate::setting::Setting::write(&mut self.$field, $width, usize::from(offset / 4), data);
                 })*
             }
 
             /// Every word that can be read back, with its address, in address order.
             pub fn words(&self) -> Vec<(u16, u32)> {
                 let mut words = Vec::new();
-                $(for word in 0..u16::div_ceil($width, 32) {
-                    let value = crate::bits::Bits::to_bits(self.$field) >> (32 * word);
-                    words.push(($address + 4 * word, value as u32));
-                })*
+                $(words.extend(($address..).step_by(4).zip(crate::setting::Setting::words(&self.$field, $width)));)*
                 words
             }
         }

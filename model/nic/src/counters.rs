@@ -1,6 +1,7 @@
 //! The counter registers.
 
 use crate::commit::Op;
+use crate::flow_control::{BufferShares, ObeyedPauses};
 use roce_layout::{
     Completion, CompletionKind, FrameVerdict, Outcome, ParsedFrame, PortEvent, RdmaCounter, Status, reg,
 };
@@ -100,6 +101,12 @@ impl Counters {
 
     pub fn count_port(&mut self, event: PortEvent) {
         bump(&mut self.port[event as usize]);
+    }
+
+    /// The watchdogs keep their own counts, since they trip between events.
+    pub fn count_storms(&mut self, shares: &BufferShares, obeyed: &ObeyedPauses, now: u64) {
+        self.port[PortEvent::TxPauseStorm as usize] = shares.storms(now);
+        self.port[PortEvent::RxPauseStorm as usize] = obeyed.storms(now);
     }
 
     /// The name and value of the counter at a register address.

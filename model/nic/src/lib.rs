@@ -22,8 +22,3 @@ pub use counters::{Counters, counters};
 pub use engine::{Limits, Nic, Timing};
 pub use memory::HostMemory;
 pub use shared_receives::SharedReceives;
-
-/// The priority of an IP traffic class: the top three bits of its DSCP.
-pub fn priority(traffic_class: u8) -> usize {
-    usize::from(traffic_class >> 5)
-}

@@ -69,5 +69,6 @@ fn parse_packet(packet: &Packet, settings: &Settings) -> ParsedFrame {
         compare: headers.compare | (group >> 64) as u64,
         payload_offset: payload.start as u8,
         payload_length: payload.len() as u16,
+        pcp: route.pcp,
     }
 }

@@ -1,7 +1,6 @@
 //! The queues in which QPs wait for a turn or for a time. They hold only active QPs.
 
-use crate::priority;
-use roce_layout::Turn;
+use roce_layout::{Settings, Turn};
 use std::collections::VecDeque;
 
 pub const READY_QUEUES: usize = 18;
@@ -12,10 +11,10 @@ pub const TIMER_LEVELS: usize = 12;
 pub struct ReadyQueue(u8);
 
 impl ReadyQueue {
-    pub fn new(turn: Turn, traffic_class: u8) -> Self {
+    pub fn new(turn: Turn, priority: usize) -> Self {
         Self(match turn {
-            Turn::Data => priority(traffic_class) as u8,
-            Turn::Ack => 8 + priority(traffic_class) as u8,
+            Turn::Data => priority as u8,
+            Turn::Ack => 8 + priority as u8,
             Turn::Cnp => 16,
             Turn::Chores => 17,
         })
@@ -43,10 +42,10 @@ impl ReadyQueue {
     }
 
     /// The priority on which its turns send, if they do.
-    pub fn priority(self, cnp_class: u8) -> Option<usize> {
+    pub fn priority(self, settings: &Settings) -> Option<usize> {
         match self.turn() {
             Turn::Data | Turn::Ack => Some(self.number() % 8),
-            Turn::Cnp => Some(priority(cnp_class)),
+            Turn::Cnp => Some(settings.cnp_priority()),
             Turn::Chores => None,
         }
     }

@@ -2,9 +2,8 @@
 
 use crate::commit::Op;
 use crate::dma::Source;
-use crate::priority;
 use roce_layout::{QpConfig, Settings, WorkRequest};
-use roce_transport::{Message, Segment};
+use roce_transport::{Segment, WIRE_OVERHEAD};
 use roce_wire::{Headers, Route, opcode};
 use std::ops::Range;
 
@@ -16,6 +15,7 @@ pub struct Outgoing {
     pub source: Source,
     config: QpConfig,
     traffic_class: u8,
+    priority: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -37,8 +37,13 @@ impl Packet {
 
 impl Outgoing {
     pub(crate) fn new(slot: u16, config: &QpConfig, segment: Segment, source: Source, settings: &Settings) -> Self {
-        let traffic_class = if segment.message == Message::Cnp { settings.cnp_class } else { config.traffic_class };
-        Self { slot, segment, source, config: *config, traffic_class }
+        let (traffic_class, priority) = (config.traffic_class, settings.qp_priority(config));
+        Self { slot, segment, source, config: *config, traffic_class, priority }
+    }
+
+    /// The same in the class of CNPs.
+    pub(crate) fn express(self, settings: &Settings) -> Self {
+        Self { traffic_class: settings.cnp_class, priority: settings.cnp_priority(), ..self }
     }
 
     /// A datagram goes where its work request says.
@@ -50,7 +55,12 @@ impl Outgoing {
     }
 
     pub fn priority(&self) -> usize {
-        priority(self.traffic_class)
+        self.priority
+    }
+
+    /// What the link carries for the packets from this one on.
+    pub fn wire_bytes_from(&self, number: u32) -> u32 {
+        self.segment.wire_bytes(&self.config) - number * ((1 << self.config.mtu_log) + WIRE_OVERHEAD)
     }
 
     pub fn packets(&self) -> u32 {
@@ -64,6 +74,7 @@ impl Outgoing {
             dest_mac: self.config.peer_mac,
             dest_ip: self.config.peer(),
             traffic_class: self.traffic_class,
+            pcp: self.priority as u8,
             udp_source: self.config.udp_source,
             ..settings.gids.0[usize::from(self.config.gid_index)].route_from()
         };

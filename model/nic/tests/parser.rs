@@ -11,6 +11,7 @@ const ROUTE: Route = Route {
     dest_mac: 2,
     source_ip: roce_wire::ipv4(3),
     dest_ip: roce_wire::ipv4(4),
+    pcp: 0,
     traffic_class: 0x6a,
     udp_source: 0xc000,
 };

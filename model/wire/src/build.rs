@@ -19,8 +19,10 @@ pub struct Route {
     pub source_mac: u64,
     pub dest_mac: u64,
     pub encapsulation: Encapsulation,
-    /// 0 is untagged. A tag's priority is the traffic class's.
+    /// 0 is untagged.
     pub vlan: u16,
+    /// The priority in the tag.
+    pub pcp: u8,
     /// Addresses are GIDs, so IPv4's come from [`ipv4`].
     pub source_ip: u128,
     pub dest_ip: u128,
@@ -62,8 +64,7 @@ pub fn build_frame(route: &Route, headers: &Headers, payload: &[u8]) -> Vec<u8> 
         EtherType::VLAN_TAGGED_FRAME,
     ));
     // Without a tag, these two are overwritten below.
-    frame[ETHERNET_BYTES..][..2]
-        .copy_from_slice(&(u16::from(route.traffic_class >> 5) << 13 | route.vlan).to_be_bytes());
+    frame[ETHERNET_BYTES..][..2].copy_from_slice(&(u16::from(route.pcp) << 13 | route.vlan).to_be_bytes());
     frame[ip - 2..ip].copy_from_slice(&route.encapsulation.ether_type().0.to_be_bytes());
     if route.encapsulation == Encapsulation::Ipv4 {
         let header = Ipv4Header {

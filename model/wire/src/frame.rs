@@ -176,11 +176,13 @@ impl<'a> Packet<'a> {
             _ => [8, 24].map(|offset| u128::from_be_bytes(bytes_at(self.ip(), offset))),
         };
         let class_shift = if self.encapsulation == Encapsulation::Ipv4 { 0 } else { 4 };
+        let tag = if self.has_vlan() { be16(self.frame, ETHERNET_BYTES) } else { 0 };
         Route {
             source_mac: mac(6),
             dest_mac: mac(0),
             encapsulation: self.encapsulation,
-            vlan: if self.has_vlan() { be16(self.frame, ETHERNET_BYTES) & 0xfff } else { 0 },
+            vlan: tag & 0xfff,
+            pcp: (tag >> 13) as u8,
             source_ip,
             dest_ip,
             traffic_class: (be16(self.ip(), 0) >> class_shift) as u8,

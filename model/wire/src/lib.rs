@@ -16,7 +16,7 @@ pub use fields::field_at;
 pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};
 pub use headers::Headers;
 pub use multicast::{MULTICAST_QPN, multicast_mac};
-pub use pause::{build_pfc, parse_pause};
+pub use pause::{build_pause, build_pfc, parse_pause};
 pub use psn::Psn;
 
 /// RoCEv2's UDP destination port.

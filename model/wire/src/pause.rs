@@ -16,7 +16,15 @@ const PFC_BYTES: usize = 34;
 /// A PFC frame that pauses each priority that has quanta, or resumes it if they are zero.
 pub fn build_pfc(source_mac: u64, quanta: [Option<u16>; 8]) -> Vec<u8> {
     let enable = quanta.iter().rev().fold(0, |vector, time| vector << 1 | u16::from(time.is_some()));
-    let words = [PFC, enable].into_iter().chain(quanta.map(Option::unwrap_or_default));
+    control_frame(source_mac, [PFC, enable].into_iter().chain(quanta.map(Option::unwrap_or_default)))
+}
+
+/// A PAUSE frame, which stops the whole link.
+pub fn build_pause(source_mac: u64, quanta: u16) -> Vec<u8> {
+    control_frame(source_mac, [PAUSE, quanta].into_iter())
+}
+
+fn control_frame(source_mac: u64, words: impl Iterator<Item = u16>) -> Vec<u8> {
     let mut frame = Vec::with_capacity(MIN_FRAME_BYTES);
     frame.extend(ethernet_header(source_mac, PAUSE_ADDRESS, MAC_CONTROL));
     frame.extend(words.flat_map(u16::to_be_bytes));

@@ -18,6 +18,7 @@ const ROUTE: Route = Route {
     dest_mac: 0x0200_0000_0002,
     source_ip: roce_wire::ipv4(0xc000_0201),
     dest_ip: roce_wire::ipv4(0xc000_0202),
+    pcp: 0,
     traffic_class: 0x6a,
     udp_source: 0xc001,
 };

@@ -11,7 +11,6 @@ use roce_layout::{
 };
 use roce_nic::commands::{context_address, qp_slot};
 use roce_nic::commit::{Conditions, Effects, Op, commit};
-use roce_nic::priority;
 use roce_nic::scheduler::{READY_QUEUES, ReadyQueue, Scheduler, TIMER_LEVELS};
 use roce_transport::Qp;
 use rustc_hash::FxHashMap;
@@ -224,7 +223,7 @@ impl Checker {
                 trace.link_bytes,
             ));
         }
-        let class = priority(qp.config.traffic_class);
+        let class = self.settings.qp_priority(&qp.config);
         let believable = if trace.paused {
             self.pause.may_wait(class, self.cycle)
         } else {
@@ -290,11 +289,11 @@ impl Checker {
 
     /// The RTL may put work off only when the model, too, has a long queue for it.
     fn check_room(&self, trace: &CommitTrace) -> Check {
-        let class = self.cache.contexts.get(&trace.qp).map_or(0, |qp| qp.config.traffic_class);
-        let segments = |class| self.transmit.queues[priority(class)].segments.len();
+        let config = self.cache.contexts.get(&trace.qp).map_or_else(QpConfig::default, |qp| qp.config);
+        let segments = |priority: usize| self.transmit.queues[priority].segments.len();
         let queues = [
-            ("its transmit queue", trace.tx_room, segments(class)),
-            ("the CNPs' transmit queue", trace.cnp_room, segments(self.settings.cnp_class)),
+            ("its transmit queue", trace.tx_room, segments(self.settings.qp_priority(&config))),
+            ("the CNPs' transmit queue", trace.cnp_room, segments(self.settings.cnp_priority())),
             ("work fetch", trace.fetch_room, self.work.fetching.len()),
             ("retire", trace.retire_room, self.completions.backlog()),
             ("placement", trace.placement_room, self.placement.jobs.len() + self.cache.pending.len()),
@@ -323,7 +322,9 @@ impl Checker {
             self.expect_work(fetch);
         }
         if let Some(outgoing) = outgoing {
-            self.transmit.queues[outgoing.priority()].segments.push(outgoing);
+            let queue = &mut self.transmit.queues[outgoing.priority()];
+            queue.pushed_at = self.cycle;
+            queue.segments.push(outgoing);
         }
         if let Some(job) = retire {
             self.expect_retirement(job);

@@ -51,7 +51,7 @@ impl Checker {
         let Some(Halt { stream, from, signalled_at, .. }) = self.halt else { return Ok(()) };
         if self.cycle == from {
             self.settings.pfc_enable = 0;
-            self.update_pause();
+            (0..8).for_each(|priority| self.buffer_holds(priority, self.pause.shares.held(priority)));
         }
         require!(self.cycle <= signalled_at + 1, Block::Dma, "a {stream} has failed, but the interrupt is low");
         Ok(())

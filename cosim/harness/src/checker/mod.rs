@@ -1,6 +1,7 @@
 //! Follows the RTL's choices on its trace port, predicts their results with the model, and compares
 //! those at each boundary. `docs/checking.md` has the rules and the deadlines.
 
+mod arbitration;
 mod cache;
 mod completions;
 mod halt;
@@ -101,6 +102,7 @@ pub struct Checker {
     placement: placement::Placement,
     completions: completions::Completions,
     transmit: transmit::Transmit,
+    arbitration: arbitration::Arbitration,
     side: side::Side,
     regions: regions::Regions,
     bus: host_bus::HostBus,
@@ -117,7 +119,7 @@ impl Checker {
             cycle: 0,
             ready_cycles: 0,
             checked: Checked::default(),
-            settings: Settings::default(),
+            settings: Settings::for_buffer(config.rx_buffer_bytes as u32),
             counters: Counters::default(),
             registers: Default::default(),
             receive: Default::default(),
@@ -127,6 +129,7 @@ impl Checker {
             placement: Default::default(),
             completions: Default::default(),
             transmit: Default::default(),
+            arbitration: Default::default(),
             side: Default::default(),
             regions: Default::default(),
             bus: Default::default(),
@@ -172,6 +175,9 @@ impl Checker {
         let has = |event: TraceEvent| trace.events >> event as u8 & 1 == 1;
         if has(TraceEvent::Commit) {
             self.op_committed(CommitTrace::unpack(trace.commit), trace.context)?;
+        }
+        if has(TraceEvent::TxChosen) {
+            self.segment_chosen(FetchTrace::unpack(trace.tx_fetch).chosen.into())?;
         }
         if has(TraceEvent::TxIcrc) {
             self.icrc_inserted(trace.tx_icrc)?;
@@ -233,12 +239,14 @@ impl Observer for Checker {
     }
 
     fn register_requested(&mut self, address: u16) {
+        self.count_storms();
         self.registers.interrupt_when_asked = self.completions.is_announced();
         self.registers.halted_when_asked = self.bus_fault() != 0;
         self.registers.value_when_asked = self.register(address).map_or(0, |(_, value)| value);
     }
 
     fn register_read(&mut self, address: u16, data: u32) -> Verdict {
+        self.count_storms();
         let check = self.check_register(address, data);
         self.verdict(check)
     }
@@ -284,6 +292,7 @@ impl Observer for Checker {
 
     fn frame_started(&mut self) -> Verdict {
         self.transmit.started_at = self.ready_cycles;
+        self.side.frame_started();
         self.progress(Ok(()))
     }
 

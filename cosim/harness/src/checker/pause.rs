@@ -2,11 +2,14 @@
 
 use super::{Check, Checker, require};
 use crate::Block;
-use roce_layout::{PortEvent, Settings};
-use roce_nic::flow_control::pause_cycles;
+use roce_layout::PortEvent;
+use roce_nic::flow_control::{BufferShares, ObeyedPauses, PauseSender};
 
 /// Cycles after the parser's verdict in which the old state of a pause may linger.
 const REACTION: u64 = 4;
+/// Cycles until a pause frame's verdict, and a change in the buffer, reach their watchdogs.
+const TO_OBEY_WATCHDOG: u64 = 1;
+const TO_SEND_WATCHDOG: u64 = 2;
 /// Ready cycles from the decision to send a pause frame to its last beat.
 const COMPOSING: u64 = 24;
 /// Of RoCE, in bytes.
@@ -21,20 +24,21 @@ struct Obeyed {
 
 #[derive(Default)]
 pub(super) struct Pause {
+    heard: ObeyedPauses,
     obeyed: [Obeyed; 8],
+    pub shares: BufferShares,
     /// A bit for each priority whose share of the buffer calls for a pause.
     wanted: u8,
     /// The ready cycle at which each of those bits last changed.
     changed_at: [u64; 8],
-    /// A bit for each priority that the last pause frame paused.
-    told: u8,
+    sender: PauseSender,
     told_at: u64,
     /// The ready cycle since which a pause frame has been owed.
     owed_since: Option<u64>,
 }
 
 impl Pause {
-    pub fn obey(&mut self, priority: usize, now: u64, cycles: u64) {
+    fn obey(&mut self, priority: usize, now: u64, cycles: u64) {
         let must_from = if self.must_wait(priority, now) { now } else { now + REACTION };
         let may_until = if cycles > 0 || self.may_wait(priority, now) { now + cycles + REACTION } else { 0 };
         self.obeyed[priority] = Obeyed { must_from, must_until: now + cycles, may_until };
@@ -48,35 +52,50 @@ impl Pause {
         now < self.obeyed[priority].may_until
     }
 
-    pub fn buffer_holds(&mut self, bytes: &[u64; 8], settings: &Settings, ready_cycles: u64) {
-        for (priority, &held) in bytes.iter().enumerate() {
-            let was = self.wanted >> priority & 1 == 1;
-            let full = held >= settings.xoff_bytes.into() || (was && held > settings.xon_bytes.into());
-            if was != (full && settings.pfc_enable >> priority & 1 == 1) {
-                self.wanted ^= 1 << priority;
-                self.changed_at[priority] = ready_cycles;
-            }
-        }
-    }
-
     /// Whether the peer is paused, or is to be.
     pub fn is_active(&self) -> bool {
-        self.wanted | self.told != 0
+        self.wanted | self.sender.told() != 0
     }
 }
 
 impl Checker {
-    fn half_pause(&self) -> u64 {
-        pause_cycles(self.settings.pause_quanta, &self.settings).div_ceil(2)
+    pub(super) fn obey_pause(&mut self, priority: usize, cycles: u64) {
+        let (from, pause) = (self.uptime() + TO_OBEY_WATCHDOG, &mut self.pause);
+        pause.heard.obey(priority, cycles, from, &self.settings);
+        pause.obey(priority, self.cycle, pause.heard.until(priority).saturating_sub(from));
+        if pause.may_wait(priority, self.cycle) {
+            self.arbitration.forgive(priority);
+        }
+    }
+
+    /// Whether a global pause stops the side stream.
+    pub(super) fn side_is_paused(&self) -> bool {
+        self.settings.global_pause && self.uptime() < self.pause.heard.side_until(&self.settings)
+    }
+
+    pub(super) fn buffer_holds(&mut self, priority: usize, bytes: u64) {
+        self.pause.shares.hold(priority, bytes, self.uptime() + TO_SEND_WATCHDOG, &self.settings);
+        self.update_wanted();
+    }
+
+    fn update_wanted(&mut self) {
+        let wanted = self.pause.shares.pausing(self.uptime());
+        let changed = wanted ^ std::mem::replace(&mut self.pause.wanted, wanted);
+        if changed != 0 {
+            (0..8).filter(|n| changed >> n & 1 == 1).for_each(|n| self.pause.changed_at[n] = self.ready_cycles);
+        }
+    }
+
+    pub(super) fn count_storms(&mut self) {
+        self.counters.count_storms(&self.pause.shares, &self.pause.heard, self.uptime());
     }
 
     pub(super) fn check_pause_deadline(&mut self) -> Check {
-        if !self.pause.is_active() {
-            self.pause.owed_since = None;
-            return Ok(());
+        if self.pause.wanted != 0 {
+            self.update_wanted();
         }
-        let Pause { wanted, told, told_at, .. } = self.pause;
-        if wanted == told && self.cycle - told_at < self.half_pause() {
+        let (wanted, told, told_at) = (self.pause.wanted, self.pause.sender.told(), self.pause.told_at);
+        if self.pause.sender.due(wanted).is_none_or(|due| self.cycle < due) {
             self.pause.owed_since = None;
             return Ok(());
         }
@@ -91,9 +110,9 @@ impl Checker {
     }
 
     pub(super) fn check_pause_sent(&mut self, frame: &[u8], quanta: [Option<u16>; 8]) -> Check {
-        let before = self.pause.told;
-        let mut expected = [None; 8];
-        for (priority, quanta) in quanta.into_iter().enumerate() {
+        let (before, mut told) = (self.pause.sender.told(), 0);
+        // A global pause is that of priority 0.
+        for (priority, quanta) in quanta.into_iter().enumerate().take(if self.settings.global_pause { 1 } else { 8 }) {
             let bit = 1 << priority;
             let (wanted, pauses) = (self.pause.wanted & bit != 0, quanta.is_some_and(|quanta| quanta > 0));
             let just_changed =
@@ -104,24 +123,19 @@ impl Checker {
                 "a pause frame gives priority {priority} quanta {quanta:?}, but its share of the buffer calls for {}",
                 if wanted { "a pause" } else { "none" }
             );
-            expected[priority] =
-                if pauses { Some(self.settings.pause_quanta) } else { (before & bit != 0).then_some(0) };
-            self.pause.told = self.pause.told & !bit | if pauses { bit } else { 0 };
+            told |= u8::from(pauses) << priority;
         }
         let gap = self.cycle - self.pause.told_at;
+        let period = self.pause.sender.due(before).map(|due| due - self.pause.told_at);
         let is_renewal =
-            before != 0 && gap + COMPOSING * self.config.slowdown + LARGEST_FRAME / 8 >= self.half_pause() / 2;
+            period.is_some_and(|period| gap + COMPOSING * self.config.slowdown + LARGEST_FRAME / 8 >= period / 2);
         require!(
-            self.pause.told != before || is_renewal,
+            told != before || is_renewal,
             Block::FlowControl,
             "a pause frame repeats the one sent {gap} cycles ago"
         );
-        super::transmit::compare_frames(
-            Block::FlowControl,
-            "a pause frame",
-            &roce_wire::build_pfc(self.settings.mac, expected),
-            frame,
-        )?;
+        let expected = self.pause.sender.send(told, self.cycle, &self.settings);
+        super::transmit::compare_frames(Block::FlowControl, "a pause frame", &expected, frame)?;
         (self.pause.told_at, self.pause.owed_since) = (self.cycle, None);
         self.counters.count_port(PortEvent::TxPause);
         self.checked.flow_control += 1;

@@ -6,7 +6,7 @@ use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use roce_layout::{Field, FrameVerdict, Outcome, ParsedFrame, PortEvent};
 use roce_nic::multicast::{Attachment, Groups};
-use roce_nic::{flow_control, parser, priority};
+use roce_nic::{flow_control, parser};
 use std::collections::VecDeque;
 
 /// Cycles from a frame's last beat to the parser's verdict.
@@ -34,6 +34,7 @@ pub(super) struct Arriving {
 pub(super) struct Stored {
     pub number: u64,
     pub parsed: ParsedFrame,
+    priority: usize,
     space: u64,
     /// Where it lies among all bytes stored.
     bytes: std::ops::Range<u64>,
@@ -57,7 +58,6 @@ pub(super) struct Receive {
     space_taken: u64,
     space_released: u64,
     total_stored: u64,
-    held: [u64; 8],
     /// The records from this frame number on.
     log: Option<(u64, Vec<FrameRecord>)>,
 }
@@ -134,9 +134,8 @@ impl Checker {
         side_full: bool,
     ) -> Check {
         require!(frame.is_some() || !stored, Block::Parser, "the receive buffer stored a frame when none had ended");
-        if let Some(actual) = frame {
-            self.frame_parsed(actual, stored, side_full)?;
-        }
+        let taken = frame.map(|actual| self.frame_parsed(actual, stored, side_full)).transpose()?.flatten();
+        let mut freed = None;
         if released {
             let receive = &mut self.receive;
             let frame =
@@ -149,14 +148,20 @@ impl Checker {
             );
             receive.stored_bytes.take((frame.bytes.end - frame.bytes.start) as usize);
             receive.space_released += frame.space;
-            receive.held[priority(frame.parsed.traffic_class)] -= frame.space;
+            freed = Some((frame.priority, frame.space));
         }
-        self.update_pause();
+        // A priority's threshold sees the sum of the two.
+        let bytes =
+            |change: Option<(usize, u64)>, of| change.filter(|change| change.0 == of).map_or(0, |change| change.1);
+        for priority in
+            [taken.map(|it| it.0), freed.map(|it| it.0).filter(|&it| bytes(taken, it) == 0)].into_iter().flatten()
+        {
+            self.buffer_holds(
+                priority,
+                self.pause.shares.held(priority) + bytes(taken, priority) - bytes(freed, priority),
+            );
+        }
         Ok(())
-    }
-
-    pub(super) fn update_pause(&mut self) {
-        self.pause.buffer_holds(&self.receive.held, &self.settings, self.ready_cycles);
     }
 
     pub(super) fn attached(&mut self) -> Check {
@@ -177,7 +182,8 @@ impl Checker {
         Ok(())
     }
 
-    fn frame_parsed(&mut self, actual: &[u8], stored: bool, side_full: bool) -> Check {
+    /// Gives the priority and the space of the frame, if it is stored.
+    fn frame_parsed(&mut self, actual: &[u8], stored: bool, side_full: bool) -> Check<Option<(usize, u64)>> {
         let arrived = self.receive.arriving.pop().filter(|frame| frame.last_beat <= self.cycle);
         let frame = demand!(arrived, Block::Parser, "the parser reported a frame when none had arrived");
         let (parsed, name) = (frame.parsed, || describe(frame.number, &frame.parsed));
@@ -202,9 +208,11 @@ impl Checker {
             for (priority, cycles) in flow_control::pauses(bytes, &self.settings) {
                 let next = self.transmit.queues[priority].next_packet(&self.settings);
                 self.sampler.pause(self.pause.must_wait(priority, self.cycle), cycles > 0, next.as_ref());
-                self.pause.obey(priority, self.cycle, cycles);
+                self.obey_pause(priority, cycles);
             }
             self.checked.flow_control += 1;
+            require!(!stored, Block::Parser, "{} was stored, but is a pause frame", name());
+            return Ok(None);
         }
         if parsed.verdict != FrameVerdict::Accepted {
             require!(!stored, Block::Parser, "{} was stored despite its verdict {}", name(), parsed.verdict);
@@ -212,15 +220,17 @@ impl Checker {
                 let bytes = bytes.to_vec();
                 self.side_frame_parsed(frame.number, bytes, side_full)?;
             }
-            return Ok(());
+            return Ok(None);
         }
 
         let space = flow_control::buffer_space(frame.length, self.config.bus_bytes);
         let capacity = self.config.rx_buffer_bytes as u64;
+        let priority = self.settings.frame_priority(&parsed);
+        let is_admitted = self.pause.shares.admits(priority, space, capacity, &self.settings);
         if !stored {
             let held = receive.space_taken - frame.released_before;
             require!(
-                held + space > capacity,
+                held + space > capacity || !is_admitted,
                 Block::FlowControl,
                 "{} was dropped with only {held} of {capacity} bytes in use",
                 name()
@@ -233,7 +243,7 @@ impl Checker {
             );
             self.counters.count_port(PortEvent::RxOverflow);
             self.checked.flow_control += 1;
-            return Ok(());
+            return Ok(None);
         }
         receive.space_taken += space;
         require!(
@@ -242,11 +252,19 @@ impl Checker {
             "{} was stored in a full buffer",
             name()
         );
-        receive.held[priority(parsed.traffic_class)] += space;
+        require!(is_admitted, Block::FlowControl, "{} was stored beyond the share of priority {priority}", name());
         receive.stored_bytes.push(bytes);
         let bytes = receive.total_stored..receive.total_stored + frame.length as u64;
         receive.total_stored = bytes.end;
-        receive.stored.push(Stored { number: frame.number, parsed, space, bytes, unplaced: 1, members: None });
-        Ok(())
+        receive.stored.push(Stored {
+            number: frame.number,
+            parsed,
+            priority,
+            space,
+            bytes,
+            unplaced: 1,
+            members: None,
+        });
+        Ok(Some((priority, space)))
     }
 }

@@ -53,9 +53,14 @@ impl Checker {
         }
     }
 
+    /// Cycles since the NIC was enabled.
+    pub(super) fn uptime(&self) -> u64 {
+        self.registers.enabled_at.map_or(0, |start| self.cycle.saturating_sub(start))
+    }
+
     /// The NIC's clocks, worked out from the pins.
     pub(super) fn clock(&self) -> Clock {
-        Clock::after(self.registers.enabled_at.map_or(0, |start| self.cycle.saturating_sub(start)), &self.settings)
+        Clock::after(self.uptime(), &self.settings)
     }
 
     /// The name and value of a register that the model predicts.

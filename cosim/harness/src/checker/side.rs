@@ -44,6 +44,9 @@ pub(super) struct Side {
     had_turn: bool,
     /// The ready cycle in which the latest RoCE frame ended. Until then it held up the packets behind it.
     roce_ended_at: u64,
+    /// The latest ready cycle in which no global pause held, and what that was when the latest frame started.
+    unpaused_at: u64,
+    unpaused_before_start: u64,
     pub words_sent: u64,
     /// Of all frames to send so far, in bytes.
     pub longest: u64,
@@ -52,6 +55,10 @@ pub(super) struct Side {
 impl Side {
     pub fn roce_sent(&mut self, ready_cycles: u64) {
         (self.had_turn, self.roce_ended_at) = (false, ready_cycles);
+    }
+
+    pub fn frame_started(&mut self) {
+        self.unpaused_before_start = self.unpaused_at;
     }
 
     pub fn awaited(&self) -> Option<String> {
@@ -109,6 +116,12 @@ impl Checker {
     pub(super) fn check_side_sent(&mut self, actual: &[u8]) -> Check {
         let frame = demand!(self.side.to_send.pop_front(), Block::Wire, "sent a side frame, but holds none");
         compare("side frame", &frame, actual)?;
+        require!(
+            self.transmit.started_at <= self.side.unpaused_before_start + GATE_TO_WIRE,
+            Block::FlowControl,
+            "side frame {} started while the link is paused",
+            frame.number
+        );
         if let Some(leaving) = self.transmit.leaving.front().filter(|_| self.side.had_turn) {
             require!(
                 self.transmit.started_at <= leaving.passed_at.max(self.side.roce_ended_at) + GATE_TO_WIRE,
@@ -129,7 +142,12 @@ impl Checker {
     }
 
     #[inline]
-    pub(super) fn check_side_deadlines(&self) -> Check {
+    pub(super) fn check_side_deadlines(&mut self) -> Check {
+        if self.side_is_paused() {
+            self.side.next_since = self.ready_cycles;
+        } else {
+            self.side.unpaused_at = self.ready_cycles;
+        }
         if let Some(frame) = self.side.to_deliver.front() {
             require!(
                 self.cycle <= self.side.shown_at + PORT_DEADLINE,

@@ -112,6 +112,7 @@ fn a_surplus_transaction_fails_at_each_boundary() {
         Block::QpCache,
         "is empty",
     );
+    assert_fails(enabled().trace(&events(&[TraceEvent::TxChosen]), &memory), Block::Wire, "has no segment");
     assert_fails(enabled().read_issued(ReadId::Work as u8, 0, 64), Block::Dma, "was not expected");
     assert_fails(enabled().read_issued(ReadId::RxRegion as u8, 0, 32), Block::Dma, "serves nothing");
     assert_fails(enabled().write_issued(WriteId::Payload as u8, 0, &[0]), Block::Dma, "was not expected");
@@ -150,10 +151,13 @@ fn a_pause_frame_one_cycle_late_fails_as_does_its_renewal() {
     };
     assert_fails(filled().idle_for(1), Block::FlowControl, "awaited a pause frame");
 
-    let mut checker = filled();
-    checker.frame_sent(&build_pfc(0, std::array::from_fn(|priority| (priority == 3).then_some(250)))).unwrap();
-    checker.idle_for(250 * 512 / 400 / 2 + limit).unwrap();
-    assert_fails(checker.idle_for(1), Block::FlowControl, "awaited a pause frame");
+    for (refresh, quanta) in [(0, 125), (25, 25)] {
+        let mut checker = filled();
+        checker.register_written(reg::PAUSE_REFRESH + 4 * 3, refresh).unwrap();
+        checker.frame_sent(&build_pfc(0, std::array::from_fn(|priority| (priority == 3).then_some(250)))).unwrap();
+        checker.idle_for(quanta * 512 / 400 + limit).unwrap();
+        assert_fails(checker.idle_for(1), Block::FlowControl, "awaited a pause frame");
+    }
 }
 
 #[test]

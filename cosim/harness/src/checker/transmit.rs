@@ -21,8 +21,13 @@ const SEGMENT_NUMBERS: u64 = 256;
 pub(super) struct PriorityQueue {
     pub segments: Queue<Outgoing>,
     /// Of the oldest segment.
-    packets_passed: u32,
+    pub packets_passed: u32,
     pub total_passed: u64,
+    /// Other priorities' packets that have passed while it had segments. The arbiter's rules limit these.
+    pub passed_over: u64,
+    /// The ordinal of the next segment for the arbiter to choose.
+    pub chosen: u64,
+    pub pushed_at: u64,
 }
 
 impl PriorityQueue {
@@ -143,6 +148,9 @@ impl Checker {
                 Block::FlowControl,
                 "{name} was held, though priority {priority} is not paused"
             );
+            if is_next {
+                queue.chosen = queue.segments.served;
+            }
             self.checked.flow_control += 1;
             return Ok(());
         }
@@ -152,12 +160,16 @@ impl Checker {
             "{name} passed the gate while priority {priority} is paused"
         );
         require!(is_next, Block::Wire, "{name} is out of order within priority {priority}");
+        require!(place.0 < queue.chosen, Block::Wire, "{name} passed the gate, but the arbiter had not chosen it");
 
         queue.total_passed += 1;
         queue.packets_passed += 1;
         if queue.segments.front().is_some_and(|oldest| oldest.packets() == queue.packets_passed) {
             queue.segments.pop();
             queue.packets_passed = 0;
+        }
+        for (other, queue) in self.transmit.queues.iter_mut().enumerate() {
+            queue.passed_over += u64::from(other != priority && queue.segments.front().is_some());
         }
         if unreadable.is_some() {
             require!(is_heard, Block::Dma, "{name} passed the gate before its QP had heard that its payload failed");

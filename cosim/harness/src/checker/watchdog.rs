@@ -118,7 +118,7 @@ impl Checker {
         queue!(Block::Wire, fetching in transmit.fetching => "{} at the pause gate", Named(&fetching.packet));
         for (priority, queue) in transmit.queues.iter().enumerate() {
             let next = queue.segments.front().filter(|_| is_running(priority));
-            queue!(Block::Wire, Step, queue.total_passed, next = next => "{} and what follows it on priority {priority}", Named(&next.packet(0, &self.settings)));
+            queue!(Block::Wire, Step, queue.total_passed + queue.passed_over, next = next => "{} and what follows it on priority {priority}", Named(&next.packet(0, &self.settings)));
         }
         queue!(Block::QpCache, (slot, _) in work.checked => "{}: the look-up for its fetched work", cache.subject(*slot));
         queue!(Block::QpCache, (slot, op) in self.registers.commands => "{}: the look-up for its {}", cache.subject(*slot), op.kind());
@@ -127,10 +127,10 @@ impl Checker {
         queue!(Block::Dma, frame in receive.stored => "the release of received frame {}", frame.number);
         queue!(Block::Dma, (fetch, index) in work.fetching => "{}: the key check of descriptor {index}", cache.subject(fetch.slot));
         for ready in ReadyQueue::all() {
-            let next = cache.scheduler.ready[ready.number()]
-                .front()
-                .filter(|_| ready.priority(self.settings.cnp_class).is_none_or(is_running));
-            let served = cache.turns_given[ready.number()] + flushed(ready.turn() == Turn::Chores);
+            let priority = ready.priority(&self.settings);
+            let next = cache.scheduler.ready[ready.number()].front().filter(|_| priority.is_none_or(is_running));
+            let passed_over = priority.map_or(0, |priority| transmit.queues[priority].passed_over);
+            let served = cache.turns_given[ready.number()] + flushed(ready.turn() == Turn::Chores) + passed_over;
             queue!(Block::QpCache, Turn, served, slot = next => "{}: its {} turn", cache.subject(*slot), ready.turn());
         }
         let clock = self.clock();

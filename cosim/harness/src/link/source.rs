@@ -4,11 +4,12 @@ use super::junk::{self, Endpoint};
 use crate::Random;
 use crate::scenario::{Junk, Numbers, Scenario, Sides};
 use rand::RngExt;
-use roce_wire::build_pfc;
+use roce_wire::{build_pause, build_pfc};
 
 #[derive(Clone)]
 enum Frames {
-    Pause { priorities: Vec<u64>, quanta: Numbers },
+    Pause(Numbers),
+    Pfc { priorities: Vec<u64>, quanta: Numbers },
     Junk(Vec<Junk>),
 }
 
@@ -31,7 +32,8 @@ impl Source {
             sources.extend(to.iter().map(source));
         };
         for pause in &scenario.pause {
-            let frames = Frames::Pause { priorities: pause.priorities.clone(), quanta: pause.quanta.clone() };
+            let (priorities, quanta) = (pause.priorities.clone(), pause.quanta.clone());
+            let frames = if pause.global { Frames::Pause(quanta) } else { Frames::Pfc { priorities, quanta } };
             add(pause.to, frames, pause.at, pause.count, &pause.every);
         }
         for inject in &scenario.inject {
@@ -46,7 +48,8 @@ impl Source {
             return None;
         }
         let (frame, mac_error) = match &self.frames {
-            Frames::Pause { priorities, quanta } => {
+            Frames::Pause(quanta) => (build_pause(endpoints[0].route.source_mac, quanta.draw(rng) as u16), false),
+            Frames::Pfc { priorities, quanta } => {
                 let quanta = std::array::from_fn(|n| priorities.contains(&(n as u64)).then(|| quanta.draw(rng) as u16));
                 (build_pfc(endpoints[0].route.source_mac, quanta), false)
             }

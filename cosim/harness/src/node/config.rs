@@ -4,7 +4,6 @@ use crate::SetupError;
 use crate::bus::Wire;
 use crate::scenario::{Action, Host, Scenario};
 use roce_layout::Settings;
-use roce_transport::rate_of;
 use roce_verilator::Library;
 
 /// The RTL parameters that the bench must know.
@@ -62,30 +61,13 @@ pub struct NodeConfig {
 impl NodeConfig {
     /// As `scenario` sets a node up, at the address 0.0.0.0. `Scenario::default()` gives the usual values.
     pub fn new(hardware: Hardware, scenario: &Scenario) -> Self {
-        let (nic, link, reset) = (&scenario.nic, &scenario.link, Settings::default());
-        let xoff_bytes = nic.xoff_bytes.unwrap_or(u64::from(reset.xoff_bytes).min(hardware.rx_buffer_bytes as u64 / 4));
+        let (nic, link) = (&scenario.nic, &scenario.link);
         let settings = Settings {
             tick_cycles: (nic.tick_cycles * hardware.stretch()) as u16,
             // At 250 MHz, 1 Gb/s is 4 bits a cycle.
             link_bits: (4 * link.gbps * hardware.bus_bytes as u64 / 64) as u16,
-            pfc_enable: nic.lossless.iter().fold(0, |bits, priority| bits | 1 << priority),
-            xoff_bytes: xoff_bytes as u32,
-            xon_bytes: nic.xon_bytes.unwrap_or(xoff_bytes * 2 / 3) as u32,
-            pause_quanta: nic.pause_quanta as u16,
-            cnp_interval: nic.cnp_interval as u16,
-            rate_recovery: nic.rate_recovery as u16,
-            recovery_bytes: nic.recovery_bytes.map_or(reset.recovery_bytes, |bytes| bytes as u32),
-            fast_steps: nic.fast_steps as u8,
-            additive_increase: rate_of(nic.additive_increase),
-            hyper_increase: rate_of(nic.hyper_increase),
-            min_rate: rate_of(nic.min_rate),
-            cut_interval: nic.cut_interval as u16,
-            clamp_target: nic.clamp_target,
-            initial_alpha: nic.initial_alpha as u16,
-            alpha_gain: nic.alpha_gain as u16,
-            alpha_period: nic.alpha_period as u16,
             // One address, so that a directed test can create a QP.
-            ..reset.addressed_by(&roce_wire::Route::default())
+            ..nic.registers(hardware.rx_buffer_bytes).addressed_by(&roce_wire::Route::default())
         };
         let injects = !scenario.inject.is_empty();
         let halts = scenario.reset.iter().any(|reset| reset.bus_error.is_some());

@@ -1,65 +1,7 @@
-//! What surrounds the traffic: the NICs' settings, their hosts and the link.
+//! What surrounds the traffic: the NICs' hosts and the link.
 
-use super::{Numbers, Service, Sides, values};
+use super::{Numbers, Service, Sides};
 use serde::{Deserialize, Serialize};
-
-/// Register settings, the same on both NICs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NicSettings {
-    pub tick_cycles: u64,
-    /// The priorities that send and obey pause.
-    pub lossless: Vec<u64>,
-    /// By default the reset value, or a quarter of the receive buffer if that is less.
-    #[serde(deserialize_with = "values::size")]
-    pub xoff_bytes: Option<u64>,
-    /// By default two thirds of `xoff_bytes`.
-    #[serde(deserialize_with = "values::size")]
-    pub xon_bytes: Option<u64>,
-    pub pause_quanta: u64,
-    pub cnp_interval: u64,
-    pub rate_recovery: u64,
-    #[serde(deserialize_with = "values::size")]
-    pub recovery_bytes: Option<u64>,
-    pub fast_steps: u64,
-    /// These three are shares of the link's rate.
-    pub additive_increase: f64,
-    pub hyper_increase: f64,
-    pub min_rate: f64,
-    pub cut_interval: u64,
-    pub clamp_target: bool,
-    pub initial_alpha: u64,
-    pub alpha_gain: u64,
-    pub alpha_period: u64,
-}
-
-impl Default for NicSettings {
-    fn default() -> Self {
-        let reset = roce_layout::Settings::default();
-        let share = |rate: u32| f64::from(rate) / f64::from(1 << 20);
-        Self {
-            tick_cycles: reset.tick_cycles.into(),
-            lossless: vec![3],
-            xoff_bytes: None,
-            xon_bytes: None,
-            pause_quanta: reset.pause_quanta.into(),
-            cnp_interval: reset.cnp_interval.into(),
-            rate_recovery: reset.rate_recovery.into(),
-            recovery_bytes: None,
-            fast_steps: reset.fast_steps.into(),
-            additive_increase: share(reset.additive_increase),
-            hyper_increase: share(reset.hyper_increase),
-            // Above the reset value, so that a run in which every packet is marked stays short.
-            min_rate: 1.0 / 64.0,
-            cut_interval: reset.cut_interval.into(),
-            clamp_target: reset.clamp_target,
-            initial_alpha: reset.initial_alpha.into(),
-            alpha_gain: reset.alpha_gain.into(),
-            alpha_period: reset.alpha_period.into(),
-        }
-    }
-}
-
 /// How the host's buses answer the RTL.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -160,11 +102,13 @@ pub enum Action {
     Mark,
 }
 
-/// PFC frames that the link makes up.
+/// Pause frames that the link makes up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pause {
     pub to: Sides,
+    /// PAUSE frames, which have no use for `priorities`, instead of PFC.
+    pub global: bool,
     pub priorities: Vec<u64>,
     pub quanta: Numbers,
     pub at: u64,
@@ -174,7 +118,15 @@ pub struct Pause {
 
 impl Default for Pause {
     fn default() -> Self {
-        Self { to: Sides::A, priorities: vec![3], quanta: 1000.into(), at: 0, count: 1, every: 1000.into() }
+        Self {
+            to: Sides::A,
+            global: false,
+            priorities: vec![3],
+            quanta: 1000.into(),
+            at: 0,
+            count: 1,
+            every: 1000.into(),
+        }
     }
 }
 

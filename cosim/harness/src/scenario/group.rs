@@ -1,6 +1,7 @@
 //! Groups of connections.
 
 use super::{Numbers, Op, Traffic, Unruly};
+use crate::Random;
 use roce_layout::WorkOpcode;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,12 @@ pub struct QpGroup {
     pub vlan: f64,
     pub mtu: Numbers,
     pub psn: Numbers,
+    /// Gives the DSCP that has this priority unless `nic.priority` moves it.
     pub priority: Numbers,
+    /// Replaces `priority`.
+    pub dscp: Option<Numbers>,
+    /// The priority in the VLAN tag, whatever the DSCP.
+    pub pcp: Option<Numbers>,
     /// Required if packets may be lost. Otherwise, by default, too long to matter.
     pub timeout: Option<Numbers>,
     pub retry_count: u64,
@@ -63,6 +69,8 @@ impl Default for QpGroup {
             mtu: 1024.into(),
             psn: (0..=0xff_ffff).into(),
             priority: 3.into(),
+            dscp: None,
+            pcp: None,
             timeout: None,
             retry_count: 7,
             rnr_retry: 7,
@@ -90,6 +98,23 @@ impl Default for QpGroup {
 impl QpGroup {
     /// The bytes of a UD receive that come before the payload.
     pub(crate) const DATAGRAM_HEADER: u64 = 40;
+
+    /// Priority 3 gives the conventional DSCP, 26.
+    fn usual_dscp(priority: u64) -> u64 {
+        priority << 3 | 2
+    }
+
+    pub(crate) fn draw_dscp(&self, rng: &mut Random) -> u64 {
+        match &self.dscp {
+            Some(dscp) => dscp.draw(rng),
+            None => Self::usual_dscp(self.priority.draw(rng)),
+        }
+    }
+
+    pub(crate) fn has_dscp(&self, dscp: u64) -> bool {
+        let is_usual = dscp == Self::usual_dscp(dscp >> 3) && self.priority.contains(dscp >> 3);
+        self.dscp.as_ref().map_or(is_usual, |given| given.contains(dscp))
+    }
 
     /// Whether any message may take any receive, so that all are posted ahead, and at full length.
     pub fn has_inboxes(&self) -> bool {

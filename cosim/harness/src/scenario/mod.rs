@@ -5,6 +5,7 @@
 mod environment;
 mod expect;
 mod group;
+mod nic;
 mod parse;
 mod reset;
 mod side;
@@ -13,9 +14,10 @@ mod unruly;
 mod validate;
 mod values;
 
-pub use environment::{Action, Fault, Host, Inject, Junk, Link, NicSettings, Pause};
+pub use environment::{Action, Fault, Host, Inject, Junk, Link, Pause};
 pub use expect::{Expect, FrameBound};
 pub use group::{Carrier, Interrupts, QpGroup, Service};
+pub use nic::{NicSettings, Priority};
 pub use parse::ScenarioError;
 pub use reset::{BusStream, Reset};
 pub use roce_nic::counters;
@@ -98,8 +100,7 @@ impl Scenario {
     }
 
     fn is_lossy(&self, group: &QpGroup) -> bool {
-        let is_lossy = |priority| group.priority.contains(priority) && !self.nic.lossless.contains(&priority);
-        self.link.disturbs() || (0..8).any(is_lossy)
+        self.link.disturbs() || self.nic.may_overflow(group)
     }
 
     /// Whether a sound message of a UC or UD group may fail to arrive.

@@ -1,8 +1,6 @@
 //! The limits on a scenario's values, and the combinations that cannot run.
 
-use super::{
-    Action, BusStream, Host, Link, Mistake, NicSettings, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic,
-};
+use super::{Action, BusStream, Host, Link, Mistake, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic};
 use roce_input::{Checked, Table};
 use roce_layout::Status;
 use roce_nic::driver::MAX_SGE;
@@ -30,15 +28,18 @@ impl Scenario {
     /// Like `validate`, but gives the offending key apart from the cause.
     pub fn check(&self) -> Checked {
         let root = Table(String::new());
-        check_nic(&Table("nic.".into()), &self.nic)?;
+        self.nic.check(&Table("nic.".into()))?;
         check_host(&Table("host.".into()), &self.host)?;
         check_link(&Table("link.".into()), &self.link)?;
         for (table, group) in root.list("qps", &self.qps) {
             check_group(&table, group)?;
+            let is_carried = group.vlan == 1.0 && self.nic.trust_pcp;
+            table.require(group.pcp.is_none() || is_carried, "pcp", "needs `vlan = 1.0` and `nic.trust_pcp`")?;
         }
         let lossy = self.may_lose_packets();
         for (table, group) in root.list("qps", &self.qps) {
-            let cause = "is needed, since link faults, an error, `recreate` or a lossy priority may lose a packet";
+            let cause =
+                "is needed, since link faults, an error, `recreate`, a watchdog or a lossy priority may lose a packet";
             let (link, is_reliable) = (&self.link, group.service == Service::Rc);
             table.require(group.timeout.is_some() || !lossy || !is_reliable, "timeout", cause)?;
             let shuffles = link.may(link.duplicate, Action::Duplicate) || link.may(link.reorder, Action::Reorder);
@@ -95,33 +96,6 @@ impl Scenario {
     }
 }
 
-fn check_nic(table: &Table, nic: &NicSettings) -> Checked {
-    table.within("tick_cycles", nic.tick_cycles, 8..=8191)?;
-    table.priorities("lossless", &nic.lossless)?;
-    nic.xoff_bytes.map_or(Ok(()), |xoff| table.within("xoff_bytes", xoff, 1..=1 << 20))?;
-    if let Some(xon) = nic.xon_bytes {
-        table.require(nic.xoff_bytes.is_some_and(|xoff| xon < xoff), "xon_bytes", "needs a greater `xoff_bytes`")?;
-    }
-    table.within("pause_quanta", nic.pause_quanta, 256..=0xffff)?;
-    table.within("cnp_interval", nic.cnp_interval, 0..=0x7fff)?;
-    table.within("rate_recovery", nic.rate_recovery, 1..=0x7fff)?;
-    nic.recovery_bytes.map_or(Ok(()), |bytes| table.within("recovery_bytes", bytes, 1..=0xff_ffff))?;
-    table.within("fast_steps", nic.fast_steps, 0..=255)?;
-    let rates = [
-        ("additive_increase", nic.additive_increase),
-        ("hyper_increase", nic.hyper_increase),
-        ("min_rate", nic.min_rate),
-    ];
-    for (key, share) in rates {
-        let cause = format!("is {share}, but must be a share of the link's rate: above 0, and at most 1");
-        table.require(share > 0.0 && share <= 1.0, key, cause)?;
-    }
-    table.within("cut_interval", nic.cut_interval, 0..=0x7fff)?;
-    table.within("initial_alpha", nic.initial_alpha, 0..=1023)?;
-    table.within("alpha_gain", nic.alpha_gain, 0..=1023)?;
-    table.within("alpha_period", nic.alpha_period, 1..=0x7fff)
-}
-
 fn check_host(table: &Table, host: &Host) -> Checked {
     table.within("latency", &host.latency, 1..=10_000)?;
     table.chance("stall", host.stall, 0.99)?;
@@ -151,6 +125,8 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.power_of_two("mtu", &group.mtu, 256..=4096)?;
     table.within("psn", &group.psn, 0..=0xff_ffff)?;
     table.within("priority", &group.priority, 0..=7)?;
+    group.dscp.as_ref().map_or(Ok(()), |dscp| table.within("dscp", dscp, 0..=63))?;
+    group.pcp.as_ref().map_or(Ok(()), |pcp| table.within("pcp", pcp, 0..=7))?;
     group.timeout.as_ref().map_or(Ok(()), |timeout| table.within("timeout", timeout, 1..=31))?;
     table.within("retry_count", group.retry_count, 0..=7)?;
     table.within("rnr_retry", group.rnr_retry, 0..=7)?;

@@ -163,13 +163,13 @@ impl<'a> Workload<'a> {
         let rng = &mut self.rng;
         let psns = [(); 2].map(|()| Psn::wrapping(group.psn.draw(rng) as u32));
         let read_limits = [(); 2].map(|()| group.max_rd_atomic.draw(rng));
-        let (mtu, priority) = (group.mtu.draw(rng) as u32, group.priority.draw(rng) as u8);
+        let (mtu, dscp) = (group.mtu.draw(rng) as u32, group.draw_dscp(rng) as u8);
         let gid_index = usize::from(draw_gid(group, rng));
         let common = QpAttributes {
             service: group.service.into(),
             qkey: qkey.unwrap_or_else(|| if qpns[0] == 1 { QP1_QKEY } else { rng.random() }),
-            // Priority 3 gives the conventional DSCP, 26.
-            traffic_class: (priority << 3 | 2) << 2 | ECT_0,
+            traffic_class: dscp << 2 | ECT_0,
+            pcp: group.pcp.as_ref().map(|pcp| pcp.draw(rng) as u8),
             pkey: 0xffff,
             pd,
             mtu,
@@ -214,6 +214,7 @@ impl<'a> Workload<'a> {
                 dest_mac: ours.mac,
                 dest_ip: ours.gids.0[gid_index].address(),
                 traffic_class: attributes.traffic_class,
+                pcp: attributes.pcp.unwrap_or(ours.class_priority(attributes.traffic_class) as u8),
                 udp_source: attributes.udp_source,
                 ..theirs.gids.0[gid_index].route_from()
             };

@@ -12,7 +12,7 @@ const RETIRE_BATCH: u32 = 1024;
 impl Step<'_> {
     /// Starts whatever the context now owes, and queues the QP for the rest.
     pub(super) fn follow_up(&mut self) {
-        let Conditions { clock, cnp_room, tx_room, retire_room, placement_room, .. } = self.conditions;
+        let Conditions { clock, retire_room, placement_room, .. } = self.conditions;
         let sent = self.effects.outgoing.as_ref().map(|outgoing| &outgoing.segment);
         let pacing_ticks = self.qp.pace(sent, clock, self.settings);
         match self.effects.outcome {
@@ -21,10 +21,7 @@ impl Step<'_> {
         }
         self.qp.rewind_if_due();
         if self.effects.outgoing.is_none() {
-            let cnp = if cnp_room { self.qp.take_cnp() } else { None };
-            let segment = cnp.or_else(|| if tx_room { self.qp.take_ack() } else { None });
-            self.effects.outgoing = segment
-                .map(|segment| Outgoing::new(self.slot, &self.qp.config, segment, Source::Pages(0), self.settings));
+            self.effects.outgoing = self.next_cnp_or_ack();
         }
         if !self.qp.is_reliable() && !self.qp.requester.guarded && self.qp.departed() {
             self.guard();
@@ -40,6 +37,21 @@ impl Step<'_> {
         self.qp.note_quiet();
         self.queue_turns();
         self.arm_timer(pacing_ticks.filter(|_| self.qp.shared.paced));
+    }
+
+    /// On another priority, an ACK could overtake a READ's response.
+    fn has_express_acks(&self) -> bool {
+        self.settings.express_acks && !self.qp.responder.has_read
+    }
+
+    fn next_cnp_or_ack(&mut self) -> Option<Outgoing> {
+        let Conditions { cnp_room, tx_room, .. } = self.conditions;
+        let cnp = if cnp_room { self.qp.take_cnp() } else { None };
+        let is_express = cnp.is_some() || self.has_express_acks();
+        let has_room = if is_express { cnp_room } else { tx_room };
+        let segment = cnp.or_else(|| if has_room { self.qp.take_ack() } else { None })?;
+        let outgoing = Outgoing::new(self.slot, &self.qp.config, segment, Source::Pages(0), self.settings);
+        Some(if is_express { outgoing.express(self.settings) } else { outgoing })
     }
 
     /// UC and UD retire only what has left, so their guard need only hold back a flush.
@@ -96,15 +108,16 @@ impl Step<'_> {
             || (self.may_retire() && self.next_retire_job().is_some());
         let wants = [
             (Turn::Data, self.qp.requests_to_fetch() > 0 || self.qp.replies_to_fetch() > 0),
-            (Turn::Ack, self.qp.ack_is_due()),
-            (Turn::Cnp, self.qp.shared.cnp_pending),
+            (Turn::Ack, self.qp.ack_is_due() && !self.has_express_acks()),
+            (Turn::Cnp, self.qp.shared.cnp_pending || (self.qp.ack_is_due() && self.has_express_acks())),
             (Turn::Chores, has_chores),
         ];
         for (turn, wanted) in wants {
             let bit = 1 << turn as u8;
             if wanted && self.qp.shared.queued & bit == 0 {
                 self.qp.shared.queued |= bit;
-                self.effects.wakeups.queues[turn as usize] = Some(ReadyQueue::new(turn, self.qp.config.traffic_class));
+                let priority = self.settings.qp_priority(&self.qp.config);
+                self.effects.wakeups.queues[turn as usize] = Some(ReadyQueue::new(turn, priority));
             }
         }
     }

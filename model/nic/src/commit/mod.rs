@@ -2,10 +2,10 @@
 
 mod follow_up;
 
+use crate::SharedReceives;
 use crate::dma::{PlacementJob, RetireJob, Retired, Ring, Work, WorkFetch};
 use crate::scheduler::Wakeups;
 use crate::transmit::Outgoing;
-use crate::{SharedReceives, priority};
 use roce_layout::{
     Event, OpKind, Outcome, ParsedFrame, QpState, SavedRead, Service, Settings, Status, Turn, WorkRequest,
 };
@@ -169,7 +169,7 @@ impl Step<'_> {
         let qp = &mut *self.qp;
         let (requests, replies) = (qp.requests_to_fetch(), qp.replies_to_fetch());
         let is_reply = replies > 0 && (requests == 0 || qp.shared.replies_first);
-        let (pd, priority, epoch) = (qp.config.pd, priority(qp.config.traffic_class), qp.requester.fetch_epoch);
+        let (pd, priority, epoch) = (qp.config.pd, self.settings.qp_priority(&qp.config), qp.requester.fetch_epoch);
         let (ring, next, count) = if is_reply {
             (Ring::replies(&qp.config), &mut qp.responder.reply_fetch, replies)
         } else {

@@ -26,6 +26,8 @@ pub struct QpAttributes {
     pub expected_psn: Psn,
     pub udp_source: u16,
     pub traffic_class: u8,
+    /// Its priority, if not that of its DSCP.
+    pub pcp: Option<u8>,
     pub pkey: u16,
     pub pd: u16,
     /// In bytes.
@@ -70,6 +72,7 @@ impl Default for QpAttributes {
             expected_psn: Psn::default(),
             udp_source: 0xc000,
             traffic_class: 26 << 2 | 0b10,
+            pcp: None,
             pkey: 0xffff,
             pd: 0,
             mtu: 1024,
@@ -212,6 +215,7 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("state", qp.state as u8, QpState::Init as u64..=QpState::Rts as u64)?;
     within("peer_qpn", qp.peer_qpn, 0..=0xff_ffff)?;
     within("peer_mac", qp.peer_mac, 0..=0xffff_ffff_ffff)?;
+    within("pcp", qp.pcp.unwrap_or(0), 0..=7)?;
     within("timeout", qp.timeout, 0..=31)?;
     within("retry_count", qp.retry_count, 0..=7)?;
     within("rnr_retry", qp.rnr_retry, 0..=7)?;
@@ -228,6 +232,8 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
         gid_index: qp.gid_index,
         udp_source: qp.udp_source,
         traffic_class: qp.traffic_class,
+        sets_pcp: qp.pcp.is_some(),
+        pcp: qp.pcp.unwrap_or(0),
         pkey: qp.pkey,
         pd: qp.pd,
         mtu_log: log2("mtu", qp.mtu, 256..=4096)?,

@@ -16,7 +16,7 @@ use crate::driver::Driver;
 use crate::multicast::{Attachment, Groups};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::side::SideStream;
-use crate::{Counters, HostMemory, SharedReceives, priority};
+use crate::{Counters, HostMemory, SharedReceives};
 use receiving::{ReceiveBuffer, Stored};
 use roce_layout::{Completion, ParsedFrame, QpConfig, Settings, Turn, reg};
 use roce_transport::{Clock, Notice, Qp};
@@ -212,7 +212,7 @@ impl Nic {
     /// When a ready queue may have a turn, if it has a QP and there is room for what that would start.
     fn turn_due(&self, queue: ReadyQueue) -> Option<u64> {
         self.scheduler.ready[queue.number()].front()?;
-        match queue.priority(self.settings.cnp_class) {
+        match queue.priority(&self.settings) {
             None => Some(0),
             Some(priority) if queue.turn() == Turn::Data => {
                 (self.fetched.0.len() < FETCHED_WORK).then_some(self.tx[priority].paused_until)
@@ -233,14 +233,14 @@ impl Nic {
             let config = memory.read_array::<{ QpConfig::BYTES }>(context_address(slot, &self.settings));
             self.contexts.entry(slot).or_default().config = QpConfig::unpack(&config);
         }
-        let own = priority(self.contexts.get(&slot).map_or(0, |qp| qp.config.traffic_class));
+        let own = self.settings.qp_priority(&self.contexts.entry(slot).or_default().config);
         let conditions = Conditions {
             clock,
             paused: self.is_paused(own),
             segments_queued: self.tx[own].segments_queued,
             segments_passed: self.tx[own].segments_passed,
             tx_room: self.has_room(own),
-            cnp_room: self.has_room(priority(self.settings.cnp_class)),
+            cnp_room: self.has_room(self.settings.cnp_priority()),
             fetch_room: true,
             retire_room: true,
             placement_room: true,

@@ -3,7 +3,7 @@
 use super::{Limits, Nic, STAGE_CYCLES, Stage};
 use crate::dma::{LARGEST_SLOT, Placed, PlacementJob};
 use crate::flow_control::{self, buffer_space};
-use crate::{HostMemory, parser, priority};
+use crate::{HostMemory, parser};
 use roce_layout::{FrameVerdict, PortEvent};
 
 /// Host round trips for which an atomic or an invalidation holds placement up.
@@ -39,7 +39,8 @@ impl Nic {
         self.counters.count_frame(&parsed);
         match parsed.verdict {
             FrameVerdict::Accepted => {
-                let (priority, mut space) = (priority(parsed.traffic_class), buffer_space(frame.len(), self.bus_bytes));
+                let (priority, mut space) =
+                    (self.settings.frame_priority(&parsed), buffer_space(frame.len(), self.bus_bytes));
                 if self
                     .limits
                     .is_some_and(|limits| self.buffer.held.iter().sum::<u64>() + space > limits.rx_buffer_bytes)

@@ -1,0 +1,69 @@
+// Work of all priorities is fetched in one pipeline, so work that waits for its transmit queue holds up the rest.
+// While several priorities contend, each is therefore given only as many data turns as its queue can take at once.
+// Everything is counted in KiB, and a descriptor or a segment is at least one. Latency: 2 cycles.
+module fetch_budget
+  import nic_pkg::*;
+(
+  input  logic        clk_i,
+  input  logic        rst_ni,
+  input  logic [7:0]  waiting_i,  // for a data turn
+  input  logic [7:0]  paused_i,
+  input  logic [20:0] tx_bytes_i[8],
+  input  logic [7:0]  segments_queued_i[8],
+  input  logic [7:0]  segments_passed_i[8],
+
+  input  logic        turn_given_i,
+  input  logic [2:0]  given_prio_i,
+  input  logic        turn_committed_i,
+  input  logic [2:0]  committed_prio_i,
+  input  logic        fetch_i,
+  input  fetch_job_t  job_i,
+  input  logic        fetched_i,
+  input  logic [2:0]  fetched_prio_i,
+  input  logic [2:0]  fetched_shift_i,
+
+  output logic        contended_o,
+  output logic [7:0]  open_o
+);
+  // With the two batches that may overshoot it, a transmit queue's segments.
+  localparam logic [12:0] Contended = 13'd88;
+  // This bounds what a lone priority has under way when a second one starts.
+  localparam logic [10:0] Alone = 11'd256;
+
+  logic [10:0] fetching_q[8];
+  logic [6:0] turns_q[8];
+  logic [7:0] busy_q, active;
+  logic changes, changed_q;
+
+  // A turn that has not committed may yet fetch a whole batch.
+  function automatic logic [12:0] backlog(int prio);
+    logic [7:0] segments = segments_queued_i[prio] - segments_passed_i[prio];
+    return 13'({turns_q[prio], 4'b0}) + 13'(fetching_q[prio]) + 13'(segments) + 13'(tx_bytes_i[prio][20:10]);
+  endfunction
+
+  assign active  = (waiting_i | busy_q) & ~paused_i;
+  assign changes = turn_given_i || turn_committed_i || fetch_i || fetched_i;
+
+  always_ff @(posedge clk_i) begin
+    contended_o <= (active & (active - 8'd1)) != '0;
+    changed_q   <= changes || contended_o;
+    if (changes) begin
+      for (int i = 0; i < 8; i++) begin
+        turns_q[i]    <= turns_q[i] + 7'(turn_given_i && given_prio_i == 3'(i)) -
+                         7'(turn_committed_i && committed_prio_i == 3'(i));
+        fetching_q[i] <= fetching_q[i] + (fetch_i && job_i.prio == 3'(i) ? 11'(job_i.count) << job_i.shift : '0) -
+                         (fetched_i && fetched_prio_i == 3'(i) ? 11'd1 << fetched_shift_i : '0);
+      end
+    end
+    if (changed_q || contended_o || busy_q != '0) begin
+      for (int i = 0; i < 8; i++) begin
+        busy_q[i] <= turns_q[i] != '0 || fetching_q[i] != '0 || tx_bytes_i[i] != '0;
+        open_o[i] <= contended_o ? backlog(i) < Contended : fetching_q[i] < Alone;
+      end
+    end
+    if (!rst_ni) begin
+      {contended_o, changed_q, busy_q, open_o} <= {10'b0, 8'hff};
+      for (int i = 0; i < 8; i++) {turns_q[i], fetching_q[i]} <= '0;
+    end
+  end
+endmodule
