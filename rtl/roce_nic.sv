@@ -411,7 +411,8 @@ module roce_nic
   logic [DATA_WIDTH-1:0] framed_data;
   logic [Lanes-1:0] framed_keep;
   logic [31:0] icrc;
-  logic framed_valid, framed_ready, framed_last, tx_chosen, tx_fetch, tx_passed, tx_held, tx_sent, icrc_valid, pause_sent;
+  logic framed_valid, framed_ready, framed_last, icrc_valid, pause_sent;
+  logic tx_chosen, tx_fetch, tx_passed, tx_held, tx_sent;
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
     .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .forget_i(forget), .push_i(sends), .segment_i(segment),

@@ -76,6 +76,7 @@ def count(register: RegNode) -> int:
 def resets(register: RegNode) -> list[int]:
     shift = value(register).get_property("reset_index_shift")
     reset = value(register).get_property("reset")
+    assert isinstance(reset, int), f"{register.inst_name} needs a number to reset to"
     return [reset if shift is None else index >> shift for index in range(count(register) or 1)]
 
 
@@ -197,8 +198,8 @@ def markdown(layout: Layout) -> Iterator[str]:
     for r in layout.registers:
         shift = value(r).get_property("reset_index_shift")
         reset = value(r).get_property("reset") if shift is None else f"index >> {shift}"
-        name = f"`{r.inst_name}[{count(r)}]`" if count(r) else f"`{r.inst_name}`"
-        cells = [f"{r.raw_address_offset:#05x}", name, value(r).width, access(r), reset, desc(r)]
+        label = f"`{r.inst_name}[{count(r)}]`" if count(r) else f"`{r.inst_name}`"
+        cells = [f"{r.raw_address_offset:#05x}", label, value(r).width, access(r), reset, desc(r)]
         yield "| " + " | ".join("" if cell is None else str(cell) for cell in cells) + " |"
     titles = {"host": "Descriptors", "context": "QP context", "frame": "Parsed frame", "trace": "Trace port"}
     for group, title in titles.items():

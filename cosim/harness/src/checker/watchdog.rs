@@ -118,7 +118,8 @@ impl Checker {
         queue!(Block::Wire, fetching in transmit.fetching => "{} at the pause gate", Named(&fetching.packet));
         for (priority, queue) in transmit.queues.iter().enumerate() {
             let next = queue.segments.front().filter(|_| is_running(priority));
-            queue!(Block::Wire, Step, queue.total_passed + queue.passed_over, next = next => "{} and what follows it on priority {priority}", Named(&next.packet(0, &self.settings)));
+            let served = queue.total_passed + queue.passed_over;
+            queue!(Block::Wire, Step, served, next = next => "{} and what follows it on priority {priority}", Named(&next.packet(0, &self.settings)));
         }
         queue!(Block::QpCache, (slot, _) in work.checked => "{}: the look-up for its fetched work", cache.subject(*slot));
         queue!(Block::QpCache, (slot, op) in self.registers.commands => "{}: the look-up for its {}", cache.subject(*slot), op.kind());
