@@ -61,6 +61,9 @@ pub struct Regress {
     /// Run only the scenarios whose names match, such as 'read_*'
     #[arg(long, value_name = "GLOB")]
     pub filter: Option<glob::Pattern>,
+    /// Measure line, toggle and functional coverage, and write LCOV and an HTML page under --out
+    #[arg(long)]
+    pub coverage: bool,
     /// Run each scenario with K seeds, counting up from --seed
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u64).range(1..=MOST_SEEDS))]
     pub seeds: u64,

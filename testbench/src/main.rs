@@ -4,6 +4,7 @@ mod bundle;
 mod catalog;
 mod cli;
 mod console;
+mod coverage;
 mod fabric;
 mod fuzz;
 mod job;
@@ -24,6 +25,8 @@ use session::Session;
 use std::process::ExitCode;
 use summary::Summary;
 
+/// Of every HTML page.
+const STYLE: &str = include_str!("style.css");
 const CHECK_FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
@@ -57,7 +60,8 @@ fn regress(arguments: &cli::Regress) -> Result<Summary> {
         None => catalog::select(suite, arguments.filter.as_ref())?,
     };
     let workers = cli::workers(arguments.jobs);
-    Session { seeds: arguments.seeds, workers, ..Session::new(&arguments.simulation) }.run(&tests)
+    let session = Session { seeds: arguments.seeds, workers, ..Session::new(&arguments.simulation) };
+    if arguments.coverage { coverage::run(session, &tests) } else { session.run(&tests) }
 }
 
 fn run(cli::Run { scenario, recordings, simulation }: cli::Run) -> Result<Summary> {

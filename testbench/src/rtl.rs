@@ -12,6 +12,8 @@ pub type Params = BTreeMap<String, u64>;
 pub struct Rtl {
     pub toolchain: Toolchain,
     pub root: PathBuf,
+    /// Whether libraries without waveforms count coverage.
+    pub counts_coverage: bool,
     libraries: BTreeMap<(Params, Option<WaveFormat>), PathBuf>,
 }
 
@@ -29,7 +31,7 @@ impl Rtl {
                 roce_rtl::locate(&home).with_context(|| format!("cannot unpack the RTL into {}", home.display()))?
             }
         };
-        Ok(Self { toolchain: Toolchain::find()?, root, libraries: BTreeMap::new() })
+        Ok(Self { toolchain: Toolchain::find()?, root, counts_coverage: false, libraries: BTreeMap::new() })
     }
 
     pub fn design(&self, params: &Params) -> Design {
@@ -44,9 +46,11 @@ impl Rtl {
         }
         let design = Design { waves, ..self.design(params) };
         let mut started = None;
-        let library = self.toolchain.build_announcing(&design, || {
+        let counts_coverage = self.counts_coverage && waves.is_none();
+        let build = if counts_coverage { Toolchain::build_for_coverage } else { Toolchain::build_announcing };
+        let library = build(&self.toolchain, &design, || {
             let params = if params.is_empty() { "its default parameters".to_owned() } else { design.params_text() };
-            let purpose = if waves.is_some() { ", for waveforms" } else { "" };
+            let purpose = if counts_coverage { ", for coverage" } else { waves.map_or("", |_| ", for waveforms") };
             note(format!("building {} with {params}{purpose}", self.root.display()));
             note(format!("  using {}", self.toolchain.description()));
             started = Some(Instant::now());

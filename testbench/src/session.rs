@@ -9,6 +9,7 @@ use crate::rtl::{Params, Rtl};
 use crate::summary::Summary;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Something to simulate, with any seed.
@@ -26,12 +27,14 @@ pub struct Session<'a> {
     pub recordings: Recordings,
     pub seeds: u64,
     pub workers: u64,
+    /// Where each test writes its code coverage, in files whose names start with its number and a dot.
+    pub coverage: Option<PathBuf>,
 }
 
 impl<'a> Session<'a> {
     /// One seed in one worker, with nothing recorded.
     pub fn new(options: &'a Simulation) -> Self {
-        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1 }
+        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1, coverage: None }
     }
 
     pub fn run(&self, tests: &[Test]) -> Result<Summary> {
@@ -47,6 +50,7 @@ impl<'a> Session<'a> {
         let program = std::env::current_exe()?;
         let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
         let mut rtl = needs_rtl.then(|| Rtl::open(self.options.rtl.as_deref())).transpose()?;
+        rtl.iter_mut().for_each(|rtl| rtl.counts_coverage = self.coverage.is_some());
         let prepared = tests.iter().map(|test| self.prepare(test, rtl.as_mut())).collect::<Result<Vec<_>>>()?;
         let pool = self.pool();
 
@@ -58,7 +62,8 @@ impl<'a> Session<'a> {
             (&tests[which], params, Job { seed: first_seed + index / tests.len() as u64, ..job.clone() })
         };
         let labelled = |index| {
-            let (test, _, job) = numbered(index);
+            let (test, _, mut job) = numbered(index);
+            job.plusargs.extend(self.coverage.iter().map(|to| format!("+coverage_prefix={}/{index}.", to.display())));
             (format!("{}, seed {}", test.name, job.seed), job)
         };
         let (mut summary, mut failures) = (Summary::default(), BTreeMap::new());

@@ -11,6 +11,11 @@ using Waves = VerilatedFstC;
 using Waves = VerilatedVcdC;
 #endif
 
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
+
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -21,6 +26,9 @@ using Waves = VerilatedVcdC;
 namespace {
 
 constexpr uint64_t HALF_CYCLE_NS = 2;
+// By then the reset has replaced the random values that registers start with, which would count as toggles.
+constexpr uint64_t COVERAGE_FROM_NS = 8 * HALF_CYCLE_NS;
+constexpr char COVERAGE_PLUSARG[] = "+coverage_prefix=";
 constexpr size_t HELD_OUTPUT_BYTES = 4096;
 
 // Unwinds an evaluation that cannot go on, such as a combinational loop that never settles.
@@ -38,6 +46,7 @@ struct Sim {
     // What the RTL printed in this evaluation. An assertion prints its message and then stops.
     std::string printed;
     std::string stop_reason;
+    std::string coverage_prefix;
     uint64_t time_ns = 0;
     bool asserting = true;
 
@@ -107,6 +116,10 @@ Sim* create(int32_t seed, int32_t plusarg_count, const char** plusargs, void** p
     sim->enter();
     sim->context.threads(1);
     sim->context.commandArgs(plusarg_count, plusargs);
+    for (int32_t at = 0; at < plusarg_count; at++) {
+        const size_t length = sizeof COVERAGE_PLUSARG - 1;
+        if (!std::strncmp(plusargs[at], COVERAGE_PLUSARG, length)) sim->coverage_prefix = plusargs[at] + length;
+    }
     sim->context.randReset(2);
     sim->context.randSeed(seed);
     sim->context.traceEverOn(VM_TRACE);
@@ -122,11 +135,22 @@ Sim* create(int32_t seed, int32_t plusarg_count, const char** plusargs, void** p
 void destroy(Sim* sim) {
     sim->enter();
     sim->close_waves();
+#if VM_COVERAGE
+    static std::atomic<uint64_t> files{0};
+    try {
+        const std::string path = sim->coverage_prefix + std::to_string(files++);
+        if (!sim->coverage_prefix.empty()) sim->context.coveragep()->write(path.c_str());
+    } catch (const Fatal&) {
+    }
+#endif
     delete sim;
 }
 
 const char* cycle(Sim* sim) {
     sim->enter();
+#if VM_COVERAGE
+    if (sim->time_ns == COVERAGE_FROM_NS) sim->context.coveragep()->zero();
+#endif
     for (const bool clock : {false, true}) {
         if (!sim->stop_reason.empty()) break;
         sim->eval(clock);

@@ -21,6 +21,7 @@ const ELABORATE: &str = "--prefix Vtop --no-timing --assert --timescale-override
     -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR -Werror-USERFATAL";
 const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --x-assign unique --x-initial unique \
     --output-split 20000 --output-split-cfuncs 2000 --output-split-ctrace 2000";
+const COVERAGE: &str = "--coverage-line --coverage-toggle";
 const TRACE: &str = "--trace-structs --trace-max-width 4096";
 
 /// Verilator 5.022 brought the JSON syntax tree, and later versions dropped the XML one.
@@ -35,11 +36,20 @@ impl Toolchain {
 
     /// Like `build`, and calls `announce` before any slow work starts.
     pub fn build_announcing(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
+        self.build_with(design, "", announce)
+    }
+
+    /// The same, for a library that counts [coverage](crate::CodeCoverage).
+    pub fn build_for_coverage(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
+        self.build_with(design, COVERAGE, announce)
+    }
+
+    fn build_with(&self, design: &Design, flags: &str, announce: impl FnOnce()) -> Result<PathBuf, Error> {
         // The preprocessed text holds every included file and no absolute path. It is hashed and then compiled,
         // so an edit during the build cannot end up under the wrong key.
         let source = self.preprocess(design)?;
 
-        let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, SHIM);
+        let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, flags, SHIM);
         let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
         let key = Sha256::new().chain_update(format!("{recipe:?}{tools:?}")).chain_update(&source).finalize();
         cache::fetch(&self.home, &format!("{key:x}")[..32], |folder| {
@@ -47,7 +57,7 @@ impl Toolchain {
             let build = Build { toolchain: self, design, folder };
             build.write("design.sv", &source)?;
             build.ask_the_top_module()?;
-            build.verilate()?;
+            build.verilate(flags)?;
             build.compile()
         })
     }
@@ -98,9 +108,9 @@ impl Build<'_> {
         }
     }
 
-    fn verilate(&self) -> Result<(), Error> {
+    fn verilate(&self, flags: &str) -> Result<(), Error> {
         let mut generate = self.elaboration(self.design, "design.sv");
-        generate.args(GENERATE.split_whitespace());
+        generate.args(GENERATE.split_whitespace()).args(flags.split_whitespace());
         if let Some(format) = self.design.waves {
             generate.arg(if format == WaveFormat::Vcd { "--trace" } else { "--trace-fst" });
             generate.args(TRACE.split_whitespace());

@@ -15,6 +15,7 @@
 
 mod build;
 mod cache;
+mod coverage;
 mod design;
 mod error;
 mod interface;
@@ -23,6 +24,7 @@ mod lone_top;
 mod sim;
 mod toolchain;
 
+pub use coverage::{CodeCoverage, Point, PointKind};
 pub use design::{Design, WaveFormat};
 pub use error::{Error, RtlStopped};
 pub use library::Library;

@@ -18,6 +18,7 @@ pub fn render(findings: &Findings) -> Result<String> {
     let best =
         findings.best().map(|(best, why)| context! { number => best.number, settings => Serde(&best.settings), why });
     let page = context! {
+        style => crate::STYLE,
         name => &findings.name,
         description => &findings.fabric.description,
         seed => findings.seed,
