@@ -4,7 +4,7 @@ use crate::document::{Document, path_of};
 use crate::patience::set_timeouts;
 use roce_harness::Scenario;
 use roce_harness::node::Hardware;
-use roce_harness::scenario::{Action, Mistake, Numbers, Op, QpGroup, Service, Sides, Start, Traffic};
+use roce_harness::scenario::{Action, Mistake, Numbers, Op, Peer, QpGroup, Service, Sides, Start, Traffic};
 use roce_layout::Status;
 
 /// Of a QP's seven retries, link faults may take these.
@@ -13,6 +13,7 @@ const MOST_LOSS: f64 = 0.02;
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_OPERATIONS: u64 = 600;
 const DEREGISTERED_BYTES: u64 = 512 << 10;
+const HEADROOM_BYTES: u64 = 16 << 10;
 const SMALLEST_MTU: u64 = 256;
 
 /// Gives up what does not suit the rest, and works out the statuses and timeouts. `None` if nothing is left to run.
@@ -62,11 +63,9 @@ fn arrange(scenario: &mut Scenario) {
     avoid_overflow(scenario);
 
     // A lost NAK would change the status.
-    let lossless = &scenario.nic.lossless;
-    for group in &mut scenario.qps {
-        let is_lossy =
-            scenario.link.disturbs() || (0..8).any(|it| group.priority.contains(it) && !lossless.contains(&it));
-        arrange_errors(group, is_lossy);
+    for at in 0..scenario.qps.len() {
+        let is_lossy = scenario.is_lossy(&scenario.qps[at]);
+        arrange_errors(&mut scenario.qps[at], is_lossy);
     }
     let first = scenario.qps.first().filter(|group| group.unruly.is_none());
     let a_posts = first.is_some_and(|group| group.traffic.iter().all(|it| it.from != Sides::B && it.error.is_none()));
@@ -142,16 +141,25 @@ fn limit_faults(scenario: &mut Scenario) {
 fn avoid_overflow(scenario: &mut Scenario) {
     let buffer = scenario.params.get("RX_BUFFER_BYTES").map_or(Hardware::default().rx_buffer_bytes as u64, |&it| it);
     scenario.nic.xoff_bytes = scenario.nic.xoff_bytes.filter(|&xoff| xoff <= buffer / 4);
-    if bytes_in_flight(scenario) <= buffer / 2 {
+    let is_light = bytes_in_flight(scenario) <= buffer / 2;
+    let has_spare = bytes_in_flight(scenario) <= HEADROOM_BYTES && buffer >= 4 * HEADROOM_BYTES;
+    for priority in &mut scenario.nic.priority {
+        priority.xoff_bytes = priority.xoff_bytes.filter(|&xoff| xoff <= buffer / 32);
+        priority.headroom_bytes = priority.headroom_bytes.filter(|_| has_spare).map(|_| HEADROOM_BYTES);
+        priority.dscp = priority.dscp.take().filter(|_| is_light);
+    }
+    if is_light {
         return;
     }
+    scenario.nic.global_pause &= scenario.side.is_empty();
+    scenario.qps.iter_mut().for_each(|group| (group.dscp, group.pcp) = (None, None));
     let lossless = &scenario.nic.lossless;
     let is_used = |priority: &u64| scenario.qps.iter().any(|group| group.priority.contains(*priority));
     if lossless.iter().copied().filter(is_used).count() > 1 || !(0..8).filter(is_used).all(|it| lossless.contains(&it))
     {
         scenario.nic.lossless.retain(|priority| !is_used(priority));
     }
-    if scenario.peer == roce_harness::scenario::Peer::Rtl {
+    if scenario.peer == Peer::Rtl {
         scenario.pause.clear();
     }
     scenario.pause.iter_mut().for_each(|pause| pause.to = Sides::A);

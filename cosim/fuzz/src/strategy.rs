@@ -107,7 +107,7 @@ pub fn unruly() -> SBoxedStrategy<Unruly> {
         70% steps in some_of(&Meddling::ALL),
         25% garble in one_of(&[0.03, 0.2]),
         10% cq_slots in Just(16u64),
-        8% state in one_of(&[Start::Init, Start::Rtr, Start::Rtr]),
+        8% state in one_of(&[Start::Init, Start::Rtr, Start::Rtr, Start::Sqd]),
     }
 }
 
@@ -122,6 +122,8 @@ pub fn group(service: Service) -> SBoxedStrategy<QpGroup> {
         60% mtu in one_of(&[256u64, 256, 256, 512, 2048, 4096]),
         40% psn in psn(),
         20% priority in numbers(0..=7),
+        10% dscp in numbers(0..=63),
+        40% pcp in numbers(0..=7),
         50% timeout in (1..=7u64).prop_map(Numbers::from),
         30% retry_count in 0..=6u64,
         30% rnr_retry in 0..=6u64,
@@ -140,6 +142,19 @@ pub fn group(service: Service) -> SBoxedStrategy<QpGroup> {
     }
 }
 
+pub fn priority() -> SBoxedStrategy<Priority> {
+    let (dscp, weight, xoff_bytes, xon_bytes, headroom_bytes, pause_refresh) = Default::default();
+    vary! { Priority { number: 3, strict: false, dscp, weight, xoff_bytes, xon_bytes, headroom_bytes, pause_refresh };
+        60% number in 0..=7u64,
+        30% dscp in numbers(0..=63),
+        30% strict in Just(true),
+        40% weight in one_of(&[1u64, 3, 255]),
+        30% xoff_bytes in one_of(&[1u64, 128, 1024]),
+        20% headroom_bytes in Just(16 << 10),
+        30% pause_refresh in 128..=255u64,
+    }
+}
+
 pub fn nic() -> SBoxedStrategy<NicSettings> {
     let share = || one_of(&[1.0 / 64.0, 0.1, 0.5]);
     vary! { NicSettings { tick_cycles: 8, ..NicSettings::default() };
@@ -147,6 +162,12 @@ pub fn nic() -> SBoxedStrategy<NicSettings> {
         20% lossless in subsequence(Vec::from_iter(0..8), 0..=8),
         35% xoff_bytes in one_of(&[1u64, 128, 1024, 2049, 4096]),
         50% pause_quanta in one_of(&[256u64, 257, 600]),
+        8% global_pause in Just(true),
+        15% trust_pcp in Just(true),
+        15% express_acks in Just(true),
+        5% send_watchdog in 1..=100u64,
+        8% obey_watchdog in 1..=50u64,
+        25% priority in vec(priority(), 1..=3),
         20% cnp_interval in 0..=20u64,
         40% rate_recovery in 1..=40u64,
         20% recovery_bytes in one_of(&[1u64, 1000, 10_000]),
@@ -198,6 +219,7 @@ pub fn link() -> SBoxedStrategy<Link> {
 
 pub fn pause() -> SBoxedStrategy<Pause> {
     vary! { Pause::default();
+        15% global in Just(true),
         30% priorities in subsequence(Vec::from_iter(0..8), 0..=8),
         100% quanta in either![3 => numbers(0..=500), 1 => Just(Numbers::from([0, 400]))],
         90% at in 0..=600u64,

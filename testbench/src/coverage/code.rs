@@ -72,6 +72,8 @@ impl SourceFile {
             let source = lines.get(line.wrapping_sub(1)).copied().unwrap_or_default();
             let (source, reason) =
                 source.split_once(EXCLUSION).map_or((source, None), |(code, why)| (code, Some(why.trim())));
+            let returns = !is_toggle && source.split_whitespace().any(|word| word == "return");
+            let reason = reason.or(returns.then_some("Verilator's counter comes after the return"));
             ensure!(reason != Some(""), "{}:{line}: `{EXCLUSION}` needs a reason", path.display());
             let is_excluded = *hits == 0 && reason.is_some();
             let score = if is_toggle { &mut file.toggle } else { &mut file.line };

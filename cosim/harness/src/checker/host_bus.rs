@@ -255,6 +255,9 @@ impl Checker {
         while let Some((write, _)) = stream.issued.pop_front_if(|(_, done)| *done) {
             stream.visible += write.bytes;
         }
+        if id == WriteId::Context as u8 {
+            self.sampler.context_written(address, self.cycle);
+        }
         if id == WriteId::Completion as u8 { self.completion_visible(address) } else { Ok(()) }
     }
 }

@@ -3,8 +3,8 @@
 use super::Checker;
 use crate::coverage::{Coverage, Point, opcode_at, position};
 use roce_layout::{
-    Completion, CompletionKind, LookupTrace, OpKind, Outcome, PAGE_BYTES, ParsedFrame, QpState, Service, Status,
-    WriteId,
+    CONTEXT_BYTES, Completion, CompletionKind, LookupTrace, OpKind, Outcome, PAGE_BYTES, ParsedFrame, QpState, Service,
+    Status,
 };
 use roce_nic::commands::{context_address, qp_slot};
 use roce_nic::commit::Op;
@@ -13,16 +13,20 @@ use roce_transport::Qp;
 use roce_wire::{Psn, opcode};
 
 const REMEMBERED_QPS: usize = 256;
+/// A look-up is held while its QP is written back, so it shows only afterwards.
+const JUST_WRITTEN_CYCLES: u64 = 16;
 
 pub(super) struct Sampler {
     pub coverage: Coverage,
     /// What the latest operation was, by the low bits of its QP's slot.
     latest: [u32; REMEMBERED_QPS],
+    /// The address and cycle of the latest writes of contexts.
+    written_back: [(u64, u64); 8],
 }
 
 impl Default for Sampler {
     fn default() -> Self {
-        Self { coverage: Coverage::default(), latest: [0; _] }
+        Self { coverage: Coverage::default(), latest: [0; _], written_back: [(0, 0); _] }
     }
 }
 
@@ -102,6 +106,11 @@ impl Sampler {
         }
     }
 
+    pub fn context_written(&mut self, address: u64, cycle: u64) {
+        self.written_back.rotate_left(1);
+        self.written_back[7] = (address, cycle);
+    }
+
     pub fn gated(&mut self, packet: &Packet, passed: bool) {
         self.coverage.hit(Point::Gate, &[place_in_message(packet), passed.into()]);
     }
@@ -127,17 +136,14 @@ impl Checker {
 
     /// Call it before the look-up takes effect.
     pub(super) fn sample_lookup(&mut self, lookup: &LookupTrace, evicts: bool) {
-        let (writes, context) =
-            (&self.bus.writes[WriteId::Context as usize], context_address(lookup.qp, &self.settings));
-        let mut unfinished = writes.expected.iter().chain(writes.issued.iter().map(|(write, _)| write));
-        let hazard = if self.cache.pending.iter().any(|pending| pending.slot == lookup.qp) {
-            1
-        } else if lookup.hit {
-            0
-        } else {
-            let is_leaving = self.cache.evictions.iter().any(|&slot| slot == lookup.qp)
-                || unfinished.any(|write| write.address.wrapping_sub(context) < roce_layout::CONTEXT_BYTES as u64);
-            2 * usize::from(is_leaving)
+        let context = context_address(lookup.qp, &self.settings);
+        let is_recent = |&(address, cycle): &(u64, u64)| {
+            address.wrapping_sub(context) < CONTEXT_BYTES as u64 && self.cycle - cycle <= JUST_WRITTEN_CYCLES
+        };
+        let hazard = match () {
+            () if self.cache.pending.iter().any(|pending| pending.slot == lookup.qp) => 1,
+            () if !lookup.hit && self.sampler.written_back.iter().any(is_recent) => 2,
+            () => 0,
         };
         let result = if lookup.hit { 0 } else { 1 + usize::from(evicts) };
         self.sampler.coverage.hit(Point::Cache, &[lookup.kind as usize, result, hazard]);

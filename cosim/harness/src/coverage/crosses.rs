@@ -130,8 +130,9 @@ pub(super) static CROSSES: LazyLock<Vec<Cross>> = LazyLock::new(|| {
             vec![("status", names!(Status)), ("queue", vec!["send", "receive"]), ("service", names!(Service))],
             exclude! {
                 ["LOC_ACCESS_ERR", "send", _] => "it is a receive's status",
-                ["LOC_ACCESS_ERR" | "REM_INV_REQ_ERR", "receive", "UC" | "UD"] => "UC and UD drop such a message",
-                [status, "receive", _] if matches!(status, "BAD_RESP_ERR" | "REM_ACCESS_ERR" | "REM_OP_ERR")
+                ["LOC_ACCESS_ERR", "receive", "UD"] => "UD has no WRITE",
+                ["REM_INV_REQ_ERR", "receive", "UC" | "UD"] => "UC and UD drop such a message",
+                [status, "receive", _] if matches!(status, "LOC_QP_OP_ERR" | "BAD_RESP_ERR" | "REM_ACCESS_ERR" | "REM_OP_ERR")
                     || status.ends_with("RETRY_EXC_ERR") => "it is a send's status",
                 [status, "send", "UC" | "UD"] if !status.starts_with("LOC_") && !matches!(status, "SUCCESS" | "WR_FLUSH_ERR") =>
                     "only RC hears from its peer",
@@ -143,13 +144,14 @@ pub(super) static CROSSES: LazyLock<Vec<Cross>> = LazyLock::new(|| {
             vec![
                 ("operation", names!(OpKind)),
                 ("look-up", vec!["hit", "miss", "miss that evicts"]),
-                ("same QP", vec!["quiet", "has an operation waiting", "is being written back"]),
+                ("same QP", vec!["quiet", "has an operation waiting", "has just been written back"]),
             ],
             exclude! {
                 ["FILL" | "EVICT", ..] => NOT_AN_OPERATION,
                 [_, "miss" | "miss that evicts", "has an operation waiting"] => "that operation keeps the entry",
-                [_, "hit", "is being written back"] => "the miss that brings it back is still waiting",
-                [_, "miss", "is being written back"] => "its set has been full since it was evicted",
+                ["RELOAD", _, "has an operation waiting"] => "a reload is held until the entry is free",
+                [_, "hit", "has just been written back"] => "the miss that brings it back is still waiting",
+                [_, "miss", "has just been written back"] => "its set has been full since it was evicted",
                 [kind, "miss", _] if !matches!(kind, "PACKET" | "RELOAD") =>
                     "a QP that the NIC knows misses only once evicted, so its set is full",
             },

@@ -17,6 +17,7 @@ pub(crate) struct Endpoint {
     pub qpn: u32,
     pub service: Service,
     pub qkey: u32,
+    pub pkey: u16,
     /// Its group's position in the scenario.
     pub group: usize,
 }
@@ -45,7 +46,7 @@ pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut R
     let mut headers = Headers {
         opcode: opcodes[target.service as usize],
         qkey: target.qkey,
-        pkey: 0xffff,
+        pkey: target.pkey,
         dest_qp: target.qpn,
         ack_request: true,
         psn: Psn::wrapping(rng.random()),

@@ -69,8 +69,10 @@ fn chance_spares_pause_frames_and_the_other_side() {
 
 #[test]
 fn each_kind_of_junk_gets_the_verdict_that_it_is_named_for() {
-    let (target, mut rng) =
-        (Endpoint { route: ROUTE, qpn: 7, service: Service::Rc, qkey: 0, group: 0 }, Random::seed_from_u64(0));
+    let (target, mut rng) = (
+        Endpoint { route: ROUTE, qpn: 7, service: Service::Rc, qkey: 0, pkey: 0xffff, group: 0 },
+        Random::seed_from_u64(0),
+    );
     // The kinds follow the verdicts from MAC_ERROR on. The rest are well-formed, and left to the QP to refuse.
     let verdicts = FrameVerdict::ALL[2..].iter().chain(std::iter::repeat(&FrameVerdict::Accepted));
     for (kind, &verdict) in Junk::ALL.into_iter().zip(verdicts) {

@@ -99,7 +99,8 @@ impl Scenario {
         self.link.disturbs() || self.qps.iter().any(loses) || self.traffic().any(Traffic::fails)
     }
 
-    fn is_lossy(&self, group: &QpGroup) -> bool {
+    /// Whether the link or a full buffer may lose a packet of this group.
+    pub fn is_lossy(&self, group: &QpGroup) -> bool {
         self.link.disturbs() || self.nic.may_overflow(group)
     }
 

@@ -79,6 +79,7 @@ pub enum Start {
     Init,
     Rtr,
     Rts,
+    Sqd,
 }
 
 impl From<Start> for QpState {
@@ -87,6 +88,7 @@ impl From<Start> for QpState {
             Start::Init => Self::Init,
             Start::Rtr => Self::Rtr,
             Start::Rts => Self::Rts,
+            Start::Sqd => Self::Sqd,
         }
     }
 }

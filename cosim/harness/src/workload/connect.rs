@@ -15,7 +15,9 @@ use roce_nic::driver::{Cq, DriverError, QpAttributes, Srq};
 use roce_wire::{Psn, Route};
 
 const UNLIMITED_TIMEOUT: u64 = 14;
-const VLAN: u16 = 0xa5c;
+/// By encapsulation.
+const VLANS: [u16; 3] = [0xa5c, 0x5a3, 0xc3c];
+const FULL_MEMBER: u16 = 0x8000;
 const ECT_0: u8 = 0b10;
 /// The Q_Key of management datagrams.
 const QP1_QKEY: u32 = 0x8001_0000;
@@ -26,7 +28,8 @@ pub(crate) fn size_host(settings: Settings, side: usize, scenario: &Scenario, rn
     let qps = scenario.qps.iter().map(|group| group.count).sum();
     let regions = scenario.qps.iter().map(QpGroup::regions).sum();
     Settings {
-        mac: 0x02 << 40 | rng.random_range(0..1 << 32) << 8 | (0xa + side as u64),
+        // Any address but a group's.
+        mac: rng.random_range(0..1 << 40) << 8 & !(1 << 40) | (0xa + side as u64),
         gids: addresses(side, settings.gids, rng),
         qp_table_log: (log(qps) + rng.random_range(0..=8)).clamp(4, 16),
         region_table_log: (log(regions) + rng.random_range(0..=8)).min(24),
@@ -36,14 +39,12 @@ pub(crate) fn size_host(settings: Settings, side: usize, scenario: &Scenario, rn
 
 /// Each encapsulation untagged, then each on a VLAN. Both sides have the same VLANs, but no address in common.
 fn addresses(side: usize, mut table: GidTable, rng: &mut Random) -> GidTable {
-    let kinds = [0, VLAN]
-        .into_iter()
-        .flat_map(|vlan| Encapsulation::ALL.iter().map(move |&encapsulation| (vlan, encapsulation)));
+    let kinds = [[0; 3], VLANS].into_iter().flat_map(|vlans| vlans.into_iter().zip(Encapsulation::ALL.iter().copied()));
     for (gid, (vlan, encapsulation)) in table.0.iter_mut().zip(kinds) {
-        let host = 10 << 24 | rng.random_range(0..1 << 16) << 8 | (1 + side as u64);
+        let host = rng.random_range(1 << 23..224 << 23) << 1 | side as u64;
         *gid = Gid {
             low: rng.random::<u64>() << 32 | host,
-            high: 0xfd << 56 | rng.random::<u64>() >> 8,
+            high: rng.random_range(1 << 56..0xff << 56),
             vlan,
             encapsulation,
             valid: true,
@@ -105,10 +106,12 @@ impl<'a> Workload<'a> {
         };
         let (first_stream, multicast) = (self.generators.len(), group.multicast.then(|| self.draw_groups(group)));
         let mut shared_qkey = None;
+        let partition = if self.rng.random_ratio(1, 4) { self.rng.random_range(1..FULL_MEMBER) } else { !FULL_MEMBER };
         for connection in 0..group.count as usize {
             let cq = |side: usize, queue| cqs[side][(2 * connection + queue) % cqs[side].len()];
             let qpns = if group.qp1 && connection == 0 { [1, 1] } else { self.draw_qpns(hosts) };
-            let QpAttributes { qkey, mtu, .. } = self.create_qps(group, qpns, (pd, shared_qkey), cq, srqs, hosts)?;
+            let QpAttributes { qkey, mtu, .. } =
+                self.create_qps(group, qpns, (pd, partition, shared_qkey), cq, srqs, hosts)?;
             shared_qkey = multicast.map(|_| qkey);
             for (side, qpn) in qpns.into_iter().enumerate() {
                 if group.has_inboxes() && group.srq_slots.is_none() {
@@ -155,7 +158,7 @@ impl<'a> Workload<'a> {
         &mut self,
         group: &QpGroup,
         qpns: [u32; 2],
-        (pd, qkey): (u16, Option<u32>),
+        (pd, partition, qkey): (u16, u16, Option<u32>),
         cq: impl Fn(usize, usize) -> Cq,
         srqs: [Option<Srq>; 2],
         hosts: &mut Hosts,
@@ -170,7 +173,7 @@ impl<'a> Workload<'a> {
             qkey: qkey.unwrap_or_else(|| if qpns[0] == 1 { QP1_QKEY } else { rng.random() }),
             traffic_class: dscp << 2 | ECT_0,
             pcp: group.pcp.as_ref().map(|pcp| pcp.draw(rng) as u8),
-            pkey: 0xffff,
+            pkey: partition | FULL_MEMBER,
             pd,
             mtu,
             remote_write: group.remote_write,
@@ -191,6 +194,8 @@ impl<'a> Workload<'a> {
                 qpn: qpns[side],
                 state: group.unruly.as_ref().filter(|_| side == 0).map_or(QpState::Rts, |unruly| unruly.state.into()),
                 send_psn: psns[side],
+                // Two limited members cannot talk.
+                pkey: if partition % 3 == side as u16 && partition != !FULL_MEMBER { partition } else { common.pkey },
                 udp_source: rng.random_range(0xc000..=0xffff),
                 srq: srqs[side],
                 send_cq: cq(side, 0),
@@ -219,7 +224,14 @@ impl<'a> Workload<'a> {
                 ..theirs.gids.0[gid_index].route_from()
             };
             let (qpn, service) = (qpns[side], group.service);
-            self.endpoints[side].push(Endpoint { route, qpn, service, qkey: common.qkey, group: self.groups.len() });
+            self.endpoints[side].push(Endpoint {
+                route,
+                qpn,
+                service,
+                qkey: common.qkey,
+                pkey: common.pkey,
+                group: self.groups.len(),
+            });
         }
         Ok(common)
     }

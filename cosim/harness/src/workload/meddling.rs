@@ -74,7 +74,9 @@ impl Workload<'_> {
             }
         }
         // This ends SQD and SQE, and is ignored in ERROR.
-        self.plan(now, stream, Step::Resume);
+        if step != Meddling::Neglect {
+            self.plan(now, stream, Step::Resume);
+        }
         Ok(())
     }
 

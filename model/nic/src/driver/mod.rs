@@ -47,7 +47,7 @@ pub struct Driver {
     region_slots: FxHashSet<u32>,
     /// The entries of the regions being deregistered, as they were.
     withdrawn: Vec<Region>,
-    pages_mapped: u64,
+    free_pages: std::ops::Range<u64>,
     groups: Groups,
 }
 
@@ -63,7 +63,7 @@ impl Driver {
         settings.spill_area = space.allocate_writable(SPILL_BYTES_PER_QP << settings.qp_table_log, PAGE_BYTES);
         settings.region_table =
             space.allocate_writable((Region::BYTES as u64) << settings.region_table_log, PAGE_BYTES);
-        settings.page_table = space.allocate(Page::BYTES as u64 * region::MAX_PAGES, PAGE_BYTES);
+        settings.page_table = space.allocate(Page::BYTES as u64 * region::PAGE_SLOTS, PAGE_BYTES);
         settings.enable = true;
         let before_enable =
             |&(address, _): &(u16, u32)| matches!(address, reg::MAC..=reg::RATE_RECOVERY | reg::RECOVERY_BYTES..);
@@ -80,7 +80,7 @@ impl Driver {
             srqs: Vec::new(),
             region_slots: FxHashSet::default(),
             withdrawn: Vec::new(),
-            pages_mapped: 0,
+            free_pages: region::page_slots(seed),
             groups: Groups::default(),
         };
         // Enough for every event of every QP.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy, Debug)]
 pub struct QpAttributes {
     pub qpn: u32,
-    /// INIT, RTR or RTS.
+    /// INIT, RTR, RTS or SQD.
     pub state: QpState,
     pub service: Service,
     pub qkey: u32,
@@ -170,7 +170,7 @@ impl Driver {
             },
         );
         self.reconfigure_qp(qpn, |_| ())?;
-        let steps = [QpState::Init, QpState::Rtr, QpState::Rts].into_iter();
+        let steps = [QpState::Init, QpState::Rtr, QpState::Rts, QpState::Sqd].into_iter();
         steps.take_while(|&step| step as u8 <= attributes.state as u8).try_for_each(|step| self.modify_qp(qpn, step))
     }
 
@@ -212,7 +212,7 @@ impl Driver {
 /// Everything but the rings' addresses and the receive ring's size.
 fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("qpn", qp.qpn, 0..=0xff_ffff)?;
-    within("state", qp.state as u8, QpState::Init as u64..=QpState::Rts as u64)?;
+    within("state", qp.state as u8, QpState::Init as u64..=QpState::Sqd as u64)?;
     within("peer_qpn", qp.peer_qpn, 0..=0xff_ffff)?;
     within("peer_mac", qp.peer_mac, 0..=0xffff_ffff_ffff)?;
     within("pcp", qp.pcp.unwrap_or(0), 0..=7)?;

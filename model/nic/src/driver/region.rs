@@ -7,7 +7,14 @@ use roce_layout::{PAGE_BYTES, Page, Region, reg};
 use std::ops::Range;
 
 /// 16 GiB, over all regions.
-pub(super) const MAX_PAGES: u64 = 1 << 22;
+const MAX_PAGES: u64 = 1 << 22;
+pub(super) const PAGE_SLOTS: u64 = 1 << 32;
+
+/// The part of the page table that a driver uses. It lies anywhere, so that every bit of a slot matters.
+pub(super) fn page_slots(seed: u64) -> Range<u64> {
+    let first = (scatter(seed) >> 32) % (PAGE_SLOTS - MAX_PAGES);
+    first..first + MAX_PAGES
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Access {
@@ -119,14 +126,14 @@ impl Driver {
         offset: u64,
         length: u64,
     ) -> Result<(u32, u32), DriverError> {
-        let position = self.pages_mapped * PAGE_BYTES + offset;
-        let room = (MAX_PAGES * PAGE_BYTES).checked_sub(position).ok_or(DriverError::Exhausted("page"))?;
+        let position = self.free_pages.start * PAGE_BYTES + offset;
+        let room = (self.free_pages.end * PAGE_BYTES).checked_sub(position).ok_or(DriverError::Exhausted("page"))?;
         within("the length of a region, with the pages left,", length, 0..=room)?;
         let key = key.map_or_else(|| self.free_key(), Ok)?;
         if !self.region_slots.insert(self.region_slot(key)) {
             return Err(DriverError::KeySlotTaken(key));
         }
-        Ok((key, std::mem::replace(&mut self.pages_mapped, (position + length).div_ceil(PAGE_BYTES)) as u32))
+        Ok((key, std::mem::replace(&mut self.free_pages.start, (position + length).div_ceil(PAGE_BYTES)) as u32))
     }
 
     /// Fills the page table from `first_page` on with the pages of a part of `region`.
@@ -221,7 +228,7 @@ impl Driver {
 
     /// Scattering visits every slot once, and varies the bits of the key that do not pick the slot.
     fn free_key(&self) -> Result<u32, DriverError> {
-        let first = self.region_slots.len() as u64;
+        let first = self.free_pages.end + self.region_slots.len() as u64;
         (first..first + (1 << self.settings.region_table_log))
             .map(|number| (scatter(number) as u32) << 8 | (scatter(number) >> 56) as u32)
             .find(|&key| !self.region_slots.contains(&self.region_slot(key)))
