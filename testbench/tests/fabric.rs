@@ -107,6 +107,8 @@ fn bad_input_is_named() {
         "fabric tree.toml --hosts 17",
         "--hosts 17: `topology.hosts` is 17, but a fat tree of radix 4 holds 16",
     );
+    desk.write("empty.toml", "");
+    desk.refuses("fabric empty.toml", "empty.toml: the file is empty");
     desk.refuses("fabric missing.toml", "missing.toml: ");
     desk.refuses("fabric --link-gbps 400", "--link-gbps 400: `link.rate` is 400 Gb/s");
     desk.refuses("fabric --rtl-hosts 39", "--rtl-hosts 39: `host.rtl` is 0 to 38, but must be 0 to 37");

@@ -44,7 +44,7 @@ impl Numbers {
             / self.0.len() as f64
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty() || self.0.iter().any(RangeInclusive::is_empty)
     }
 

@@ -80,6 +80,7 @@ impl cli::Fabric {
         };
         ensure!(file.to_str().is_some(), "{}: the path is not UTF-8", file.display());
         let text = roce_input::read_text(file, "a fabric file", "TOML", roce_input::MOST_TOML_BYTES)?;
+        ensure!(!text.trim().is_empty(), "{}: the file is empty", file.display());
         Ok(Source {
             origin: file.display().to_string(),
             text,

@@ -160,7 +160,7 @@ impl Default for Ecn {
 #[serde(default, deny_unknown_fields)]
 pub struct HostSettings {
     /// The hosts that are the RTL.
-    pub rtl: Vec<Numbers>,
+    pub rtl: Option<Numbers>,
     pub data_width: u64,
     pub rx_buffer: Size,
     /// Of host memory.
@@ -175,7 +175,7 @@ pub struct HostSettings {
 impl Default for HostSettings {
     fn default() -> Self {
         Self {
-            rtl: Vec::new(),
+            rtl: None,
             data_width: 512,
             rx_buffer: Size(128 << 10),
             latency: Time::nanos(500),

@@ -45,7 +45,10 @@ impl Fabric {
 
     fn check_host(&self, table: &Table) -> Checked {
         let host = &self.host;
-        host.rtl.iter().try_for_each(|chosen| check_hosts(table, "rtl", chosen, self.topology.hosts))?;
+        host.rtl
+            .iter()
+            .filter(|chosen| !chosen.is_empty())
+            .try_for_each(|chosen| check_hosts(table, "rtl", chosen, self.topology.hosts))?;
         table.power_of_two("data_width", host.data_width, 64..=1024)?;
         table.power_of_two("rx_buffer", host.rx_buffer.0, 16 << 10..=1 << 20)?;
         table.time("latency", host.latency, Time::micros(10))?;

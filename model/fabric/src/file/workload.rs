@@ -48,6 +48,7 @@ pub struct Workload {
     /// Sizes, each with the share of flows that are no larger.
     pub cdf: Option<Vec<(Size, f64)>>,
     pub file: Option<PathBuf>,
+    pub delimiter: Option<char>,
     pub message: Option<Size>,
     pub depth: Option<u64>,
     pub read_share: Option<f64>,
@@ -94,7 +95,7 @@ impl Workload {
     pub(super) fn check(&self, table: &Table, hosts: u64) -> Checked {
         use Kind::*;
         let paired = &[Incast, AllToAll, Random, Nvme, Multicast];
-        let keys: [(&str, bool, &[Kind]); 14] = [
+        let keys: [(&str, bool, &[Kind]); 15] = [
             ("hosts", self.hosts.is_some(), &[Permutation, AllReduce]),
             ("from", self.from.is_some(), paired),
             ("to", self.to.is_some(), paired),
@@ -104,6 +105,7 @@ impl Workload {
             ("load", self.load.is_some(), &[Random]),
             ("cdf", self.cdf.is_some(), &[Random]),
             ("file", self.file.is_some(), &[Csv]),
+            ("delimiter", self.delimiter.is_some(), &[Csv]),
             ("message", self.message.is_some(), &[Incast, Permutation, AllToAll, AllReduce, Random, Csv]),
             ("depth", self.depth.is_some(), &[Incast, Permutation, AllToAll, AllReduce, Random, Csv, Nvme]),
             ("read_share", self.read_share.is_some(), &[Nvme]),
@@ -131,6 +133,11 @@ impl Workload {
         table.chance("read_share", self.read_share.unwrap_or_default(), 1.0)?;
         table.require(self.load.is_none_or(|load| (0.001..=1.0).contains(&load)), "load", "must be 0.001 to 1")?;
         table.require(self.kind != Csv || self.file.is_some(), "file", "is needed: the CSV file of flows")?;
+        table.require(
+            self.delimiter.is_none_or(|delimiter| ",;\t| ".contains(delimiter)),
+            "delimiter",
+            "must be a comma, semicolon, tab, bar or space",
+        )?;
         let Some(cdf) = &self.cdf else { return Ok(()) };
         table.require(self.size.is_none(), "cdf", "replaces `size`; give one of them")?;
         cdf.iter().try_for_each(|(size, _)| table.within("cdf", size.0, 0..=MOST_FLOW_BYTES))?;

@@ -18,11 +18,16 @@ pub(super) struct Row {
     pub priority: Option<u8>,
 }
 
-pub(super) fn read(path: &Path, hosts: u64) -> Result<Vec<Row>, InputError> {
+pub(super) fn read(path: &Path, delimiter: u8, hosts: u64) -> Result<Vec<Row>, InputError> {
     let text = read_text(path, "a file of flows", "CSV", MOST_BYTES)?;
     let mut reader = ReaderBuilder::new();
-    let reader =
-        reader.has_headers(false).flexible(true).trim(Trim::All).comment(Some(b'#')).from_reader(text.as_bytes());
+    let reader = reader
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .comment(Some(b'#'))
+        .from_reader(text.as_bytes());
     let (mut header, mut rows) = (None, Vec::new());
     for record in reader.into_records() {
         let record = record.map_err(|cause| InputError::new(path.display(), None, cause))?;
@@ -50,8 +55,7 @@ struct Header([Option<usize>; 5]);
 
 impl Header {
     fn new(record: &StringRecord) -> Result<Self, String> {
-        let expected =
-            "the columns, separated by commas, are source, destination, bytes, and optionally start_us and priority";
+        let expected = "the columns, separated by commas or the workload's `delimiter`, are source, destination, bytes, and optionally start_us and priority";
         let mut places = [None; 5];
         for (place, name) in record.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             let column = COLUMNS.iter().position(|column| column.eq_ignore_ascii_case(&name.replace([' ', '-'], "_")));
@@ -72,9 +76,9 @@ impl Header {
         }
         let field = |column: usize| self.0[column].and_then(|place| record.get(place)).filter(|text| !text.is_empty());
         let number = |column: usize, limits: RangeInclusive<u64>| {
-            let name = COLUMNS[column];
+            let (name, text) = (COLUMNS[column], field(column).unwrap_or_default());
             let number =
-                parse_number(field(column).unwrap_or_default()).map_err(|cause| format!("`{name}`: {cause}"))?;
+                parse_number(text.strip_suffix(".0").unwrap_or(text)).map_err(|cause| format!("`{name}`: {cause}"))?;
             let outside = || format!("`{name}` is {number}, but must be {} to {}", limits.start(), limits.end());
             Some(number).filter(|number| limits.contains(number)).ok_or_else(outside)
         };

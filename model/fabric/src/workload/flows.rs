@@ -87,7 +87,8 @@ impl Planner<'_> {
             Kind::Random => self.add_random(&from, &to)?,
             Kind::Csv => {
                 let path = folder.join(workload.file.as_deref().unwrap_or(Path::new("")));
-                for row in csv_flows::read(&path, self.fabric.topology.hosts)? {
+                for row in csv_flows::read(&path, workload.delimiter.unwrap_or(',') as u8, self.fabric.topology.hosts)?
+                {
                     let flow = self.add(row.source, row.destination, row.bytes, Some(row.start))?;
                     flow.priority = row.priority.unwrap_or(flow.priority);
                 }

@@ -5,8 +5,8 @@ use roce_fabric::{Host, ModelHost};
 use roce_nic::driver::Driver;
 use roce_wire::{Packet, mend_checksums, opcode};
 
-/// The model, with the frames that it receives passed through `damage` first.
-struct Faulty<Damage>(ModelHost, Damage);
+/// The model, with the frames that it receives passed through `damage` first. It plays every cycle.
+struct Faulty<Damage>(ModelHost, Damage, u64);
 
 impl<Damage: FnMut(&mut Vec<u8>)> Host for Faulty<Damage> {
     fn driver(&mut self) -> &mut Driver {
@@ -22,11 +22,12 @@ impl<Damage: FnMut(&mut Vec<u8>)> Host for Faulty<Damage> {
         self.0.receive(cycle, frame);
     }
 
-    fn next_cycle(&self, wire_free: u64) -> Option<u64> {
-        self.0.next_cycle(wire_free)
+    fn next_cycle(&self, _wire_free: u64) -> Option<u64> {
+        Some(self.2)
     }
 
     fn play(&mut self, cycle: u64, wire_free: u64) -> Result<Option<(u64, Vec<u8>)>, String> {
+        self.2 = cycle + 1;
         self.0.play(cycle, wire_free)
     }
 
@@ -38,7 +39,7 @@ impl<Damage: FnMut(&mut Vec<u8>)> Host for Faulty<Damage> {
 #[track_caller]
 fn fails(workload: &str, host: usize, damage: impl FnMut(&mut Vec<u8>), expected: &str) {
     let plan = &plans(&format!("topology.hosts = 2\nhost.timeout = 5\nworkload = {{ {workload} }}"))[0];
-    let mut faulty = Faulty(ModelHost::new(plan, host).unwrap(), damage);
+    let mut faulty = Faulty(ModelHost::new(plan, host).unwrap(), damage, 0);
     let run = simulate(plan, [(host, &mut faulty as &mut dyn Host)].into(), &mut |_| ()).unwrap();
     let message = run.fault.expect("a fault").to_string();
     assert!(message.contains(expected), "{message}");
@@ -84,4 +85,23 @@ fn a_flow_that_never_ends_fails_in_time() {
         mend_checksums(frame).unwrap();
     };
     fails("size = 8", 1, refuse_for_ever, "awaited the flow of `incast` from host1 to host0");
+}
+
+#[test]
+fn a_host_skips_only_cycles_in_which_nothing_happens() {
+    let plans = plans(
+        "topology.hosts = 2
+        case = [
+            { workload.size = '512 KiB', host.write_stall = 0.9, ecn = { kmin = 0, kmax = 0 } },
+            { workload = { kind = 'nvme', count = 50, size = '16 KiB' } },
+            { workload.size = '64 KiB', host.timeout = 4, flap = { between = ['host0', 'leaf0'], down = '10 us' } },
+        ]",
+    );
+    for plan in &plans {
+        let [mut one, mut other] =
+            [0, 1].map(|host| Faulty(ModelHost::new(plan, host).unwrap(), |_: &mut Vec<u8>| (), 0));
+        let every_cycle =
+            simulate(plan, [(0, &mut one as &mut dyn Host), (1, &mut other)].into(), &mut |_| ()).unwrap();
+        assert_eq!((every_cycle.fault, every_cycle.results), (None, play(plan).results));
+    }
 }

@@ -58,18 +58,21 @@ fn a_sweep_crosses_its_keys_with_the_cases_and_yields_to_the_command_line() {
     assert_eq!((study.runs(), study.plan(3, 1).unwrap().settings(0).pause_quanta), (4, 9));
 }
 
-fn with_flows(csv: &str) -> Result<Vec<Plan>, String> {
+fn with_flows(csv: &str, delimiter: char) -> Result<Vec<Plan>, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("My Flows.csv"), csv).unwrap();
-    plans_in(folder.path(), "workload = { kind = 'CSV', file = 'My Flows.csv' }")
+    plans_in(folder.path(), &format!("workload = {{ kind = 'CSV', file = 'My Flows.csv', delimiter = '{delimiter}' }}"))
 }
 
 #[test]
 fn flows_are_read_as_a_spreadsheet_saves_them() {
-    let csv = "\u{feff}Bytes, Destination,Source,Start us,\r\n\r\n\"4 KiB\",1,2,,\r\n,,,,\r\n# late\r\n100,1,2,2.5\r\n";
-    let flows = play(&with_flows(csv).unwrap()[0]).flows;
-    let flows = Vec::from_iter(flows.iter().map(|flow| (flow.source, flow.destination, flow.bytes, flow.start_us)));
-    assert_eq!(flows, [(2, 1, 4096, Some(0.0)), (2, 1, 100, Some(2.5))]);
+    let csv =
+        "\u{feff}Bytes, Destination,Source,Start us,\r\n\r\n\"4 KiB\",1,2,,\r\n,,,,\r\n# late\r\n100.0,1,2,2.5\r\n";
+    for delimiter in [',', ';', '\t'] {
+        let flows = play(&with_flows(&csv.replace(',', &delimiter.to_string()), delimiter).unwrap()[0]).flows;
+        let flows = Vec::from_iter(flows.iter().map(|flow| (flow.source, flow.destination, flow.bytes, flow.start_us)));
+        assert_eq!(flows, [(2, 1, 4096, Some(0.0)), (2, 1, 100, Some(2.5))]);
+    }
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn bad_flows_are_refused_at_their_line() {
         ("source,destination,bytes,start_us\n1,2,3,-1", ":2: `start_us`: \"-1\""),
         ("source,destination,bytes\n", "holds no flow"),
     ] {
-        let error = with_flows(csv).err().unwrap_or_default();
+        let error = with_flows(csv, ',').err().unwrap_or_default();
         assert!(error.contains(expected), "{csv}\n{error}");
     }
 }
