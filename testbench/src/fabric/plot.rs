@@ -49,7 +49,11 @@ impl Plot<'_> {
         {
             let area = SVGBackend::with_string(&mut svg, (560, 300)).into_drawing_area();
             let mut chart = ChartBuilder::on(&area);
-            let chart = chart.margin(8).margin_right(24).x_label_area_size(42).y_label_area_size(66);
+            let chart = chart
+                .margin(8)
+                .margin_right(24)
+                .x_label_area_size(42)
+                .y_label_area_size(38 + 9 * top.max(1e3).log10().ceil() as u32);
             let mut chart = chart.build_cartesian_2d(across, 0.0..1.05 * extent(top))?;
             let mut mesh = chart.configure_mesh();
             mesh.max_light_lines(0).bold_line_style(RGBColor(228, 228, 228)).label_style(("sans-serif", 15));

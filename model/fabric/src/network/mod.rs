@@ -171,14 +171,19 @@ impl<'a> Network<'a> {
         None
     }
 
-    /// The deepest queue since the last call, in bytes, and the switch ports that flow control now holds back.
+    /// The deepest queue since the last call, in bytes, and the ports that flow control now holds back.
     pub fn sample(&mut self, now: u64) -> (u64, usize) {
         let busy = || self.ports.iter().filter(|port| port.waiting != 0);
         let deepest = busy().flat_map(|port| &port.lanes).map(|lane| lane.queued_bytes).max().unwrap_or(0);
-        let held = |port: &&Port| {
-            port.pause_told != 0 || port.lanes.iter().any(|lane| lane.credits.is_some() && lane.is_blocked(now))
+        let is_held = |&number: &usize| {
+            let (port, is_host) = (&self.ports[number], self.topology.owner(number) < self.topology.hosts);
+            if is_host {
+                port.pause_told | self.ports[number ^ 1].pause_told != 0
+            } else {
+                port.lanes.iter().any(|lane| lane.is_blocked(now))
+            }
         };
-        let held = self.ports.iter().filter(held).count();
+        let held = (0..self.ports.len()).filter(is_held).count();
         (std::mem::replace(&mut self.recent_peak, deepest), held)
     }
 

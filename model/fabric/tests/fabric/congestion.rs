@@ -58,6 +58,7 @@ fn a_slow_host_pauses_its_switch_and_that_is_no_deadlock() {
     );
     assert_near(goodput(&lossless), 0.02 * 128.0, 0.1);
     assert!(lossless.results.counts.pause_frames > 0 && lossless.results.counts.drops == 0);
+    assert!(lossless.samples.iter().any(|sample| sample.links_held >= 3), "the pause spreads");
     assert!(lossy.results.counts.nic_drops > 0 && lossy.results.counts.pause_frames == 0);
 }
 
