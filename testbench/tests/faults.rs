@@ -67,9 +67,18 @@ faults! {
     the_gate_ignores_pause:
         "flow_control/pause_timers.sv", "running_q[i]   <= quanta_i[i] != '0;" => "running_q[i]   <= 1'b0;",
         "pause_and_cnp", "flow_control", "paused";
+    a_strict_priority_waits_its_turn:
+        "flow_control/priority_arbiter.sv", "if (strict[i]) choice_o" => "if (waiting_i[i]) choice_o",
+        "strict_priorities", "flow_control", "while the strict priority";
+    weights_are_ignored:
+        "flow_control/priority_arbiter.sv", "{1'b0, weights_i[i], 8'b0}" => "17'd4096",
+        "weighted_priorities", "flow_control", "more than its weight allows";
     a_lossy_priority_takes_the_headroom:
         "flow_control/buffer_shares.sv", "common_bytes_q <= unshared;" => "common_bytes_q <= 21'(Bytes);",
         "headroom", "flow_control", "beyond the share of priority 0";
+    a_watchdog_trips_a_tick_late:
+        "flow_control/storm_watchdog.sv", "ticks_q[i] == limit_i" => "ticks_q[i] > limit_i",
+        "storm_received", "flow_control", "paused";
     the_side_stream_ignores_a_global_pause:
         "mac/side_sender.sv", "held_valid && !paused_i" => "held_valid",
         "global_pause", "flow_control", "while the link is paused";

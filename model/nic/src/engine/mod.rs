@@ -13,6 +13,7 @@ use crate::dma::{
     Appended, CompletionQueues, CqCommand, LARGEST_SLOT, Placement, PlacementJob, RetireJob, Work, WorkFetch,
 };
 use crate::driver::Driver;
+use crate::flow_control::{Arbiter, ObeyedPauses};
 use crate::multicast::{Attachment, Groups};
 use crate::scheduler::{ReadyQueue, Scheduler};
 use crate::side::SideStream;
@@ -71,12 +72,14 @@ pub struct Nic {
     retiring: Stage<RetireJob>,
     notices: Stage<(u16, Notice)>,
     retired: Stage<(u16, Op)>,
-    fetched: Stage<(u16, usize, Work)>,
+    /// By priority, so that none holds up another.
+    fetched: [Stage<(u16, Work)>; 8],
     /// How many of those were fetched before the tables last changed.
-    stale_work: usize,
+    stale_work: [usize; 8],
     tx: [TxQueue; 8],
     last_turn: usize,
-    last_sent: usize,
+    arbiter: Arbiter,
+    pauses: ObeyedPauses,
 }
 
 impl Nic {
@@ -92,7 +95,7 @@ impl Nic {
     fn write_register(&mut self, address: u16, data: u32) {
         match address {
             reg::MULTICAST_ATTACH => self.groups.apply(Attachment::of(data, &self.settings)),
-            reg::TABLES_CHANGED => self.stale_work = self.fetched.0.len(),
+            reg::TABLES_CHANGED => self.stale_work = self.fetched.each_ref().map(|fetched| fetched.0.len()),
             _ => self.shared_receives.write_register(address, data),
         }
         self.interrupts.extend(CqCommand::of(address, data).and_then(|command| self.cqs.obey(command)));
@@ -109,11 +112,12 @@ impl Nic {
             return self.interrupts.pop_front().map_or(0, crate::commands::interrupt_value);
         }
         if address == reg::TABLES_CHANGING {
-            return (self.stale_work > 0).into();
+            return (self.stale_work != [0; 8]).into();
         }
         if address == reg::COMMANDS_PENDING {
             return self.commands.len() as u32;
         }
+        self.counters.count_storms(&self.buffer.shares, &self.pauses, self.now);
         let setting = || self.settings.words().into_iter().find(|&(at, _)| at == address).map(|(_, word)| word);
         self.counters.read(address).map(|(_, count)| count).or_else(setting).unwrap_or(0)
     }
@@ -131,15 +135,14 @@ impl Nic {
     /// Whether nothing is under way. Timers may still be running.
     pub fn is_idle(&self) -> bool {
         self.stages_due().next().is_none()
-            && self.fetched.0.is_empty()
+            && self.fetched.iter().all(|fetched| fetched.0.is_empty())
             && self.scheduler.ready.iter().all(VecDeque::is_empty)
             && self.cycles_until_frame().is_none()
     }
 
     /// The cycles that can be skipped before `step` does anything, unless a frame comes or goes meanwhile.
     pub fn cycles_until_work(&self) -> Option<u64> {
-        let work =
-            self.fetched.0.front().filter(|(_, (_, priority, _))| self.takes_work(*priority)).map(|&(due, _)| due);
+        let work = (0..8).filter_map(|priority| self.fetched[priority].due().filter(|_| self.takes_work(priority)));
         let turns = ReadyQueue::all().filter_map(|queue| self.turn_due(queue));
         let (clock, tick) = (Clock::after(self.now, &self.settings), u64::from(self.settings.tick_cycles.max(1)));
         let sleepers = self.scheduler.timers.iter().filter_map(VecDeque::front);
@@ -201,12 +204,10 @@ impl Nic {
     }
 
     fn next_work(&mut self) -> Option<(u16, Op)> {
-        let &(_, priority, _) = self.fetched.peek(self.now)?;
-        if !self.takes_work(priority) {
-            return None;
-        }
-        self.stale_work = self.stale_work.saturating_sub(1);
-        self.fetched.pop(self.now).map(|(slot, _, work)| (slot, Op::Work(work)))
+        let priority =
+            (0..8).find(|&priority| self.fetched[priority].peek(self.now).is_some() && self.takes_work(priority))?;
+        self.stale_work[priority] = self.stale_work[priority].saturating_sub(1);
+        self.fetched[priority].pop(self.now).map(|(slot, work)| (slot, Op::Work(work)))
     }
 
     /// When a ready queue may have a turn, if it has a QP and there is room for what that would start.
@@ -215,7 +216,7 @@ impl Nic {
         match queue.priority(&self.settings) {
             None => Some(0),
             Some(priority) if queue.turn() == Turn::Data => {
-                (self.fetched.0.len() < FETCHED_WORK).then_some(self.tx[priority].paused_until)
+                (self.fetched[priority].0.len() < FETCHED_WORK).then(|| self.pauses.until(priority))
             }
             Some(priority) => self.has_room(priority).then_some(0),
         }
@@ -276,7 +277,7 @@ impl Nic {
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
             memory.read(address, slot);
             let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
-            self.fetched.push(self.now + self.host_cycles, (fetch.slot, fetch.priority, work));
+            self.fetched[fetch.priority].push(self.now + self.host_cycles, (fetch.slot, work));
         }
     }
 

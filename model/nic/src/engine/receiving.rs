@@ -2,7 +2,7 @@
 
 use super::{Limits, Nic, STAGE_CYCLES, Stage};
 use crate::dma::{LARGEST_SLOT, Placed, PlacementJob};
-use crate::flow_control::{self, buffer_space};
+use crate::flow_control::{self, BufferShares, PauseSender, buffer_space};
 use crate::{HostMemory, parser};
 use roce_layout::{FrameVerdict, PortEvent};
 
@@ -19,14 +19,10 @@ pub(super) struct Stored {
 
 #[derive(Default)]
 pub(super) struct ReceiveBuffer {
-    /// By priority.
-    held: [u64; 8],
+    pub shares: BufferShares,
     /// The priority and space of each frame that is being written to host memory.
     pub draining: Stage<(usize, u64)>,
-    /// A bit for each priority that must be paused, and for each that the last pause frame paused.
-    wanted: u8,
-    told: u8,
-    renew_at: u64,
+    sender: PauseSender,
 }
 
 impl Nic {
@@ -41,13 +37,12 @@ impl Nic {
             FrameVerdict::Accepted => {
                 let (priority, mut space) =
                     (self.settings.frame_priority(&parsed), buffer_space(frame.len(), self.bus_bytes));
-                if self
-                    .limits
-                    .is_some_and(|limits| self.buffer.held.iter().sum::<u64>() + space > limits.rx_buffer_bytes)
-                {
+                let fits =
+                    |limits: Limits| self.buffer.shares.admits(priority, space, limits.rx_buffer_bytes, &self.settings);
+                if !self.limits.is_none_or(fits) {
                     return self.counters.count_port(PortEvent::RxOverflow);
                 }
-                self.hold(priority, self.buffer.held[priority] + space);
+                self.hold(priority, self.buffer.shares.held(priority) + space);
                 let due = self.now + (frame.len() / self.bus_bytes) as u64 + STAGE_CYCLES;
                 let copies = self.groups.copies(parsed).count();
                 for (copy, bytes) in self.groups.copies(parsed).zip(std::iter::repeat_n(frame, copies)) {
@@ -57,36 +52,27 @@ impl Nic {
             FrameVerdict::NotRoce => self.side.receive(&frame, &mut self.counters),
             FrameVerdict::Pause => {
                 for (priority, cycles) in flow_control::pauses(&frame, &self.settings) {
-                    self.tx[priority].paused_until = self.now + cycles;
+                    self.pauses.obey(priority, cycles, self.now, &self.settings);
                 }
             }
             _ => {}
         }
     }
 
-    /// A buffer that never fills pauses nobody.
     fn hold(&mut self, priority: usize, bytes: u64) {
-        let (buffer, settings, bit) = (&mut self.buffer, &self.settings, 1 << priority);
-        buffer.held[priority] = bytes;
-        let is_full =
-            bytes >= settings.xoff_bytes.into() || (buffer.wanted & bit != 0 && bytes > settings.xon_bytes.into());
-        let pauses = is_full && self.limits.is_some();
-        buffer.wanted = buffer.wanted & !bit | if pauses { bit & settings.pfc_enable } else { 0 };
+        self.buffer.shares.hold(priority, bytes, self.now, &self.settings);
     }
 
+    /// A buffer that never fills pauses nobody.
     pub(super) fn pause_due(&self) -> Option<u64> {
-        let ReceiveBuffer { wanted, told, renew_at, .. } = self.buffer;
-        if wanted != told { Some(0) } else { (told != 0).then_some(renew_at) }
+        let ReceiveBuffer { shares, sender, .. } = self.limits.and(Some(&self.buffer))?;
+        sender.due(shares.pausing(self.now)).into_iter().chain(shares.gives_up_at(self.now)).min()
     }
 
     pub(super) fn pause_frame(&mut self) -> Option<Vec<u8>> {
         self.pause_due().filter(|&due| due <= self.now)?;
-        let (wanted, quanta) = (self.buffer.wanted, self.settings.pause_quanta);
-        let named = wanted | std::mem::replace(&mut self.buffer.told, wanted);
-        self.buffer.renew_at = self.now + flow_control::pause_cycles(quanta, &self.settings) / 2;
         self.counters.count_port(PortEvent::TxPause);
-        let quanta = |priority| (named >> priority & 1 == 1).then_some(u16::from(wanted >> priority & 1) * quanta);
-        Some(roce_wire::build_pfc(self.settings.mac, std::array::from_fn(quanta)))
+        Some(self.buffer.sender.send(self.buffer.shares.pausing(self.now), self.now, &self.settings))
     }
 
     /// When placement can take its next job.
@@ -96,7 +82,7 @@ impl Nic {
 
     pub(super) fn run_placement(&mut self, memory: &mut HostMemory) {
         if let Some((priority, space)) = self.buffer.draining.pop(self.now) {
-            self.hold(priority, self.buffer.held[priority] - space);
+            self.hold(priority, self.buffer.shares.held(priority) - space);
         }
         if self.buffer.draining.0.is_empty()
             && let Some((job, frame)) = self.jobs.pop(self.now)

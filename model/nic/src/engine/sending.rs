@@ -3,6 +3,7 @@
 use super::{Nic, STAGE_CYCLES, Stage};
 use crate::HostMemory;
 use crate::transmit::Outgoing;
+use roce_transport::WIRE_OVERHEAD;
 use roce_wire::{Headers, MAX_PAYLOAD_BYTES, build_frame};
 
 /// Work waits while its priority has this much queued for the wire.
@@ -23,7 +24,6 @@ pub(super) struct TxQueue {
     bytes: usize,
     pub segments_queued: u8,
     pub segments_passed: u8,
-    pub paused_until: u64,
 }
 
 impl TxQueue {
@@ -39,16 +39,17 @@ impl Nic {
         if let Some(frame) = self.pause_frame() {
             return Some(frame);
         }
-        let priority = (1..=8)
-            .map(|step| (self.last_sent + step) % 8)
-            .find(|&priority| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority));
-        if let Some(frame) = self.side.transmit(priority.is_some(), &mut self.counters) {
+        let waits = |priority: usize| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority);
+        let waiting = (0..8).map(|priority| u8::from(waits(priority)) << priority).sum();
+        if self.pauses.side_until(&self.settings) <= now
+            && let Some(frame) = self.side.transmit(waiting != 0, &mut self.counters)
+        {
             return Some(frame);
         }
-        let priority = priority?;
-        self.last_sent = priority;
+        let priority = self.arbiter.choose(waiting, &self.settings)?;
         let queue = &mut self.tx[priority];
         let Queued { frame, headers, payload_bytes, ends_segment } = queue.frames.pop(now)?;
+        self.arbiter.charge(priority, payload_bytes + WIRE_OVERHEAD, &self.settings);
         queue.bytes -= frame.len();
         queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
         (!frame.is_empty()).then(|| {
@@ -59,13 +60,14 @@ impl Nic {
 
     /// The cycles that can be skipped before `transmit` has a frame, unless the NIC works or receives meanwhile.
     pub fn cycles_until_frame(&self) -> Option<u64> {
-        let queued = self.tx.iter().filter_map(|queue| Some(queue.frames.due()?.max(queue.paused_until)));
-        let side = (!self.side.to_send.is_empty()).then_some(0);
+        let queued =
+            (0..8).filter_map(|priority| Some(self.tx[priority].frames.due()?.max(self.pauses.until(priority))));
+        let side = (!self.side.to_send.is_empty()).then(|| self.pauses.side_until(&self.settings));
         queued.chain(side).chain(self.pause_due()).min().map(|cycle| self.cycles_until(cycle))
     }
 
     pub(super) fn is_paused(&self, priority: usize) -> bool {
-        self.now < self.tx[priority].paused_until
+        self.now < self.pauses.until(priority)
     }
 
     /// ACKs and CNPs have room of their own, beyond what data may fill.
@@ -73,7 +75,7 @@ impl Nic {
         self.tx[priority].holds_less_than(usize::MAX, TX_QUEUE_SEGMENTS)
     }
 
-    /// Work for a paused priority goes on, to be dropped and fetched again, so that it holds up no other.
+    /// Work for a paused priority goes on, to be dropped and fetched again.
     pub(super) fn takes_work(&self, priority: usize) -> bool {
         self.tx[priority].holds_less_than(TX_QUEUE_BYTES, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
     }
