@@ -76,8 +76,8 @@ faults! {
     a_lossy_priority_takes_the_headroom:
         "flow_control/buffer_shares.sv", "common_bytes_q <= unshared;" => "common_bytes_q <= 21'(Bytes);",
         "headroom", "flow_control", "beyond the share of priority 0";
-    a_watchdog_trips_a_tick_late:
-        "flow_control/storm_watchdog.sv", "ticks_q[i] == limit_i" => "ticks_q[i] > limit_i",
+    a_watchdog_trips_a_tick_early:
+        "flow_control/storm_watchdog.sv", "ticks_q[i] == limit_i" => "ticks_q[i] + 20'd1 == limit_i",
         "storm_received", "flow_control", "paused";
     the_side_stream_ignores_a_global_pause:
         "mac/side_sender.sv", "held_valid && !paused_i" => "held_valid",
