@@ -12,9 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut hasher = DefaultHasher::new();
     for entry in WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
-        if path.is_file()
-            && path.extension().is_some_and(|extension| ["f", "sv", "svh"].iter().any(|e| extension == *e))
-        {
+        let is_hdl = path.extension().is_some_and(|extension| ["f", "sv", "svh"].iter().any(|e| extension == *e));
+        if path.is_file() && (is_hdl || path.ends_with("equivalent_mutants.toml")) {
             let name = path.strip_prefix(&root)?;
             (name, fs::read(&path)?).hash(&mut hasher);
             entries += &format!("({name:?}, include_str!({path:?})),\n");

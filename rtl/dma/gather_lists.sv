@@ -55,4 +55,9 @@ module gather_lists
       for (int i = 0; i < 8; i++) held_q[i] <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  lists_counted: assert property (@(posedge clk_i) $countones(busy_q) == int'(taken_q) + 1 && busy_q[spare_o])
+    else $error("lost count of the lists in use");
+`endif
 endmodule

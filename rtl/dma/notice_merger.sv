@@ -44,4 +44,9 @@ module notice_merger
     end
     if (!rst_ni) merged_q <= '0;
   end
+
+`ifndef SYNTHESIS
+  prompt: assert property (@(posedge clk_i) !empty_o && (age_q == '1 || (!next_i && quiet_q >= Quiet)) |-> op_valid_o)
+    else $error("held a notice back for too long");
+`endif
 endmodule

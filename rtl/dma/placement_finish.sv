@@ -174,4 +174,10 @@ module placement_finish
     if (!rst_ni || done_o) {answered_q, lost_q} <= '0;
     if (!rst_ni) {bursts_q, reads_q} <= '0;
   end
+
+`ifndef SYNTHESIS
+  bursts_counted: assert property (@(posedge clk_i)
+    empty_o ? bursts_q == '0 : !head_valid || bursts_q >= 10'(head.payload_bursts))
+    else $error("lost count of the bursts that jobs await");
+`endif
 endmodule

@@ -162,4 +162,9 @@ module serial_unit
 
     if (!rst_ni) {state_q, arrived_q, asked_q, writes_q, writes_target_o} <= {IDLE, 5'b0};
   end
+
+`ifndef SYNTHESIS
+  forgets_last: assert property (@(posedge clk_i) forget_o |=> done_o)
+    else $error("the caches forgot a region before its change was in memory");
+`endif
 endmodule

@@ -115,4 +115,22 @@ module table_cache
     if (sweeping_q) {sweeping_q, sweep_q} <= {sweep_q != '1, sweep_q + LineBits'(1)};
     if (!rst_ni || forget_i) {sweeping_q, trusted_q, sweep_q} <= {2'b10, LineBits'(0)};
   end
+
+`ifndef SYNTHESIS
+  // A cache that always missed would give the right records too.
+  logic [SlotBits-1:0] previous_q;
+  logic has_previous_q;
+  int since_forget_q;
+
+  always_ff @(posedge clk_i) begin
+    if (since_forget_q <= Lines) since_forget_q <= since_forget_q + 1;
+    if (decided && !lookup.skip) {has_previous_q, previous_q} <= {trusted_q, lookup.slot};
+    if (!rst_ni || forget_i) {has_previous_q, since_forget_q} <= '0;
+
+    sweep_lasts: assert (sweeping_q == since_forget_q < Lines) else $error("the sweep does not take one cycle a line");
+    trusted: assert (trusted_q || !$past(in_ready_o) || since_forget_q <= Lines) else $error("distrusts its tags");
+    repeat_hits: assert (!(looking && miss && has_previous_q && lookup.slot == previous_q))
+      else $error("missed the slot that was looked up last");
+  end
+`endif
 endmodule

@@ -63,7 +63,7 @@ module rx_buffer
   assign fits     = !overflowed_q && beats_q < free_q;
   assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) :
                     beats_q + words_t'(1);
-  assign stored_o = valid_i && last_i && admitted && fits && size <= free_q;
+  assign stored_o = admitted && fits && size <= free_q;
 
   buffer_shares #(.Bytes(Bytes)) u_shares (
     .clk_i, .rst_ni, .settings_i, .tick_ends_i, .offered_i(accept_i), .frame_i, .frame_bytes_i(21'(size) << LaneBits),

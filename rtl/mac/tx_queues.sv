@@ -172,4 +172,13 @@ module tx_queues
       for (int i = 0; i < 8; i++) {pushed_q[i], taken_q[i], passed_q[i], packets_passed_q[i], bytes_o[i]} <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  always_ff @(posedge clk_i) begin
+    bytes_counted: assert (!(gate_i && gate_passes_o) || bytes_o[gate_prio_i] >= 21'(gate_bytes_i))
+      else $error("a packet passed whose bytes were not counted");
+    bytes_gone: assert (pushed_q[push_prio] != passed_q[push_prio] || bytes_o[push_prio] == '0)
+      else $error("an empty queue counts bytes");
+  end
+`endif
 endmodule

@@ -84,4 +84,9 @@ module op_arbiter
                     (committed_i && committed_op_i.kind == OP_KIND_WORK ? weight(work_t'(committed_op_i.body)) : '0);
     if (!rst_ni) {packets_q, work_bytes_q} <= '0;
   end
+
+`ifndef SYNTHESIS
+  counts_hold: assert property (@(posedge clk_i) placements <= 9'(PlacementJobs) && !work_bytes_q[20])
+    else $error("lost count of the packets or the work in the cache");
+`endif
 endmodule

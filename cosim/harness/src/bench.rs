@@ -18,6 +18,9 @@ use std::collections::BTreeMap;
 const PROGRESS_CYCLES: u64 = 4096;
 /// How long a NIC that has halted is watched for signs of life.
 const HALT_CYCLES: u64 = 1000;
+const REGISTER_BYTES: u16 = 0x1000;
+/// Enough random values that even a setting of one bit very likely differs from its neighbour in some.
+const WALKS: usize = 8;
 
 pub(crate) type NewNode<'a> = &'a dyn Fn(&NodeConfig, u64) -> Result<Box<dyn Node>, SetupError>;
 
@@ -156,7 +159,24 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
+    /// The checker judges each value read. The NIC is never enabled, so no setting has any effect.
+    fn walk_registers(&mut self) -> Verdict {
+        while self.nodes[0].driver().take_register_write().is_some() {}
+        (0..REGISTER_BYTES).step_by(4).try_for_each(|address| self.read_register(address).map(drop))?;
+        let settings = self.config.settings.words();
+        for _ in 0..WALKS {
+            for &(address, _) in settings.iter().filter(|&&(address, _)| address != reg::ENABLE) {
+                self.nodes[0].driver().write_register(address, self.rng.next_u32());
+            }
+            settings.iter().try_for_each(|&(address, _)| self.read_register(address).map(drop))?;
+        }
+        self.reset().map_err(|error| self.abort(error))
+    }
+
     fn play(&mut self) -> Verdict {
+        if self.scenario.walk_registers {
+            self.walk_registers()?;
+        }
         for reset in &self.scenario.reset {
             self.play_until(reset)?;
             self.reset().map_err(|error| self.abort(error))?;
@@ -171,6 +191,7 @@ impl<'a> Bench<'a> {
         let mut counters = Vec::new();
         for side in 0..2 {
             self.focus = side;
+            self.run_commands(patience)?;
             counters.push(self.read_counters()?);
         }
         // A timer may have come due meanwhile.

@@ -1,7 +1,7 @@
 //! Register writes, and the values that reads return.
 
 use super::queue::Queue;
-use super::{Check, Checker, mismatch};
+use super::{Check, Checker, mismatch, require};
 use crate::Block;
 use roce_layout::{PortEvent, reg};
 use roce_nic::SharedReceives;
@@ -25,6 +25,8 @@ pub(super) struct Registers {
     /// Writes to those, each with the cycle from which it holds.
     delayed: VecDeque<(u64, u16, u32)>,
     enabled_at: Option<u64>,
+    /// Since when `tables_changing` has read 1 with nothing to wait for, and the DMA transactions until then.
+    changing_while_idle: Option<(u64, u64)>,
 }
 
 impl Registers {
@@ -43,6 +45,9 @@ impl Checker {
         if matches!(address, reg::SRQ_INSTALL | reg::SRQ_DOORBELL) {
             self.registers.catch_up(self.cycle);
             self.registers.delayed.push_back((self.cycle + WRITE_LATENCY, address, data));
+        }
+        if address == reg::TABLES_CHANGED {
+            self.registers.changing_while_idle = None;
         }
         if address == reg::MULTICAST_ATTACH {
             self.receive.attachments.push(Attachment::of(data, &self.settings));
@@ -70,6 +75,24 @@ impl Checker {
         self.counters.read(address).or(fault).or_else(|| setting().map(|(_, word)| ("its setting", word)))
     }
 
+    /// It stays set only while some access, even a paused one, is under way.
+    fn check_tables_changing(&mut self, is_set: bool) -> Check {
+        let is_paused = self.transmit.queues.iter().any(|queue| !queue.segments.is_empty());
+        if !is_set || is_paused || self.halt.is_some() || !self.is_idle() {
+            self.registers.changing_while_idle = None;
+            return Ok(());
+        }
+        let accesses = self.checked.dma;
+        let unmoved = self.registers.changing_while_idle.filter(|&(_, then)| then == accesses);
+        let (since, _) = *self.registers.changing_while_idle.insert(unmoved.unwrap_or((self.cycle, accesses)));
+        require!(
+            self.cycle - since <= self.config.silence(),
+            Block::Registers,
+            "`tables_changing` still reads 1, though no access has been under way since cycle {since}"
+        );
+        Ok(())
+    }
+
     /// A counter may show any value that it had during the read.
     pub(super) fn check_register(&mut self, address: u16, data: u32) -> Check {
         if address == reg::INTERRUPT {
@@ -84,6 +107,9 @@ impl Checker {
                 ));
             }
             return self.interrupt_read(data & !INTERRUPT_HALTED, self.registers.interrupt_when_asked);
+        }
+        if address == reg::TABLES_CHANGING {
+            return self.check_tables_changing(data != 0);
         }
         let Some((name, now)) = self.register(address) else { return Ok(()) };
         // The RTL counts a pause frame as it leaves, which is before the MAC has taken it.

@@ -31,6 +31,9 @@ pub(super) fn truncate(frame: &mut Vec<u8>, rng: &mut Random) {
 }
 
 pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut Random) -> Vec<u8> {
+    if kind == Junk::Mangled {
+        return super::mangled::make(target.route, live, rng);
+    }
     if kind == Junk::SideRxOversize {
         let mut frame = make(Junk::NotRoce, target, live, rng);
         frame.resize(MAX_FRAME_BYTES + (1 << rng.random_range(0..15)), rng.random());

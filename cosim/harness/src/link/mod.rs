@@ -2,6 +2,7 @@
 
 mod capture;
 mod junk;
+mod mangled;
 mod source;
 mod tally;
 mod tamper;

@@ -29,7 +29,9 @@ pub(super) fn spoil(frame: &[u8], wrong: Wrong, rng: &mut Random) -> Option<Vec<
             let lengths = [0, 1, length / 2, length.saturating_sub(1), length + 1, length + 4, 2 * length, 256, 1024];
             payload.resize(MAX_PAYLOAD_BYTES.min(*lengths.choose(rng)?), rng.random());
         }
-        Wrong::DmaLength if rng.random_ratio(1, 4) => headers.dma_length = *[0, 1 << 31, u32::MAX].choose(rng)?,
+        Wrong::DmaLength if rng.random_ratio(1, 4) => {
+            headers.dma_length = *[0, 1 << 31, (1 << 31) + 1, u32::MAX].choose(rng)?
+        }
         Wrong::DmaLength => headers.dma_length = near(headers.dma_length.into(), 32, rng) as u32,
         Wrong::Address => headers.va = near(headers.va, 64, rng),
         Wrong::Key => {

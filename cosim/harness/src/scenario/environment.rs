@@ -167,6 +167,8 @@ pub enum Junk {
     BadQkey,
     /// It raises `not_roce` too, so it is not among `ALL`.
     SideRxOversize,
+    /// Any frame for no live QP, with random damage to its headers. It may get any verdict.
+    Mangled,
 }
 
 impl Junk {

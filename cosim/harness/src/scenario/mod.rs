@@ -38,6 +38,8 @@ pub struct Scenario {
     /// RTL parameters.
     pub params: BTreeMap<String, u64>,
     pub peer: Peer,
+    /// First try every register of NIC `a`, and reset it.
+    pub walk_registers: bool,
     pub nic: NicSettings,
     pub host: Host,
     pub link: Link,

@@ -65,12 +65,15 @@ pub enum Meddling {
     /// A step to a state that cannot be reached from RTS.
     IllegalStep,
     Rights,
+    /// It becomes a full or limited member of the default or the invalid partition.
+    Partition,
     /// Its completion queues are not polled for a while.
     Neglect,
 }
 
 impl Meddling {
-    pub const ALL: [Self; 6] = [Self::Sqd, Self::Error, Self::Reset, Self::IllegalStep, Self::Rights, Self::Neglect];
+    pub const ALL: [Self; 7] =
+        [Self::Sqd, Self::Error, Self::Reset, Self::IllegalStep, Self::Rights, Self::Partition, Self::Neglect];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -64,6 +64,10 @@ impl Workload<'_> {
                     [qp.remote_write, qp.remote_read, qp.remote_atomic] = rights
                 })?
             }
+            Meddling::Partition => {
+                let pkey = [0xffff, 0x7fff, 0x8000, 0][self.rng.random_range(0..4)];
+                host.reconfigure_qp(qpn, |qp: &mut QpConfig| qp.pkey = pkey)?
+            }
             Meddling::Neglect => {
                 let until = now + self.rng.random_range(0..=LONGEST_NEGLECT) * self.stretch;
                 let queues = self.group_of(stream).cqs.clone();

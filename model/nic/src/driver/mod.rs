@@ -125,7 +125,8 @@ impl Driver {
         self.space.is_page(address)
     }
 
-    fn write_register(&mut self, address: u16, data: u32) {
+    /// Queues a write. The driver does not learn of a setting that is changed this way.
+    pub fn write_register(&mut self, address: u16, data: u32) {
         self.register_writes.push_back((address, data));
     }
 }
