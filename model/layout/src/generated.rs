@@ -978,9 +978,9 @@ settings! {
     /// F: increases are additive once the timer or the byte counter has made this many, and hyper once both have.
     fast_steps: u8 = 0x304 + 8 reset [5],
     /// Rai. Rates are shares of the link's, in units of 2^-20.
-    additive_increase: u32 = 0x308 + 20 reset [512],
+    additive_increase: u32 = 0x308 + 20 reset [3072],
     /// Rhai.
-    hyper_increase: u32 = 0x30c + 20 reset [2048],
+    hyper_increase: u32 = 0x30c + 20 reset [8192],
     /// No cut goes below this rate.
     min_rate: u32 = 0x310 + 20 reset [1024],
     /// A CNP is ignored within this many ticks of a cut, unless the rate has risen since.

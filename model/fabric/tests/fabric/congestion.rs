@@ -4,7 +4,7 @@ use super::*;
 use roce_fabric::Fault;
 
 #[test]
-fn an_incast_is_lossless_with_pfc_recovers_without_it() {
+fn an_incast_is_lossless_with_pfc_recovers_without_it_and_is_fair_with_dcqcn() {
     let [pfc, lossy, dcqcn] = passing("case = [{ cc = 'none' }, { cc = 'none', link.flow_control = 'none' }, {}]");
     for run in [&pfc, &lossy, &dcqcn] {
         assert_eq!((run.results.traffic.flows, run.results.traffic.completed), (37, 37));
@@ -13,13 +13,17 @@ fn an_incast_is_lossless_with_pfc_recovers_without_it() {
     assert_eq!((pfc_counts.drops, pfc_counts.cnps, dcqcn_counts.drops), (0, 0, 0));
     assert!(lossy_counts.drops > 0 && lossy_counts.pause_frames == 0, "{lossy_counts:?}");
     assert_near(goodput(&pfc), LINE_GOODPUT, 0.01);
+    assert!(goodput(&dcqcn) >= 36.0 && dcqcn.results.traffic.fairness >= Some(0.95), "{:?}", dcqcn.results);
+    assert!(10 * dcqcn_counts.pause_frames < pfc_counts.pause_frames, "{dcqcn_counts:?} {pfc_counts:?}");
 }
 
 #[test]
-fn a_victim_suffers_under_pfc_and_credits() {
-    let [_, pfc, _, credits] = passing(&example("four-fabrics.toml"));
+fn a_victim_suffers_under_pfc_and_credits_and_recovers_under_dcqcn() {
+    let [_, pfc, dcqcn, credits] = passing(&example("four-fabrics.toml"));
     let victim = |run: &Run| run.results.workloads[1].traffic.goodput_gbps.unwrap();
-    assert!(victim(&pfc) < 20.0 && victim(&credits) < 20.0, "{} {}", victim(&pfc), victim(&credits));
+    assert!(victim(&pfc) < 15.0 && victim(&credits) < 15.0, "{} {}", victim(&pfc), victim(&credits));
+    // The incast takes about a quarter of its way down from the spine.
+    assert!(victim(&dcqcn) > 25.0, "{}", victim(&dcqcn));
     assert_eq!((credits.results.counts.drops, credits.results.counts.pause_frames), (0, 0));
 }
 
