@@ -22,4 +22,17 @@ module round_robin #(
     if (!rst_ni) later_q <= '0;
     else if (served_i) later_q <= ~Count'(1) << choice_o;
   end
+
+`ifndef SYNTHESIS
+  logic [Count-1:0] served_q;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) served_q <= '0;
+    else if (served_i) begin
+      served_q <= Count'(1) << choice_o;
+      serves_a_request: assert (requests_i[choice_o]) else $error("served what nobody asked for");
+      takes_turns: assert (!served_q[choice_o] || requests_i == served_q) else $error("passed over a request");
+    end
+  end
+`endif
 endmodule

@@ -57,7 +57,13 @@ module gather_lists
   end
 
 `ifndef SYNTHESIS
-  lists_counted: assert property (@(posedge clk_i) $countones(busy_q) == int'(taken_q) + 1 && busy_q[spare_o])
-    else $error("lost count of the lists in use");
+  always_ff @(posedge clk_i) begin
+    if (take_i) begin
+      automatic int held = 0;
+      for (int i = 0; i < 8; i++) held += int'(held_q[i]);
+      lists_counted: assert ($countones(busy_q) == held + 1 && int'(taken_q) == held && busy_q[spare_o])
+        else $error("lost count of the lists in use");
+    end
+  end
 `endif
 endmodule

@@ -66,4 +66,20 @@ module fetch_budget
       for (int i = 0; i < 8; i++) {turns_q[i], fetching_q[i]} <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  // Counts that drifted would only make the NIC slow or unfair.
+  logic [10:0] descriptors_q;
+  logic [6:0] given_q;
+
+  always_ff @(posedge clk_i) begin
+    descriptors_q <= rst_ni ? descriptors_q + (fetch_i ? 11'(job_i.count) : '0) - 11'(fetched_i) : '0;
+    given_q       <= rst_ni ? given_q + 7'(turn_given_i) - 7'(turn_committed_i) : '0;
+    if (descriptors_q == '0 && given_q == '0 && changed_q) begin
+      for (int i = 0; i < 8; i++) assert ({turns_q[i], fetching_q[i]} == '0) else $error("counts work that is over");
+    end
+    needs_two: assert (contended_o == $countones($past(active)) > 1 || !$past(rst_ni))
+      else $error("misjudges contention");
+  end
+`endif
 endmodule

@@ -111,7 +111,10 @@ impl Checker {
         if address == reg::TABLES_CHANGING {
             return self.check_tables_changing(data != 0);
         }
-        let Some((name, now)) = self.register(address) else { return Ok(()) };
+        if address == reg::COMMANDS_PENDING {
+            return Ok(());
+        }
+        let (name, now) = self.register(address).unwrap_or(("a word that cannot be read", 0));
         // The RTL counts a pause frame as it leaves, which is before the MAC has taken it.
         let leaving = address == reg::PORT_COUNTERS + 4 * PortEvent::TxPause as u16 && self.pause.is_active();
         let first = self.registers.value_when_asked;
