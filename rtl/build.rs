@@ -1,4 +1,4 @@
-//! Lists the HDL files for `src/lib.rs` to embed.
+//! Lists the HDL files, and the lists of exceptions beside them, for `src/lib.rs` to embed.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -12,8 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut hasher = DefaultHasher::new();
     for entry in WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
-        let is_hdl = path.extension().is_some_and(|extension| ["f", "sv", "svh"].iter().any(|e| extension == *e));
-        if path.is_file() && (is_hdl || path.ends_with("equivalent_mutants.toml")) {
+        let is_wanted = path.extension().is_some_and(|end| ["f", "sv", "svh", "toml"].iter().any(|it| end == *it));
+        if path.is_file() && is_wanted && !path.ends_with("Cargo.toml") {
             let name = path.strip_prefix(&root)?;
             (name, fs::read(&path)?).hash(&mut hasher);
             entries += &format!("({name:?}, include_str!({path:?})),\n");

@@ -9,10 +9,10 @@ use crate::scenario::{Reset, SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Load};
 use crate::service::Service;
 use crate::side_traffic::SideTraffic;
-use crate::workload::{Workload, size_host};
+use crate::workload::{Workload, draw_networks, size_host};
 use crate::{Block, Failure, Random, Report, RunOptions, SetupError, Waves};
 use rand::{Rng, SeedableRng};
-use roce_layout::reg;
+use roce_layout::{Settings, reg};
 use std::collections::BTreeMap;
 
 const PROGRESS_CYCLES: u64 = 4096;
@@ -48,9 +48,13 @@ fn hosts(nodes: &mut [Box<dyn Node>; 2]) -> Hosts<'_> {
     nodes.each_mut().map(|node| node.driver())
 }
 
-fn configure(config: &NodeConfig, side: usize, scenario: &Scenario, rng: &mut Random) -> NodeConfig {
-    let settings = size_host(config.settings, side, scenario, rng);
-    NodeConfig { settings, side_stall: scenario.side_stall(side), ..config.clone() }
+fn configure(config: &NodeConfig, scenario: &Scenario, rng: &mut Random) -> [NodeConfig; 2] {
+    let common = Settings { gids: draw_networks(config.settings.gids, rng), ..config.settings };
+    [0, 1].map(|side| NodeConfig {
+        settings: size_host(common, side, scenario, rng),
+        side_stall: scenario.side_stall(side),
+        ..config.clone()
+    })
 }
 
 /// Failures are `a`'s unless they say otherwise.
@@ -73,7 +77,8 @@ impl<'a> Bench<'a> {
     ) -> Result<Self, SetupError> {
         let (mut rng, stretch) =
             (Random::seed_from_u64(options.seed.wrapping_add(scenario.seed_offset)), config.hardware.stretch());
-        let mut node = |side: usize| new_node[side](&configure(config, side, scenario, &mut rng), rng.next_u64());
+        let configs = configure(config, scenario, &mut rng);
+        let mut node = |side: usize| new_node[side](&configs[side], rng.next_u64());
         let mut nodes = [node(0)?, node(1)?];
         let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
         let mut link = Link::new(&scenario.link, stretch, rng.fork());
@@ -149,8 +154,8 @@ impl<'a> Bench<'a> {
 
     fn reset(&mut self) -> Result<(), SetupError> {
         let (scenario, stretch, rng) = (self.scenario, self.config.hardware.stretch(), &mut self.rng);
-        for (side, node) in self.nodes.iter_mut().enumerate() {
-            node.reset(&configure(&self.config, side, scenario, rng), rng.next_u64())?;
+        for (node, config) in self.nodes.iter_mut().zip(configure(&self.config, scenario, rng)) {
+            node.reset(&config, rng.next_u64())?;
         }
         self.workload = Workload::connect(scenario, stretch, &mut hosts(&mut self.nodes), rng.fork())?;
         self.side = SideTraffic::new(scenario, stretch, rng.fork());

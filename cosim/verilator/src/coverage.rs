@@ -33,6 +33,13 @@ impl Point {
         bounds.filter_map(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?)).flatten()
     }
 
+    /// A toggle's signal without its indices, and its bit unless it has only one.
+    pub fn signal(&self) -> (String, Option<u64>) {
+        let name = self.name.split(':').next().unwrap_or_default();
+        let bit = name.strip_suffix(']').and_then(|name| name.rsplit_once('[')?.1.parse().ok());
+        (name.split(['[', ']']).step_by(2).collect(), bit)
+    }
+
     /// From Verilator's list of `\x01name\x02value`.
     fn of(key: &str) -> Option<Self> {
         let field = |name| key.split('\x01').find_map(|field| field.strip_prefix(name)?.strip_prefix('\x02'));

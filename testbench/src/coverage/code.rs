@@ -1,15 +1,13 @@
 //! Line and toggle coverage of each source file, with its holes and exclusions.
 
-use anyhow::{Context, Result, ensure};
+use super::exclusions::Exclusions;
+use anyhow::{Context, Result};
 use roce_verilator::{Point, PointKind};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::iter::Sum;
 use std::path::Path;
-
-/// In a comment, it excludes the points of its line that were not hit. The reason follows it.
-const EXCLUSION: &str = "// not covered:";
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Score {
@@ -32,14 +30,32 @@ impl Sum for Score {
     }
 }
 
-/// The points of one line that were never hit.
+/// The points of one line that were never hit, and share a reason or lack one.
 #[derive(Serialize)]
 struct Hole {
     line: usize,
     source: String,
     is_toggle: bool,
+    points: usize,
     names: Vec<String>,
     reason: Option<String>,
+}
+
+/// Gives each signal once, with its bits as runs: `count[3, 8..15]`.
+fn names(points: &[&Point]) -> Vec<String> {
+    let mut signals = BTreeMap::<_, BTreeSet<_>>::new();
+    for (signal, bit) in points.iter().map(|point| point.signal()) {
+        signals.entry(signal).or_default().extend(bit);
+    }
+    let name = |(signal, bits): (String, BTreeSet<u64>)| {
+        let bits = Vec::from_iter(bits);
+        let runs = bits.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
+            [first, .., last] => format!("{first}..{last}"),
+            _ => run[0].to_string(),
+        });
+        if bits.is_empty() { signal } else { format!("{signal}[{}]", Vec::from_iter(runs).join(", ")) }
+    };
+    signals.into_iter().map(name).collect()
 }
 
 #[derive(Serialize)]
@@ -54,46 +70,43 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn all(root: &Path, points: BTreeMap<Point, u64>) -> Result<Vec<Self>> {
+    pub fn all(root: &Path, points: BTreeMap<Point, u64>, exclusions: &Exclusions) -> Result<Vec<Self>> {
         let points = Vec::from_iter(points);
-        let files = points.chunk_by(|(one, _), (other, _)| one.file == other.file);
-        files.map(|points| Self::read(root, &points[0].0.file, points)).collect()
+        points
+            .chunk_by(|(one, _), (other, _)| one.file == other.file)
+            .map(|it| Self::read(root, it, exclusions))
+            .collect()
     }
 
-    fn read(root: &Path, name: &str, points: &[(Point, u64)]) -> Result<Self> {
-        let path = root.join(name);
-        let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    fn read(root: &Path, all: &[(Point, u64)], exclusions: &Exclusions) -> Result<Self> {
+        let name = all[0].0.file.clone();
+        let text = fs::read(root.join(&name)).with_context(|| format!("cannot read {}", root.join(&name).display()))?;
         let text = String::from_utf8_lossy(&text);
         let lines = Vec::from_iter(text.lines());
-        let none = Score::new(0, 0, 0);
-        let mut file = Self { name: name.to_owned(), line: none, toggle: none, holes: Vec::new(), points: Vec::new() };
-        for (point, hits) in points {
-            let (line, is_toggle) = (point.line, point.kind == PointKind::Toggle);
-            let source = lines.get(line.wrapping_sub(1)).copied().unwrap_or_default();
-            let (source, reason) =
-                source.split_once(EXCLUSION).map_or((source, None), |(code, why)| (code, Some(why.trim())));
-            let returns = !is_toggle && source.split_whitespace().any(|word| word == "return");
-            let reason = reason.or(returns.then_some("Verilator's counter comes after the return"));
-            ensure!(reason != Some(""), "{}:{line}: `{EXCLUSION}` needs a reason", path.display());
-            let is_excluded = *hits == 0 && reason.is_some();
-            let score = if is_toggle { &mut file.toggle } else { &mut file.line };
-            *score =
-                [*score, Score::new((*hits > 0).into(), (!is_excluded).into(), is_excluded.into())].into_iter().sum();
-            file.points.extend((!is_excluded).then(|| (point.clone(), *hits)));
-            if *hits > 0 {
-                continue;
-            }
-            match file.holes.last_mut().filter(|hole| (hole.line, hole.is_toggle) == (line, is_toggle)) {
-                Some(hole) => hole.names.push(point.name.clone()),
-                None => file.holes.push(Hole {
-                    line,
-                    source: source.trim().to_owned(),
-                    is_toggle,
-                    names: vec![point.name.clone()],
-                    reason: reason.map(str::to_owned),
-                }),
+        let source = |line: usize| lines.get(line.wrapping_sub(1)).map_or("", |text| text.trim());
+
+        let (mut points, mut missed, mut counts) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), [[0; 3]; 2]);
+        for (point, hits) in all {
+            let is_toggle = point.kind == PointKind::Toggle;
+            let reason = if *hits == 0 { exclusions.reason(point, source(point.line)) } else { None };
+            let [hit, counted, excluded] = &mut counts[usize::from(is_toggle)];
+            *(if reason.is_some() { excluded } else { counted }) += 1;
+            points.extend(reason.is_none().then(|| (point.clone(), *hits)));
+            if *hits == 0 {
+                missed.entry((point.line, is_toggle, reason)).or_default().push(point);
+            } else {
+                *hit += 1;
             }
         }
-        Ok(file)
+        let holes = missed.into_iter().map(|((line, is_toggle, reason), points)| Hole {
+            line,
+            source: source(line).to_owned(),
+            is_toggle,
+            points: points.len(),
+            names: names(&points),
+            reason: reason.map(str::to_owned),
+        });
+        let [line, toggle] = counts.map(|[hit, counted, excluded]| Score::new(hit, counted, excluded));
+        Ok(Self { name, line, toggle, holes: holes.collect(), points })
     }
 }

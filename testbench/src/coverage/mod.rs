@@ -1,6 +1,7 @@
 //! `regress --coverage`: merges what the tests that passed have covered, and writes the reports.
 
 mod code;
+mod exclusions;
 mod lcov;
 
 use crate::bundle::new_folder;
@@ -9,6 +10,7 @@ use crate::session::{Session, Test};
 use crate::summary::Summary;
 use anyhow::{Context, Result};
 use code::{Score, SourceFile};
+use exclusions::Exclusions;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use roce_harness::coverage::{Coverage, Cross};
@@ -30,6 +32,8 @@ fn collect(folder: &Path, test: u64, passed: bool, code: &mut CodeCoverage) -> R
 }
 
 pub fn run(session: Session, tests: &[Test]) -> Result<Summary> {
+    let root = Rtl::open(session.options.rtl.as_deref())?.root;
+    let exclusions = Exclusions::read(&root)?;
     let scratch = tempfile::tempdir().context("cannot make a folder for the simulations' coverage")?;
     let (mut code, mut functional, mut collected) = (CodeCoverage::default(), Coverage::default(), Ok(()));
     let session = Session { coverage: Some(scratch.path().to_owned()), ..session };
@@ -44,8 +48,7 @@ pub fn run(session: Session, tests: &[Test]) -> Result<Summary> {
     })?;
     collected.context("cannot read a simulation's coverage")?;
 
-    let root = Rtl::open(session.options.rtl.as_deref())?.root;
-    let files = SourceFile::all(&root, code.points())?;
+    let files = SourceFile::all(&root, code.points(), &exclusions)?;
     let (hit, all) = functional.score();
     let excluded = functional.bins().count() - all;
     let scores = [

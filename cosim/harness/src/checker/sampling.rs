@@ -123,7 +123,7 @@ impl Sampler {
     /// A run of payload within one page.
     pub fn payload(&mut self, is_write: bool, address: u64, bytes: usize, bus_bytes: usize) {
         let (word, last) = (bus_bytes as u64, address + bytes as u64 - 1);
-        let lane = |address: u64| usize::from(address % word > 0) + usize::from(address % word == word - 1);
+        let lane = |address: u64| usize::from(!address.is_multiple_of(word)) + usize::from(address % word == word - 1);
         let words = if (last + 1).is_multiple_of(PAGE_BYTES) { 3 } else { (last / word - address / word).min(2) };
         self.coverage.hit(Point::Alignment, &[is_write.into(), lane(address), lane(last), words as usize]);
     }

@@ -10,13 +10,12 @@ use crate::link::Endpoint;
 use crate::scenario::{QpGroup, Scenario, Service, Traffic};
 use crate::scoreboard::{Delivery, Hosts, Pattern, Scoreboard};
 use rand::RngExt;
+use rand::seq::{IteratorRandom, SliceRandom};
 use roce_layout::{Encapsulation, Gid, GidTable, QpState, Settings};
 use roce_nic::driver::{Cq, DriverError, QpAttributes, Srq};
 use roce_wire::{Psn, Route};
 
 const UNLIMITED_TIMEOUT: u64 = 14;
-/// By encapsulation.
-const VLANS: [u16; 3] = [0xa5c, 0x5a3, 0xc3c];
 const FULL_MEMBER: u16 = 0x8000;
 const ECT_0: u8 = 0b10;
 /// The Q_Key of management datagrams.
@@ -37,26 +36,31 @@ pub(crate) fn size_host(settings: Settings, side: usize, scenario: &Scenario, rn
     }
 }
 
-/// Each encapsulation untagged, then each on a VLAN. Both sides have the same VLANs, but no address in common.
+/// What both sides' tables have in common, in any order: each encapsulation untagged and on a VLAN, some on two.
+pub(crate) fn draw_networks(mut table: GidTable, rng: &mut Random) -> GidTable {
+    let mut vlans = (1..0xfff).sample(rng, table.0.len());
+    vlans[..Encapsulation::ALL.len()].fill(0);
+    for ((gid, vlan), &encapsulation) in table.0.iter_mut().zip(vlans).zip(Encapsulation::ALL.iter().cycle()) {
+        *gid = Gid { vlan, encapsulation, valid: true, ..Gid::default() };
+    }
+    table.0.shuffle(rng);
+    table
+}
+
+/// The two sides have no address in common.
 fn addresses(side: usize, mut table: GidTable, rng: &mut Random) -> GidTable {
-    let kinds = [[0; 3], VLANS].into_iter().flat_map(|vlans| vlans.into_iter().zip(Encapsulation::ALL.iter().copied()));
-    for (gid, (vlan, encapsulation)) in table.0.iter_mut().zip(kinds) {
+    for gid in &mut table.0 {
         let host = rng.random_range(1 << 23..224 << 23) << 1 | side as u64;
-        *gid = Gid {
-            low: rng.random::<u64>() << 32 | host,
-            high: rng.random_range(1 << 56..0xff << 56),
-            vlan,
-            encapsulation,
-            valid: true,
-        };
+        (gid.low, gid.high) = (rng.random::<u64>() << 32 | host, rng.random_range(1 << 56..0xff << 56));
     }
     table
 }
 
-/// An entry of the table that `addresses` makes.
-pub(super) fn draw_gid(group: &QpGroup, rng: &mut Random) -> u8 {
-    let carrier = group.encapsulation[rng.random_range(0..group.encapsulation.len())];
-    carrier as u8 + Encapsulation::ALL.len() as u8 * u8::from(rng.random_bool(group.vlan))
+pub(super) fn draw_gid(group: &QpGroup, table: &GidTable, rng: &mut Random) -> u8 {
+    let (carrier, is_tagged) =
+        (group.encapsulation[rng.random_range(0..group.encapsulation.len())], rng.random_bool(group.vlan));
+    let fits = |gid: &Gid| gid.encapsulation as u8 == carrier as u8 && (gid.vlan != 0) == is_tagged;
+    (0..).zip(&table.0).filter(|(_, gid)| fits(gid)).choose(rng).expect("the table has every kind").0
 }
 
 impl<'a> Workload<'a> {
@@ -167,7 +171,7 @@ impl<'a> Workload<'a> {
         let psns = [(); 2].map(|()| Psn::wrapping(group.psn.draw(rng) as u32));
         let read_limits = [(); 2].map(|()| group.max_rd_atomic.draw(rng));
         let (mtu, dscp) = (group.mtu.draw(rng) as u32, group.draw_dscp(rng) as u8);
-        let gid_index = usize::from(draw_gid(group, rng));
+        let gid_index = usize::from(draw_gid(group, &hosts[0].settings().gids, rng));
         let common = QpAttributes {
             service: group.service.into(),
             qkey: qkey.unwrap_or_else(|| if qpns[0] == 1 { QP1_QKEY } else { rng.random() }),

@@ -244,7 +244,8 @@ impl<'a> Generator<'a> {
 
     /// Each datagram draws its own encapsulation and VLAN.
     fn address(&self, Draft { message, request, .. }: &mut Draft, hosts: &Hosts, rng: &mut Random) {
-        let (Path { side, peer_qpn, qkey, .. }, gid_index) = (self.path, super::connect::draw_gid(self.group, rng));
+        let Path { side, peer_qpn, qkey, .. } = self.path;
+        let gid_index = super::connect::draw_gid(self.group, &hosts[side].settings().gids, rng);
         let (mac, gid) = (hosts[1 - side].settings().mac, hosts[1 - side].settings().gids.0[usize::from(gid_index)]);
         message.group = self.path.multicast.map(|groups| groups[usize::from(gid.encapsulation != Encapsulation::Ipv4)]);
         let (handle, dest_qp) = match message.group {

@@ -8,7 +8,7 @@ mod lifecycle;
 mod meddling;
 mod regions;
 
-pub(crate) use connect::size_host;
+pub(crate) use connect::{draw_networks, size_host};
 
 use crate::Random;
 use crate::link::{Endpoint, Link};
