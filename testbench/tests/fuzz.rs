@@ -59,7 +59,7 @@ fn is_caught(name: &str) {
     desk.write(file, diffy::apply(&desk.read(file), &patch).unwrap());
     desk.json(&format!("run known_{name} --rtl rtl --wave-cycles 0"), 1);
 
-    let found = desk.json("fuzz --cases 2000 --rtl rtl --wave-cycles 0", 1);
+    let found = desk.json("fuzz --cases 10000 --rtl rtl --wave-cycles 0", 1);
     let shrunk = shlex::try_quote(found["failures"][0]["scenario"].as_str().unwrap()).unwrap();
     assert!(found["operations"].as_u64().unwrap() <= 5, "{found}");
     desk.json(&format!("run {shrunk} --rtl rtl --wave-cycles 0"), 1);

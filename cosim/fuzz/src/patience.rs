@@ -32,7 +32,7 @@ fn longest_silence(scenario: &Scenario) -> u64 {
 }
 
 pub(crate) fn set_timeouts(scenario: &mut Scenario) {
-    let (may_lose, tick) = (scenario.may_lose_packets(), scenario.nic.tick_cycles.max(1));
+    let (may_lose, tick) = (scenario.may_lose_packets(), scenario.nic.tick_cycles);
     let code = |cycles: u64| u64::from(cycles.div_ceil(4 * tick).next_power_of_two().ilog2()).max(1);
     // Without faults no timeout may fire at all.
     let least = code(longest_silence(scenario) * if may_lose { 1 } else { 4 });

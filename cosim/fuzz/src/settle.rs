@@ -20,7 +20,10 @@ const SMALLEST_MTU: u64 = 256;
 pub fn settle(mut scenario: Scenario) -> Option<Scenario> {
     loop {
         arrange(&mut scenario);
-        let Err(invalid) = scenario.check() else { return Some(scenario) };
+        let Err(invalid) = scenario.check() else {
+            set_timeouts(&mut scenario);
+            return Some(scenario);
+        };
         // The key goes back to its default, and if that is no better, the table that holds it goes.
         let (path, whole) = (path_of(&invalid.key), Document::whole(&scenario));
         let without = |length| {
@@ -75,7 +78,10 @@ fn arrange(scenario: &mut Scenario) {
             reset.at = 0.into();
         }
     }
-    set_timeouts(scenario);
+    // For now, since the right ones can be worked out only from valid values.
+    if scenario.may_lose_packets() {
+        scenario.qps.iter_mut().for_each(|group| _ = group.timeout.get_or_insert(31.into()));
+    }
 }
 
 fn arrange_group(group: &mut QpGroup) {

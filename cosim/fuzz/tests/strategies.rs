@@ -2,7 +2,7 @@
 
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 use proptest::{prop_assert, prop_assert_eq};
-use roce_fuzz::{Campaign, operations, scenarios, settle, to_toml};
+use roce_fuzz::{Campaign, operations, retries, scenarios, settle, simpler, to_toml};
 use roce_harness::scenario::Op;
 use roce_harness::{Report, RunOptions, Scenario, run_models};
 
@@ -41,6 +41,16 @@ fn a_broken_property_shrinks_to_its_cause() {
         to_toml(&Scenario { seed_offset: 0, ..least }),
         "[[qps]]\n\n[[qps.traffic]]\nops = [\"read\"]\nsize = 1001\n"
     );
+}
+
+#[test]
+fn every_step_of_shrinking_is_a_valid_scenario() {
+    let campaign = Campaign::new(3);
+    for case in (0..12).map(|number| campaign.case(number, &Default::default())) {
+        let steps = Vec::from_iter(simpler(&case).chain(retries(&case).take(20)));
+        assert!(steps.len() > 3);
+        assert!(steps.iter().all(|step| step.validate().is_ok() && operations(step) <= operations(&case)));
+    }
 }
 
 #[test]
