@@ -107,9 +107,9 @@ module upkeep_step
           end
         end
 
-        // Nothing follows RESET_DONE.
-        OP_KIND_OVERFLOW: if (shared_i.state != QP_STATE_RESET) begin
-          fails_o = shared_i.state != QP_STATE_ERROR;
+        // The flush that ends in RESET may be what overflows, and the queue's other QPs must hear of it.
+        OP_KIND_OVERFLOW: begin
+          fails_o = !(shared_i.state inside {QP_STATE_ERROR, QP_STATE_RESET});
           if (fails_o) shared_o.events[EVENT_QP_FATAL] = 1'b1;
           if (op_i.detail[0]) shared_o.events[EVENT_SEND_CQ_ERR] = 1'b1;
           if (op_i.detail[1]) shared_o.events[EVENT_RECEIVE_CQ_ERR] = 1'b1;

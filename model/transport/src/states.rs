@@ -64,12 +64,9 @@ impl Qp {
 
     /// One of its completions was lost. `event` names the queue if this was its first loss.
     pub fn lost_completion(&mut self, event: Option<Event>) {
-        // Nothing follows RESET_DONE.
-        if self.shared.state == QpState::Reset {
-            return;
-        }
+        // Even in RESET: the flush that led there may be what overflowed.
         event.into_iter().for_each(|event| self.raise(event));
-        if self.shared.state != QpState::Error {
+        if !matches!(self.shared.state, QpState::Error | QpState::Reset) {
             self.raise(Event::QpFatal);
             self.enter_error();
         }
