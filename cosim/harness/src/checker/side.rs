@@ -47,12 +47,19 @@ pub(super) struct Side {
     /// The latest ready cycle in which no global pause held, and what that was when the latest frame started.
     unpaused_at: u64,
     unpaused_before_start: u64,
+    /// Of side frames and pause frames.
     pub words_sent: u64,
     /// Of all frames to send so far, in bytes.
     pub longest: u64,
 }
 
 impl Side {
+    /// A pause frame goes ahead of all that waits.
+    pub fn pause_sent(&mut self, words: u64, ready_cycles: u64) {
+        self.words_sent += words;
+        self.next_since = ready_cycles.min(self.next_since + words);
+    }
+
     pub fn roce_sent(&mut self, ready_cycles: u64) {
         (self.had_turn, self.roce_ended_at) = (false, ready_cycles);
     }

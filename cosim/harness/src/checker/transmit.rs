@@ -199,6 +199,7 @@ impl Checker {
             return self.check_side_sent(frame);
         }
         if let Some(quanta) = parse_pause(frame) {
+            self.side.pause_sent(frame.len().div_ceil(self.config.bus_bytes) as u64, self.ready_cycles);
             return self.check_pause_sent(frame, quanta);
         }
         let leaving = demand!(
