@@ -121,7 +121,11 @@ impl<'a> Workload<'a> {
             if !self.cqs[index].is_due(now) && self.scoreboard.is_busy() {
                 continue;
             }
-            let interrupts::Watched { side, cq, .. } = self.cqs[index];
+            let interrupts::Watched { side, cq, is_woken, .. } = self.cqs[index];
+            if !is_woken && self.scoreboard.is_busy() {
+                // Arming again is harmless, and tries it on a queue that holds unsolicited completions.
+                self.cqs[index].arm(hosts);
+            }
             while let Some(completion) =
                 hosts[side].poll(cq).map_err(|error| format!("{}'s {error}", SIDE_NAMES[side]))?
             {
