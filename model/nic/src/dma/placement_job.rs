@@ -90,7 +90,8 @@ impl PlacementJob {
             Action::Datagram => self.scatter(&[self.network_header, self.payload], slot, number),
             Action::AtomicResponse { .. } => {
                 let result = Run { bytes: ATOMIC_BYTES, ..Run::default() };
-                Part { run: Run::default(), ..self.scatter(&[result], slot, number) }
+                // An atomic has no list, so one that is found belongs to a READ, and only its end is judged.
+                Part { run: Run::default(), ..self.scatter(&[result], slot, usize::MAX) }
             }
             _ => Part { last: true, ..Part::default() },
         }
