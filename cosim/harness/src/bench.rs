@@ -186,7 +186,7 @@ impl<'a> Bench<'a> {
             self.play_until(reset)?;
             self.reset().map_err(|error| self.abort(error))?;
         }
-        let (start, patience) = (self.set_up()?, self.deadline.allows(Load::default()));
+        let (start, patience) = (self.set_up()?, self.deadline.to_fall_quiet());
         while self.is_busy() {
             self.step()?;
             self.check_progress(start)?;

@@ -4,8 +4,8 @@ use crate::node::NodeConfig;
 use crate::scenario::{Action, Scenario};
 use crate::scoreboard::Load;
 use roce_nic::side::MAX_FRAME_BYTES;
-use roce_transport::FULL_RATE;
 use roce_transport::syndrome::{RNR, Syndrome};
+use roce_transport::{FULL_RATE, IDLE_PERIODS};
 
 const HEADER_BYTES: u64 = 128;
 /// A message's first try and its seven retries.
@@ -20,6 +20,7 @@ pub(crate) struct Deadline {
     loss: f64,
     timeout: u64,
     fixed: u64,
+    catching_up: u64,
 }
 
 /// The time to send every side frame, and for the slower consumer to take two of the longest.
@@ -44,11 +45,12 @@ impl Deadline {
         let quanta = |quanta: u64| quanta * 512 / u64::from(node.settings.link_bits);
         let paused: u64 = scenario.pause.iter().map(|pause| pause.count * quanta(pause.quanta.max())).sum();
         let timeout = groups().filter_map(|group| Some(4 << group.timeout.as_ref()?.max())).max().unwrap_or(0);
+        let is_marked = link.may(link.mark, Action::Mark);
         let slowest_pace = u64::from(FULL_RATE.div_ceil(node.settings.min_rate));
         Self {
             smallest_mtu: groups().map(|group| group.mtu.min()).min().unwrap_or(256),
             bus_bytes: node.hardware.bus_bytes as u64,
-            per_beat: node.slowdown() * if link.may(link.mark, Action::Mark) { slowest_pace } else { 1 },
+            per_beat: node.slowdown() * if is_marked { slowest_pace } else { 1 },
             per_message: 8 * node.host_round_trip() + 2 * (link.delay + link.lag.max()) * stretch,
             loss: link.disturbance() + scenario.tampering(),
             timeout: if scenario.may_lose_packets() { timeout * tick } else { 0 },
@@ -57,7 +59,18 @@ impl Deadline {
                 + TRIES * rnr.unwrap_or(0)
                 + paused
                 + side_cycles(scenario, node),
+            catching_up: if is_marked {
+                4 * u64::from(IDLE_PERIODS) * u64::from(node.settings.rate_recovery) * tick
+            } else {
+                0
+            },
         }
+    }
+
+    /// The most cycles until both NICs are quiet, once all is complete. Slowed QPs whose turns are rarer than their
+    /// periods go on taking turns until they are too far behind.
+    pub fn to_fall_quiet(&self) -> u64 {
+        self.allows(Load::default()) + self.catching_up
     }
 
     /// The most cycles from one post or completion to the next, with `load` outstanding.

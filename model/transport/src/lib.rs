@@ -22,7 +22,7 @@ pub mod syndrome;
 pub use clock::Clock;
 pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt, Registration};
 pub use qp::Qp;
-pub use rate::{ALPHA_ONE, FULL_RATE, rate_of};
+pub use rate::{ALPHA_ONE, FULL_RATE, IDLE_PERIODS, rate_of};
 pub use segment::{MAX_MESSAGE, Message, Segment, Trailer, WIRE_OVERHEAD, packet_count};
 
 pub const ATOMIC_BYTES: u32 = 8;

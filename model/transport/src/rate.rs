@@ -13,7 +13,7 @@ const GAIN_ONE: u32 = 1 << 10;
 const CONGESTION_EXPERIENCED: u8 = 0b11;
 const STAMP_MASK: u32 = (1 << 24) - 1;
 /// A QP left alone for this many periods starts afresh, which bounds its catching up.
-const IDLE_PERIODS: u32 = 1024;
+pub const IDLE_PERIODS: u32 = 1024;
 
 /// The register value for this share of the link's rate. A share above zero stays above it.
 pub fn rate_of(share: f64) -> u32 {
