@@ -61,6 +61,8 @@ impl Wrong {
 pub enum Meddling {
     Sqd,
     Error,
+    /// Both QPs of the connection go to ERROR.
+    Abort,
     Reset,
     /// A step to a state that cannot be reached from RTS.
     IllegalStep,
@@ -72,8 +74,16 @@ pub enum Meddling {
 }
 
 impl Meddling {
-    pub const ALL: [Self; 7] =
-        [Self::Sqd, Self::Error, Self::Reset, Self::IllegalStep, Self::Rights, Self::Partition, Self::Neglect];
+    pub const ALL: [Self; 8] = [
+        Self::Sqd,
+        Self::Error,
+        Self::Abort,
+        Self::Reset,
+        Self::IllegalStep,
+        Self::Rights,
+        Self::Partition,
+        Self::Neglect,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

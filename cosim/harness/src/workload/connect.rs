@@ -12,7 +12,7 @@ use crate::scoreboard::{Delivery, Hosts, Pattern, Scoreboard};
 use rand::RngExt;
 use rand::seq::{IteratorRandom, SliceRandom};
 use roce_layout::{Encapsulation, Gid, GidTable, QpState, Settings};
-use roce_nic::driver::{Cq, DriverError, QpAttributes, Srq};
+use roce_nic::driver::{Cq, Driver, DriverError, QpAttributes, Srq};
 use roce_wire::{Psn, Route};
 
 const UNLIMITED_TIMEOUT: u64 = 14;
@@ -61,6 +61,16 @@ pub(super) fn draw_gid(group: &QpGroup, table: &GidTable, rng: &mut Random) -> u
         (group.encapsulation[rng.random_range(0..group.encapsulation.len())], rng.random_bool(group.vlan));
     let fits = |gid: &Gid| gid.encapsulation as u8 == carrier as u8 && (gid.vlan != 0) == is_tagged;
     (0..).zip(&table.0).filter(|(_, gid)| fits(gid)).choose(rng).expect("the table has every kind").0
+}
+
+/// It may first join and leave at the next place, which the NIC must then pass over.
+fn join(host: &mut Driver, qpn: u32, group: u128, leaves_gap: bool) -> Result<(), DriverError> {
+    if leaves_gap {
+        let same_bucket = [group ^ 16, group];
+        same_bucket.into_iter().try_for_each(|group| host.attach(qpn, group))?;
+        same_bucket.into_iter().try_for_each(|group| host.detach(qpn, group))?;
+    }
+    host.attach(qpn, group)
 }
 
 impl<'a> Workload<'a> {
@@ -121,7 +131,8 @@ impl<'a> Workload<'a> {
                 if group.has_inboxes() && group.srq_slots.is_none() {
                     inboxes[side] = Some(self.add_inbox(group, side, Queue::Own { qpn }, pd, hosts)?);
                 }
-                multicast.iter().flatten().try_for_each(|&address| hosts[side].attach(qpn, address))?;
+                let leaves_gap = connection as u64 + 1 == group.count && group.count < 16;
+                multicast.iter().flatten().try_for_each(|&address| join(hosts[side], qpn, address, leaves_gap))?;
                 let sources = [sources[side], sources[1 - side]];
                 let posts = |traffic: &Traffic| traffic.from.includes(side) && (connection == 0 || !group.multicast);
                 let tables = group.traffic.iter().zip(&words[side]).filter(|(traffic, _)| posts(traffic));
@@ -174,7 +185,12 @@ impl<'a> Workload<'a> {
         let gid_index = usize::from(draw_gid(group, &hosts[0].settings().gids, rng));
         let common = QpAttributes {
             service: group.service.into(),
-            qkey: qkey.unwrap_or_else(|| if qpns[0] == 1 { QP1_QKEY } else { rng.random() }),
+            qkey: qkey.unwrap_or_else(|| match qpns[0] {
+                1 => QP1_QKEY,
+                // A packet without a DETH is as good as one with this key.
+                _ if rng.random_ratio(1, 4) => 0,
+                _ => rng.random(),
+            }),
             traffic_class: dscp << 2 | ECT_0,
             pcp: group.pcp.as_ref().map(|pcp| pcp.draw(rng) as u8),
             pkey: partition | FULL_MEMBER,

@@ -51,6 +51,10 @@ impl Workload<'_> {
         match step {
             Meddling::Sqd => host.modify_qp(qpn, QpState::Sqd)?,
             Meddling::Error => host.modify_qp(qpn, QpState::Error)?,
+            Meddling::Abort => {
+                host.modify_qp(qpn, QpState::Error)?;
+                self.plan(now, stream ^ 1, Step::Meddle(Meddling::Error));
+            }
             Meddling::Reset => {
                 host.modify_qp(qpn, QpState::Reset)?;
                 self.scoreboard.close(stream, false);
