@@ -109,8 +109,13 @@ fn a_failure_leaves_a_waveform_and_a_command_that_repeats_it() {
 
 #[test]
 fn the_pipeline_keeps_up_nearly_a_packet_every_two_cycles_each_way() {
-    let result = Desk::new().json("run packet_rate", 0);
-    let packets_each_way = result["checked"]["wire"].as_f64().unwrap() / 2.0;
-    // Simulated cycles, set-up and the last completions included.
-    assert!(result["cycles"].as_f64().unwrap() / packets_each_way < 2.6, "{result}");
+    let desk = Desk::new();
+    let scenario = include_str!("../scenarios/full/packet_rate.toml");
+    // The difference between two runs leaves out the set-up and the last completions.
+    let [short, long] = [2000, 4000].map(|count| {
+        desk.write("rate.toml", scenario.replace("count = 4000", &format!("count = {count}")));
+        desk.json("run rate.toml", 0)["cycles"].as_f64().unwrap()
+    });
+    let cycles_per_message = (long - short) / 2000.0;
+    assert!((1.0..2.5).contains(&cycles_per_message), "{cycles_per_message}");
 }
