@@ -183,7 +183,11 @@ fn replay_executes_it_with_no_difference() {
     let opcodes = frames.iter().filter_map(|frame| packet_in(frame)).map(|packet| packet.base_headers().opcode);
     assert_eq!(result["executed"], opcodes.filter(|&code| code != opcode::CNP && !opcode::is_response(code)).count());
     let connections = result["connections"].as_array().unwrap();
-    assert_eq!(connections.len(), SERVICES.len() * ENCAPSULATIONS.len() * 4);
+    // A UD QP hears on any of its NIC's addresses, and each is a connection.
+    let packets = frames.iter().filter_map(|frame| packet_in(frame)).map(|packet| (packet.route(), packet.base_headers()));
+    let datagrams = packets.filter(|(_, headers)| headers.opcode & opcode::SERVICE == opcode::UD);
+    let listeners = BTreeSet::from_iter(datagrams.map(|(route, headers)| (route.dest_ip, headers.dest_qp)));
+    assert_eq!(connections.len(), (SERVICES.len() - 1) * ENCAPSULATIONS.len() * 4 + listeners.len());
     for connection in connections {
         assert_eq!(connection["requester_qpn"].is_null(), connection["service"] == "UC", "{connection}");
         assert_eq!(connection["difference_count"], 0, "{connection}");
