@@ -43,8 +43,6 @@ system_install() {
         for package; do
             case $package in
                 g++) packages+=(gcc-c++ libatomic) ;;
-                zlib1g-dev) packages+=(zlib-devel) ;;
-                liblz4-dev) packages+=(lz4-devel) ;;
                 python3-venv) packages+=(python3) ;;
                 tshark) packages+=(wireshark-cli) ;;
                 *) packages+=("$package") ;;
@@ -83,9 +81,8 @@ need_simulator() {
         have g++ || missing+=(g++)
         have make || missing+=(make)
         if ((${#missing[@]})); then
-            # conda-forge's Verilator brings its own make and C++ compiler. zlib and LZ4 are for FST waveforms.
-            conda_install tools verilator ccache zlib lz4-c ||
-                system_install "${missing[@]}" ccache zlib1g-dev liblz4-dev
+            # conda-forge's Verilator brings its own make and C++ compiler.
+            conda_install tools verilator ccache || system_install "${missing[@]}" ccache
         fi
     fi
     have cc || PATH=$PATH:$home/tools/bin

@@ -2,7 +2,10 @@
 
 use crate::catalog::Suite;
 use clap::{Args, Parser, Subcommand, value_parser};
+use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub const DEFAULT_OUT: &str = "roce-cosim-out";
 pub const DEFAULT_STALL_SECONDS: u64 = 30;
@@ -15,6 +18,7 @@ const WORKLOADS: [&str; 7] = ["incast", "permutation", "all-to-all", "all-reduce
 #[command(
     name = "roce-cosim",
     version,
+    args_override_self = true,
     after_help = "Exit status: 0 when every check passed; 1 when a check failed; 2 for bad usage, bad input, RTL \
                   that does not compile or a missing tool."
 )]
@@ -34,6 +38,15 @@ pub enum Command {
     Run(Run),
     /// Feed a capture to the RTL and the model, and execute its RC requests
     Replay(Replay),
+    /// Repeat the failure in a folder, on the RTL that is saved there
+    Rerun {
+        folder: PathBuf,
+        /// Options of the command that failed, such as --rtl DIR to try a fix
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
+    /// Judge a capture against the protocol; needs no Verilator
+    Check(crate::check::Check),
     /// Run generated scenarios until one fails, and shrink it
     Fuzz(crate::fuzz::Fuzz),
     /// Simulate a cluster, and sweep its settings
@@ -86,7 +99,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Replay {
-    /// A pcap or pcapng file of Ethernet frames
+    /// A pcap or pcapng file, which may be compressed with gzip
     pub capture: PathBuf,
     #[command(flatten)]
     pub simulation: Simulation,
@@ -131,9 +144,15 @@ pub struct Fabric {
 /// What a single simulation can write.
 #[derive(Args, Clone, Default)]
 pub struct Recordings {
-    /// Dump every signal of the whole run to a .vcd or .fst file
+    /// Dump the signals, with what they mean in protocol terms, to a .vcd or .fst file
     #[arg(long, value_name = "FILE")]
     pub waves: Option<PathBuf>,
+    /// Dump only these cycles, such as 1000..2000 or 1000..
+    #[arg(long, value_name = "FROM..TO", requires = "waves", value_parser = range)]
+    pub wave_range: Option<Range<u64>>,
+    /// Dump only this instance, such as u_transmit.u_icrc; may be repeated
+    #[arg(long, value_name = "SCOPE", requires = "waves")]
+    pub wave_scope: Vec<String>,
     /// Record the frames of both directions as pcapng
     #[arg(long, value_name = "FILE")]
     pub pcap: Option<PathBuf>,
@@ -154,13 +173,16 @@ pub struct Simulation {
     /// Where each failure leaves its folder
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     pub out: PathBuf,
-    /// Cycles before a failure that its VCD covers; 0 writes none, which saves a build
+    /// The fewest cycles before a failure that its VCD covers; 0 writes none, which saves a build
     #[arg(long, value_name = "N", default_value_t = 2000)]
     pub wave_cycles: u64,
     /// Fail a simulation that makes no progress for this long
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_STALL_SECONDS,
           value_parser = value_parser!(u64).range(1..=86_400))]
     pub stall_limit: u64,
+    /// Fail a test that takes longer, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub time_limit: Option<Duration>,
 }
 
 pub fn workers(jobs: Option<u64>) -> u64 {
@@ -178,6 +200,25 @@ fn parameter(text: &str) -> Result<(String, u64), String> {
     if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
         return Err(format!("`{name}` is not a parameter's name"));
     }
-    let number = value.strip_prefix("0x").map_or_else(|| value.parse(), |digits| u64::from_str_radix(digits, 16));
-    Ok((name.to_owned(), number.map_err(|_| format!("{name} needs a whole number from 0 to 2^64 - 1"))?))
+    Ok((name.to_owned(), number(value).map_err(|why| format!("{name} {why}"))?))
+}
+
+pub fn number(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().to_lowercase().replace('_', "");
+    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    number.map_err(|_| "needs a whole number from 0 to 2^64 - 1")
+}
+
+/// Both ends are included, and either may be left out.
+pub fn range(text: &str) -> Result<Range<u64>, &'static str> {
+    let (first, last) = text.split_once("..").ok_or("expected FROM..TO, such as 1000..2000")?;
+    let end = |text: &str, absent| if text.trim().is_empty() { Ok(absent) } else { number(text) };
+    let range = end(first, 0)?..end(last, u64::MAX)?.saturating_add(1);
+    if range.is_empty() { Err("it ends before it starts") } else { Ok(range) }
+}
+
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = humantime::parse_duration(&text.to_lowercase())?;
+    anyhow::ensure!(!duration.is_zero(), "must be above zero");
+    Ok(duration)
 }

@@ -13,3 +13,17 @@ pub fn print(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
         .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
+
+/// Columns that line up. The first `texts` go to the left, and the others to the right.
+pub fn table(titles: &[impl ToString], texts: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows = Vec::from_iter(std::iter::once(titles.iter().map(ToString::to_string).collect()).chain(rows));
+    let width = |column: usize| rows.iter().map(|row: &Vec<String>| row[column].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..titles.len()).map(width));
+    let line = |row: &Vec<String>| {
+        let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column < texts { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+        };
+        Vec::from_iter(std::iter::zip(row, &widths).enumerate().map(cell)).join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

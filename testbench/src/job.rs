@@ -1,7 +1,7 @@
 //! One simulation, as it travels to a worker process and back.
 
 use anyhow::{Context, Result};
-use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Waves};
+use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Watch};
 use roce_verilator::Library;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -30,8 +30,7 @@ pub struct Job {
     pub plusargs: Vec<String>,
     pub seed: u64,
     pub pcap: Option<PathBuf>,
-    pub waves: Option<PathBuf>,
-    pub waves_from_cycle: u64,
+    pub watch: Watch,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,8 +46,7 @@ pub struct Outcome {
 impl Job {
     /// Simulates in this process. An error is bad input, not a failed check.
     pub fn execute(&self, library: Option<&Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
-        let waves = self.waves.clone().map(|path| Waves { path, from_cycle: self.waves_from_cycle });
-        let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), waves };
+        let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), watch: self.watch.clone() };
         let library = library.map(|library| library.with_plusargs(&self.plusargs)).transpose()?;
         let library = library.as_ref();
         let rtl = || library.context("the job names no RTL");
@@ -64,8 +62,12 @@ impl Job {
 }
 
 impl Outcome {
+    /// Ends the message of one that is lost.
+    pub const LOST: &str = "is the last that it reported";
+
     /// The outcome of a simulation that hung, crashed or panicked some time after `cycle`.
-    pub fn lost(cycle: u64, message: String) -> Self {
+    pub fn lost(cycle: u64, how: &str) -> Self {
+        let message = format!("{how}\ncycle {cycle} {}", Self::LOST);
         let failure = Some(Failure { cycle, block: Block::Simulator, message });
         Self { report: Report { cycles: cycle, failure, ..Report::default() }, ..Self::default() }
     }

@@ -1,8 +1,9 @@
 //! Spreads simulations over worker processes and reports their progress.
 
 use crate::console::note;
+use crate::interrupt;
 use crate::job::{Job, Outcome};
-use crate::worker::Worker;
+use crate::worker::{Limits, Worker};
 use anyhow::{Context, Error, Result, ensure};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,7 +15,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 
 pub struct Pool {
     pub workers: u64,
-    pub stall_limit: Duration,
+    pub limits: Limits,
 }
 
 impl Pool {
@@ -26,18 +27,21 @@ impl Pool {
         job: impl Fn(u64) -> J + Sync,
         mut finished: impl FnMut(u64, &str, Outcome),
     ) -> Result<()> {
+        let _deferral = interrupt::defer();
         let next = AtomicU64::new(0);
         let error = OnceLock::<Error>::new();
         let work = |outcomes: mpsc::Sender<_>| -> Result<()> {
-            let mut worker = Worker::new(self.stall_limit);
+            let mut worker = Worker::new(self.limits);
             loop {
                 let index = next.fetch_add(1, Ordering::Relaxed);
+                interrupt::check()?;
                 if index >= count || error.get().is_some() {
                     return Ok(());
                 }
                 let Some((label, job)) = job(index).into() else { return Ok(()) };
                 let mut last_heard = Instant::now();
                 let outcome = worker.run(&job, |cycle| {
+                    interrupt::check()?;
                     ensure!(error.get().is_none(), "cancelled");
                     if last_heard.elapsed() >= HEARTBEAT {
                         note(format!("  {label}: at cycle {cycle}"));

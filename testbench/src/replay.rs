@@ -31,7 +31,7 @@ pub fn execute(
     options: &RunOptions,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Outcome> {
-    let (report, findings) = replay(library, capture, options.seed, options.waves.as_ref(), progress)?;
+    let (report, findings) = replay(library, capture, options.seed, &options.watch, progress)?;
     Ok(Outcome {
         report,
         text: findings.to_string(),

@@ -2,7 +2,7 @@
 
 use crate::console::note;
 use anyhow::{Context, Result, ensure};
-use roce_verilator::{Design, Toolchain, WaveFormat};
+use roce_verilator::{Design, Source, Toolchain, Tracing};
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 use std::time::Instant;
@@ -12,9 +12,11 @@ pub type Params = BTreeMap<String, u64>;
 pub struct Rtl {
     pub toolchain: Toolchain,
     pub root: PathBuf,
+    /// As it was when the command started, so that an edit during a long run changes nothing.
+    pub source: Source,
     /// Whether libraries without waveforms count coverage.
     pub counts_coverage: bool,
-    libraries: BTreeMap<(Params, Option<WaveFormat>), PathBuf>,
+    libraries: BTreeMap<(Params, bool), PathBuf>,
 }
 
 impl Rtl {
@@ -31,7 +33,8 @@ impl Rtl {
                 roce_rtl::locate(&home).with_context(|| format!("cannot unpack the RTL into {}", home.display()))?
             }
         };
-        Ok(Self { toolchain: Toolchain::find()?, root, counts_coverage: false, libraries: BTreeMap::new() })
+        let toolchain = Toolchain::find()?;
+        Ok(Self { source: toolchain.read(&root)?, toolchain, root, counts_coverage: false, libraries: BTreeMap::new() })
     }
 
     pub fn design(&self, params: &Params) -> Design {
@@ -39,18 +42,23 @@ impl Rtl {
     }
 
     /// The simulation library for `params`, which is built if the cache lacks it.
-    pub fn library(&mut self, params: &Params, waves: Option<WaveFormat>) -> Result<PathBuf> {
+    pub fn library(&mut self, params: &Params, waves: bool) -> Result<PathBuf> {
         let key = (params.clone(), waves);
         if let Some(library) = self.libraries.get(&key) {
             return Ok(library.clone());
         }
-        let design = Design { waves, ..self.design(params) };
+        let design = Design { waves: waves.then(Tracing::default), ..self.design(params) };
         let mut started = None;
-        let counts_coverage = self.counts_coverage && waves.is_none();
-        let build = if counts_coverage { Toolchain::build_for_coverage } else { Toolchain::build_announcing };
-        let library = build(&self.toolchain, &design, || {
+        let counts_coverage = self.counts_coverage && !waves;
+        let library = self.toolchain.build_from(&self.source, &design, counts_coverage, || {
             let params = if params.is_empty() { "its default parameters".to_owned() } else { design.params_text() };
-            let purpose = if counts_coverage { ", for coverage" } else { waves.map_or("", |_| ", for waveforms") };
+            let purpose = if counts_coverage {
+                ", for coverage"
+            } else if waves {
+                ", for waveforms"
+            } else {
+                ""
+            };
             note(format!("building {} with {params}{purpose}", self.root.display()));
             note(format!("  using {}", self.toolchain.description()));
             started = Some(Instant::now());

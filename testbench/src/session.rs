@@ -1,12 +1,14 @@
 //! Takes tests from their builds to a summary.
 
-use crate::bundle::Bundler;
+use crate::bundle::{self, Case};
 use crate::cli::{Recordings, Simulation};
 use crate::console::note;
+use crate::interrupt::Interrupted;
 use crate::job::{Job, Outcome, Task};
 use crate::pool::Pool;
 use crate::rtl::{Params, Rtl};
 use crate::summary::Summary;
+use crate::worker::Limits;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -67,7 +69,7 @@ impl<'a> Session<'a> {
             (format!("{}, seed {}", test.name, job.seed), job)
         };
         let (mut summary, mut failures) = (Summary::default(), BTreeMap::new());
-        pool.run(count, labelled, |index, label, mut outcome| {
+        let ran = pool.run(count, labelled, |index, label, mut outcome| {
             finished(index, &mut outcome);
             let verdict = match &outcome.report.failure {
                 None => format!("PASS {label}, {} cycles", outcome.report.cycles),
@@ -78,13 +80,15 @@ impl<'a> Session<'a> {
             };
             summary.add(outcome);
             note(format!("[{}/{count}] {verdict}", summary.passed + summary.failed));
-        })?;
+        });
+        ran.or_else(|error| if error.is::<Interrupted>() { Ok(()) } else { Err(error) })?;
+        summary.unfinished = count - summary.passed - summary.failed;
 
-        let mut bundler = Bundler::new(program, self.options, rtl.as_mut(), &pool);
-        for (index, failure) in failures {
+        let cases = failures.into_iter().map(|(index, failure)| {
             let (test, params, job) = numbered(index);
-            summary.failures.push(bundler.bundle(test, params, &job, failure)?);
-        }
+            Case { test, params, job, failure }
+        });
+        summary.failures = bundle::bundle_all(self, &program, rtl.as_mut(), cases.collect())?;
         Ok(summary)
     }
 
@@ -97,7 +101,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn pool(&self) -> Pool {
-        Pool { workers: self.workers, stall_limit: Duration::from_secs(self.options.stall_limit) }
+        let limits = Limits { stall: Duration::from_secs(self.options.stall_limit), time: self.options.time_limit };
+        Pool { workers: self.workers, limits }
     }
 
     /// The parameters that `test` runs with.
@@ -113,13 +118,13 @@ impl<'a> Session<'a> {
                 note(format!("note: {} sets {name}={own}, which wins over --param {name}={asked}", test.name));
             }
         }
-        let (rtl, waves) = (rtl.filter(|_| test.task.needs_rtl()), self.recordings.wave_format()?);
+        let (rtl, waves) = (rtl.filter(|_| test.task.needs_rtl()), self.recordings.waves.is_some());
         let mut library = rtl.map(|rtl| rtl.library(&params, waves)).transpose();
         if !test.params.is_empty() {
             library = library.with_context(|| format!("scenario {}", test.name));
         }
-        let Recordings { waves, pcap } = self.recordings.clone();
+        let (watch, pcap) = (self.recordings.watch(), self.recordings.pcap.clone());
         let (task, seed) = (test.task.clone(), self.options.seed);
-        Ok((params, Job { task, library: library?, plusargs: Vec::new(), seed, pcap, waves, waves_from_cycle: 0 }))
+        Ok((params, Job { task, library: library?, plusargs: Vec::new(), seed, pcap, watch }))
     }
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 const SHOWN_IN_FULL: usize = 3;
 const SHOWN_BRIEFLY: usize = 20;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct FailedTest {
     pub scenario: String,
     pub seed: u64,
@@ -20,15 +20,21 @@ pub struct FailedTest {
     pub rerun: String,
     pub bundle: Option<PathBuf>,
     pub waves: Option<PathBuf>,
+    pub report: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
     pub passed: u64,
     pub failed: u64,
+    /// Tests that an interrupt left without a verdict.
+    pub unfinished: u64,
     cycles: u64,
     checked: Checked,
     pub failures: Vec<FailedTest>,
+    /// The page that groups them by cause.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "summary")]
+    pub page: Option<PathBuf>,
     #[serde(skip)]
     task_text: String,
     #[serde(flatten)]
@@ -43,6 +49,23 @@ impl Summary {
         self.add_findings(&text, json);
     }
 
+    pub fn is_pass(&self) -> bool {
+        self.failed == 0 && self.unfinished == 0
+    }
+
+    pub fn verdict(&self) -> String {
+        let Self { passed, failed, unfinished, cycles, .. } = self;
+        let verdict = if *failed > 0 {
+            "FAIL"
+        } else if *unfinished > 0 {
+            "INCOMPLETE"
+        } else {
+            "PASS"
+        };
+        let unfinished = if *unfinished > 0 { format!(", {unfinished} unfinished") } else { String::new() };
+        format!("{verdict}: {passed} passed, {failed} failed{unfinished}, {cycles} cycles")
+    }
+
     pub fn add_findings(&mut self, text: &str, json: Map<String, Value>) {
         self.task_text += text;
         self.task_json.extend(json);
@@ -50,7 +73,17 @@ impl Summary {
 }
 
 impl FailedTest {
-    fn headline(&self) -> String {
+    /// Whether its simulation hung, crashed or ran out of time.
+    pub fn is_lost(&self) -> bool {
+        self.failure.message.ends_with(Outcome::LOST)
+    }
+
+    /// The message without the history that follows it.
+    pub fn finding(&self) -> &str {
+        self.failure.message.split("\nrecent commits:").next().unwrap_or_default().trim_end()
+    }
+
+    pub fn headline(&self) -> String {
         let Failure { cycle, block, .. } = &self.failure;
         format!("FAIL {}, seed {}, cycle {cycle}, block {block}", self.scenario, self.seed)
     }
@@ -59,10 +92,8 @@ impl FailedTest {
 impl fmt::Display for FailedTest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n{}", self.headline(), self.failure.message.trim_end())?;
-        match (&self.waves, &self.bundle) {
-            (Some(waves), _) => writeln!(f, "waves: {}", waves.display())?,
-            (None, Some(bundle)) => writeln!(f, "saved: {}", bundle.display())?,
-            (None, None) => {}
+        for (name, path) in [("report", &self.report), ("waves", &self.waves)] {
+            path.iter().try_for_each(|path| writeln!(f, "{name}: {}", path.display()))?;
         }
         write!(f, "rerun: {}", self.rerun)
     }
@@ -89,7 +120,7 @@ impl fmt::Display for Summary {
              wire {wire}, completion {completion}"
             )?;
         }
-        let verdict = if self.failed == 0 { "PASS" } else { "FAIL" };
-        write!(f, "{verdict}: {} passed, {} failed, {} cycles", self.passed, self.failed, self.cycles)
+        self.page.iter().try_for_each(|page| writeln!(f, "summary: {}", page.display()))?;
+        f.write_str(&self.verdict())
     }
 }

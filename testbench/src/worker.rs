@@ -7,16 +7,30 @@ use crate::job::{Job, Outcome};
 use anyhow::{Context, Result, anyhow};
 use roce_verilator::Library;
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Child, Command};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 use std::{env, panic, thread};
+
+/// How often the parent looks up from a silent worker.
+const POLL: Duration = Duration::from_millis(100);
+/// For a worker to complete its files.
+const TIME_TO_EXIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Between two reports of progress.
+    pub stall: Duration,
+    pub time: Option<Duration>,
+}
 
 #[derive(Serialize, Deserialize)]
 enum Reply {
@@ -32,6 +46,10 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
 
 /// The worker's side: runs jobs until the parent closes the socket.
 pub fn serve() -> Result<()> {
+    // The parent decides when to stop, so that a waveform can be completed first.
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let panics = socket.try_clone()?;
     panic::set_hook(Box::new(move |panic| drop(send(&panics, &Reply::Panicked(panic.to_string())))));
@@ -40,6 +58,7 @@ pub fn serve() -> Result<()> {
     let (queue, jobs) = mpsc::channel();
     thread::spawn(move || {
         let _ = io::stdin().lines().map_while(Result::ok).try_for_each(|line| queue.send(line));
+        roce_waves::finish_all();
         process::exit(0)
     });
 
@@ -70,7 +89,7 @@ fn execute(job: &Job, libraries: &mut HashMap<PathBuf, Library>, progress: &mut 
 /// The parent's side. It starts a process on first use, and another after losing one.
 pub struct Worker {
     process: Option<Process>,
-    stall_limit: Duration,
+    limits: Limits,
 }
 
 struct Process {
@@ -79,24 +98,31 @@ struct Process {
 }
 
 impl Worker {
-    pub fn new(stall_limit: Duration) -> Self {
-        Self { process: None, stall_limit }
+    pub fn new(limits: Limits) -> Self {
+        Self { process: None, limits }
     }
 
     /// A hang, crash or panic is a failed outcome. An error is bad input, or one that `progress` returned.
     pub fn run(&mut self, job: &Job, mut progress: impl FnMut(u64) -> Result<()>) -> Result<Outcome> {
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => Process::start(self.stall_limit).context("cannot start a worker process")?,
+            None => Process::start().context("cannot start a worker process")?,
         };
         send(process.socket.get_ref(), job).context("cannot send a job to its worker process")?;
-        let (mut cycle, mut panic) = (0, None);
+        let (mut cycle, mut panic, mut line) = (0, None, Vec::new());
+        let (started, mut heard) = (Instant::now(), Instant::now());
         let how = loop {
-            let mut line = String::new();
-            match process.socket.read_line(&mut line) {
-                Ok(_) if line.ends_with('\n') => {}
+            if let Some(limit) = self.limits.time.filter(|&limit| started.elapsed() > limit) {
+                break format!("ran for longer than {} (--time-limit)", humantime::format_duration(limit));
+            }
+            match process.socket.read_until(b'\n', &mut line) {
+                Ok(_) if line.ends_with(b"\n") => {}
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
-                    let seconds = self.stall_limit.as_secs();
+                    progress(cycle)?;
+                    if heard.elapsed() < self.limits.stall {
+                        continue;
+                    }
+                    let seconds = self.limits.stall.as_secs();
                     break format!(
                         "awaited progress for {seconds} s (--stall-limit): the RTL may be stuck in a loop within \
                          one cycle"
@@ -104,10 +130,12 @@ impl Worker {
                 }
                 _ => {
                     let status = process.child.wait()?;
+                    progress(cycle)?;
                     break panic.unwrap_or_else(|| format!("the simulation crashed ({status})"));
                 }
             }
-            match serde_json::from_str(&line)? {
+            heard = Instant::now();
+            match serde_json::from_slice(&std::mem::take(&mut line))? {
                 Reply::Progress { cycle: reached } => {
                     cycle = reached;
                     progress(cycle)?;
@@ -121,14 +149,14 @@ impl Worker {
                 Reply::Panicked(message) => panic = Some(format!("the harness {message}")),
             }
         };
-        Ok(Outcome::lost(cycle, format!("{how}\ncycle {cycle} is the last that it reported")))
+        Ok(Outcome::lost(cycle, &how))
     }
 }
 
 impl Process {
-    fn start(stall_limit: Duration) -> io::Result<Self> {
+    fn start() -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(stall_limit))?;
+        ours.set_read_timeout(Some(POLL))?;
         // Linux's link still leads to this program after a rebuild has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
         let mut command = Command::new(program);
@@ -139,6 +167,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        let mut socket = self.socket.get_ref();
+        let _ = socket.set_read_timeout(Some(TIME_TO_EXIT)).and(socket.shutdown(Shutdown::Write));
+        let _ = io::copy(&mut socket, &mut io::sink());
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

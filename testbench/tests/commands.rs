@@ -81,7 +81,7 @@ fn a_failure_leaves_a_waveform_and_a_command_that_repeats_it() {
     assert_eq!((result["passed"].as_u64(), result["failed"].as_u64()), (Some(0), Some(5)));
     let failures = result["failures"].as_array().unwrap();
     assert!(failures.iter().map(|failure| failure["seed"].as_u64().unwrap()).eq(4..9));
-    assert_eq!(failures.iter().filter(|failure| failure["waves"].is_string()).count(), 3);
+    assert_eq!(failures.iter().filter(|failure| failure["waves"].is_string()).count(), 5);
 
     let text = |key: &str| failures[1][key].as_str().unwrap();
     let cycle = failures[1]["cycle"].as_u64().unwrap();
@@ -94,6 +94,9 @@ fn a_failure_leaves_a_waveform_and_a_command_that_repeats_it() {
     let times: Vec<u64> = saved("waves.vcd").lines().filter_map(|line| line.strip_prefix('#')?.parse().ok()).collect();
     assert_eq!(times[0], 4 * (cycle - 100));
     assert!(times[times.len() - 1] >= 4 * cycle);
+
+    let summary = desk.read(result["summary"].as_str().unwrap());
+    assert!(summary.matches("<h2").count() == 1 && summary.contains("lost_ack-seed8&#x2f;report.html"), "{summary}");
 
     assert!(text("rerun").contains("--param QUEUE_DEPTH=16"));
     let elsewhere = Desk::new();

@@ -184,7 +184,8 @@ fn replay_executes_it_with_no_difference() {
     assert_eq!(result["executed"], opcodes.filter(|&code| code != opcode::CNP && !opcode::is_response(code)).count());
     let connections = result["connections"].as_array().unwrap();
     // A UD QP hears on any of its NIC's addresses, and each is a connection.
-    let packets = frames.iter().filter_map(|frame| packet_in(frame)).map(|packet| (packet.route(), packet.base_headers()));
+    let packets =
+        frames.iter().filter_map(|frame| packet_in(frame)).map(|packet| (packet.route(), packet.base_headers()));
     let datagrams = packets.filter(|(_, headers)| headers.opcode & opcode::SERVICE == opcode::UD);
     let listeners = BTreeSet::from_iter(datagrams.map(|(route, headers)| (route.dest_ip, headers.dest_qp)));
     assert_eq!(connections.len(), (SERVICES.len() - 1) * ENCAPSULATIONS.len() * 4 + listeners.len());

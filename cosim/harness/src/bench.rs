@@ -10,7 +10,7 @@ use crate::scoreboard::{Hosts, Load};
 use crate::service::Service;
 use crate::side_traffic::SideTraffic;
 use crate::workload::{Workload, draw_networks, size_host};
-use crate::{Block, Failure, Random, Report, RunOptions, SetupError, Waves};
+use crate::{Block, Failure, Random, Report, RunOptions, SetupError};
 use rand::{Rng, SeedableRng};
 use roce_layout::{Settings, reg};
 use std::collections::BTreeMap;
@@ -28,7 +28,7 @@ pub(crate) struct Bench<'a> {
     scenario: &'a Scenario,
     config: NodeConfig,
     rng: Random,
-    waves: Option<&'a Waves>,
+    watched: usize,
     progress: &'a mut dyn FnMut(u64),
     nodes: [Box<dyn Node>; 2],
     link: Link,
@@ -61,7 +61,7 @@ fn configure(config: &NodeConfig, scenario: &Scenario, rng: &mut Random) -> [Nod
 fn on_side<T>(side: usize, result: Result<T, Box<Failure>>) -> Result<T, Box<Failure>> {
     result.map_err(|mut failure| {
         if side == 1 {
-            failure.message.insert_str(0, "on the peer, b: ");
+            failure.message.insert_str(0, Failure::ON_THE_PEER);
         }
         failure
     })
@@ -83,13 +83,14 @@ impl<'a> Bench<'a> {
         let workload = Workload::connect(scenario, stretch, &mut hosts(&mut nodes), rng.fork())?;
         let mut link = Link::new(&scenario.link, stretch, rng.fork());
         options.pcap.as_ref().map(|path| link.capture_to(path)).transpose()?;
-        let (waves, deadline) = (options.waves.as_ref(), Deadline::new(scenario, config));
+        let (watched, deadline) = (options.watch.side(), Deadline::new(scenario, config));
+        nodes[watched].watch(&options.watch)?;
         let side = SideTraffic::new(scenario, stretch, rng.fork());
         Ok(Self {
             scenario,
             config: config.clone(),
             rng,
-            waves,
+            watched,
             progress,
             nodes,
             link,
@@ -110,6 +111,7 @@ impl<'a> Bench<'a> {
             report.checked += node.checked();
             node.add_coverage_to(&mut report.coverage);
         }
+        report.story = self.nodes[self.watched].conclude(report.failure.as_ref())?;
         self.link.finish()?;
         self.setup_error.map_or(Ok(report), Err)
     }
@@ -241,9 +243,6 @@ impl Clocked for Bench<'_> {
 
     fn step(&mut self) -> Verdict {
         let cycle = self.cycle();
-        if let Some(waves) = self.waves.take_if(|waves| waves.from_cycle <= cycle) {
-            self.nodes[0].start_waves(&waves.path).map_err(|error| self.abort(error))?;
-        }
         if cycle.is_multiple_of(PROGRESS_CYCLES) {
             (self.progress)(cycle);
         }

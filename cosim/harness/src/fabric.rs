@@ -1,40 +1,38 @@
 //! Runs a fabric, with the checked RTL in the places that its file names.
 
 use crate::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
-use crate::observer::Verdict;
-use crate::{Block, Checked, Failure, Report, Scenario, SetupError, Waves, fail, scenario};
+use crate::{Block, Checked, Failure, Report, Scenario, SetupError, Watch, scenario};
 use roce_fabric::{Fault, Host, Plan, Run, simulate};
 use roce_nic::driver::Driver;
 use roce_verilator::Library;
 
 const PROGRESS_CYCLES: u64 = 4096;
 
-struct RtlHost<'a> {
+struct RtlHost {
     node: RtlNode,
     /// Its own cycle at the fabric's cycle 0.
     origin: u64,
     patience: u64,
-    waves: Option<&'a Waves>,
     failure: Option<Failure>,
 }
 
-/// `library` is needed if the plan has RTL hosts. `waves` are those of the host that fails, or else of the first.
+/// `library` is needed if the plan has RTL hosts. `watch` is of the host that fails, or else of the first.
 pub fn run(
     library: Option<&Library>,
     plan: &Plan,
-    waves: Option<&Waves>,
+    watch: &Watch,
     progress: &mut dyn FnMut(u64),
 ) -> Result<(Report, Run), SetupError> {
     let mut traced = plan.rtl_hosts.first().copied();
-    if waves.is_some()
+    if watch.is_on()
         && plan.rtl_hosts.len() > 1
-        && let Some(Fault::Host { host, .. }) = run(library, plan, None, progress)?.1.fault
+        && let Some(Fault::Host { host, .. }) = run(library, plan, &Watch::default(), progress)?.1.fault
     {
         traced = Some(host);
     }
     let hosts = plan.rtl_hosts.iter().map(|&host| {
         let library = library.expect("the caller builds the RTL that the plan names");
-        RtlHost::new(library, plan, host, waves.filter(|_| traced == Some(host)))
+        RtlHost::new(library, plan, host, Some(watch).filter(|_| traced == Some(host)))
     });
     let mut hosts = hosts.collect::<Result<Vec<_>, _>>()?;
     let stand_ins = plan.rtl_hosts.iter().copied().zip(hosts.iter_mut().map(|host| host as &mut dyn Host));
@@ -48,13 +46,16 @@ pub fn run(
             None => Failure { cycle, block, message },
         }
     });
-    let mut checked = Checked::default();
-    hosts.iter().for_each(|host| checked += host.node.checked());
-    Ok((Report { cycles: run.cycles, checked, failure, ..Report::default() }, run))
+    let (mut checked, mut story) = (Checked::default(), None);
+    for host in &mut hosts {
+        checked += host.node.checked();
+        story = story.or(host.node.conclude(failure.as_ref())?);
+    }
+    Ok((Report { cycles: run.cycles, checked, failure, story, ..Report::default() }, run))
 }
 
-impl<'a> RtlHost<'a> {
-    fn new(library: &Library, plan: &Plan, host: usize, waves: Option<&'a Waves>) -> Result<Self, SetupError> {
+impl RtlHost {
+    fn new(library: &Library, plan: &Plan, host: usize, watch: Option<&Watch>) -> Result<Self, SetupError> {
         let (latency, write_stall) = (plan.timing().host_latency.max(1).into(), Some(plan.fabric.host.write_stall));
         let config = NodeConfig {
             settings: plan.settings(host),
@@ -65,26 +66,21 @@ impl<'a> RtlHost<'a> {
         };
         let mut node = RtlNode::new(library, &config, plan.seed.wrapping_add(host as u64))?;
         node.receive_at_bus_rate(config.hardware.bus_bytes);
-        Ok(Self { node, origin: 0, patience: 64 * config.patience(), waves, failure: None })
+        watch.map(|watch| node.watch(watch)).transpose()?;
+        Ok(Self { node, origin: 0, patience: 64 * config.patience(), failure: None })
     }
 
     fn judged<T>(&mut self, result: Result<T, Box<Failure>>) -> Result<T, String> {
         result.map_err(|failure| self.failure.insert(*failure).message.clone())
     }
 
-    /// Starts the waveform if it is due by `cycle`.
-    fn watch(&mut self, cycle: u64) -> Verdict {
-        let Some(waves) = self.waves.take_if(|waves| waves.from_cycle <= cycle) else { return Ok(()) };
-        self.node.start_waves(&waves.path).map_err(|error| fail::failure(self.node.cycle(), Block::Simulator, error))
-    }
-
     fn step(&mut self) -> Result<(), String> {
-        let verdict = self.watch(self.node.cycle()).and_then(|()| self.node.step());
+        let verdict = self.node.step();
         self.judged(verdict)
     }
 }
 
-impl Host for RtlHost<'_> {
+impl Host for RtlHost {
     fn driver(&mut self) -> &mut Driver {
         self.node.driver()
     }
@@ -96,8 +92,7 @@ impl Host for RtlHost<'_> {
                 progress(0);
             }
         }
-        let verdict =
-            self.watch(self.node.cycle() + PROGRESS_CYCLES).and_then(|()| self.node.run_commands(self.patience));
+        let verdict = self.node.run_commands(self.patience);
         self.origin = self.node.cycle();
         self.judged(verdict)
     }
@@ -117,7 +112,7 @@ impl Host for RtlHost<'_> {
     }
 
     fn counter(&mut self, address: u16) -> Result<u32, String> {
-        let value = self.watch(u64::MAX).and_then(|()| self.node.read_register(address));
+        let value = self.node.read_register(address);
         self.judged(value)
     }
 

@@ -17,12 +17,16 @@ pub mod scenario;
 mod scoreboard;
 mod service;
 mod side_traffic;
+pub mod story;
+mod watch;
 mod workload;
 
 pub use bus::SentFrame;
 pub use report::{Block, Checked, Failure, Report};
-pub use run::{RunOptions, SetupError, Waves, run, run_models};
+pub use roce_waves::Waves;
+pub use run::{RunOptions, SetupError, run, run_models};
 pub use scenario::{Scenario, ScenarioError};
+pub use watch::Watch;
 
 /// The generator behind every random choice. Its output is the same on every machine.
 type Random = rand_xoshiro::Xoshiro256PlusPlus;

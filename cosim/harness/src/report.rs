@@ -1,11 +1,12 @@
 //! What a run says about the RTL.
 
 use crate::coverage::Coverage;
+use crate::story::Story;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Where a check failed: one of the seven boundaries, or one of the judges outside them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Block {
     Parser,
@@ -20,6 +21,7 @@ pub enum Block {
     /// The protocol-blind end-to-end check, or a scenario's own expectation.
     Scoreboard,
     /// An RTL assertion, `$fatal`, crash or time limit.
+    #[default]
     Simulator,
 }
 
@@ -30,12 +32,27 @@ impl fmt::Display for Block {
 }
 
 /// The first divergence of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub cycle: u64,
     pub block: Block,
     /// One or more lines, in protocol terms.
     pub message: String,
+}
+
+impl Failure {
+    /// Starts the message of a failure that is NIC `b`'s.
+    pub(crate) const ON_THE_PEER: &str = "on the peer, b: ";
+
+    /// What failures with the same cause have in common: the first line, without its subject or its numbers.
+    pub fn cause(&self) -> String {
+        let line = self.message.lines().next().unwrap_or_default().trim_start_matches(Self::ON_THE_PEER);
+        let line = line.find("differs in ").map_or(line, |at| &line[at..]);
+        let line = line.split_once("QP 0x").and_then(|(_, rest)| rest.split_once(": ")).map_or(line, |(_, rest)| rest);
+        let words =
+            line.split(' ').map(|word| if word.starts_with(|it: char| it.is_ascii_digit()) { "N" } else { word });
+        Vec::from_iter(words).join(" ")
+    }
 }
 
 /// Transactions compared at each boundary.
@@ -68,4 +85,6 @@ pub struct Report {
     pub checked: Checked,
     pub coverage: Coverage,
     pub failure: Option<Failure>,
+    /// Only from a run that was asked to explain its failure.
+    pub story: Option<Box<Story>>,
 }

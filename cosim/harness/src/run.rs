@@ -3,7 +3,7 @@
 use crate::bench::{Bench, NewNode};
 use crate::node::{Hardware, ModelNode, NodeConfig, RtlNode};
 use crate::scenario::{FrameBound, Peer};
-use crate::{Report, Scenario, ScenarioError};
+use crate::{Report, Scenario, ScenarioError, Watch};
 use roce_nic::driver::DriverError;
 use roce_verilator::Library;
 use roce_wire::capture::CaptureError;
@@ -13,14 +13,7 @@ use std::path::PathBuf;
 pub struct RunOptions {
     pub seed: u64,
     pub pcap: Option<PathBuf>,
-    pub waves: Option<Waves>,
-}
-
-/// Where to dump NIC `a`'s signals, and from when.
-#[derive(Clone, Debug)]
-pub struct Waves {
-    pub path: PathBuf,
-    pub from_cycle: u64,
+    pub watch: Watch,
 }
 
 /// Why a run could not give a verdict.
@@ -32,6 +25,8 @@ pub enum SetupError {
     Driver(#[from] DriverError),
     #[error(transparent)]
     Simulator(#[from] roce_verilator::Error),
+    #[error(transparent)]
+    Waves(#[from] roce_waves::Error),
     #[error(transparent)]
     Capture(#[from] CaptureError),
     #[error("the top module has no parameter {0}")]

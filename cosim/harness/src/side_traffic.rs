@@ -47,7 +47,7 @@ fn make_frame(table: &SideFrames, rng: &mut Random) -> Vec<u8> {
         build_pfc(0, [None; 8])
     } else {
         bytes.truncate(MAX_PAYLOAD_BYTES);
-        let headers = Headers { opcode: opcode::SEND_ONLY, ..Headers::default() };
+        let headers = Headers { opcode: opcode::UD | opcode::SEND_ONLY, ..Headers::default() };
         build_frame(&Route { dest_mac: STRANGER, ..Route::default() }, &headers, &bytes)
     }
 }

@@ -174,8 +174,12 @@ fn a_seed_repeats_its_capture_exactly_and_in_time_order() {
     let (scenario, folder) = (Scenario::parse("", text).unwrap(), tempfile::tempdir().unwrap());
     let path = folder.path().join("link.pcapng");
     let [first, again, other] = [1, 1, 2].map(|seed| {
-        run_models(Hardware::default(), &scenario, &RunOptions { seed, pcap: Some(path.clone()), waves: None })
-            .unwrap();
+        run_models(
+            Hardware::default(),
+            &scenario,
+            &RunOptions { seed, pcap: Some(path.clone()), ..RunOptions::default() },
+        )
+        .unwrap();
         fs::read(&path).unwrap()
     });
     assert!(first == again && first != other);

@@ -15,12 +15,6 @@ ifneq ($(OBJCACHE),)
   Vtop__pch.h.fast.gch Vtop__pch.h.slow.gch: ;
 endif
 
-# FST needs compression libraries, which conda's compiler does not look for in its own environment.
-ifeq ($(VM_TRACE_FST),1)
-  CPPFLAGS += -idirafter $(VERILATOR_ROOT)/../../include
-  LDLIBS += -L$(VERILATOR_ROOT)/../../lib
-endif
-
 $(VK_GLOBAL_OBJS): private CPPFLAGS += -include hooks.h
 
 # The run-time library is the longest job, so it starts first.

@@ -3,12 +3,8 @@
 #include "Vtop.h"
 #include "interface.h"
 
-#if VM_TRACE_FST
-#include "verilated_fst_c.h"
-using Waves = VerilatedFstC;
-#elif VM_TRACE
+#if VM_TRACE
 #include "verilated_vcd_c.h"
-using Waves = VerilatedVcdC;
 #endif
 
 #if VM_COVERAGE
@@ -22,17 +18,31 @@ using Waves = VerilatedVcdC;
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace {
 
-constexpr uint64_t HALF_CYCLE_NS = 2;
 // By then the reset has replaced the random values that registers start with, which would count as toggles.
-constexpr uint64_t COVERAGE_FROM_NS = 8 * HALF_CYCLE_NS;
+constexpr uint64_t COVERAGE_FROM_NS = 16;
 constexpr char COVERAGE_PLUSARG[] = "+coverage_prefix=";
 constexpr size_t HELD_OUTPUT_BYTES = 4096;
 
 // Unwinds an evaluation that cannot go on, such as a combinational loop that never settles.
 struct Fatal {};
+
+#if VM_TRACE
+// Keeps Verilator's VCD text for the Rust side, which writes the file.
+struct Dump final : VerilatedVcdFile {
+    std::string text;
+
+    bool open(const std::string&) override { return true; }
+    void close() override {}
+    ssize_t write(const char* bytes, ssize_t length) override {
+        text.append(bytes, length);
+        return length;
+    }
+};
+#endif
 
 struct Sim;
 thread_local Sim* current = nullptr;
@@ -41,14 +51,15 @@ struct Sim {
     VerilatedContext context;
     std::unique_ptr<Vtop> top;
 #if VM_TRACE
-    std::unique_ptr<Waves> waves;
+    Dump dump;
+    std::unique_ptr<VerilatedVcdC> waves;
 #endif
     // What the RTL printed in this evaluation. An assertion prints its message and then stops.
     std::string printed;
     std::string stop_reason;
     std::string coverage_prefix;
-    uint64_t time_ns = 0;
     bool asserting = true;
+    bool counts_coverage = false;
 
     void enter() {
         current = this;
@@ -69,42 +80,6 @@ struct Sim {
     void flush_printed() {
         if (stop_reason.empty()) std::fputs(printed.c_str(), stderr);
         printed.clear();
-    }
-
-    void eval(bool clock) {
-        if (asserting == COSIM_IN_RESET(*top)) context.assertOn(asserting = !asserting);
-        top->clk_i = clock;
-        context.time(time_ns);
-        try {
-            top->eval();
-        } catch (const Fatal&) {
-        }
-        if (!printed.empty()) flush_printed();
-    }
-
-    void dump() {
-#if VM_TRACE
-        if (!waves) return;
-        try {
-            waves->dump(time_ns);
-            // A VCD stays readable if the process is killed. An FST would lose its compression.
-            if (!VM_TRACE_FST) waves->flush();
-        } catch (const Fatal&) {
-        }
-#endif
-    }
-
-    void close_waves() {
-#if VM_TRACE
-        if (!waves) return;
-        // Viewers give the last values no width unless a later time follows.
-        dump();
-        try {
-            waves->close();
-        } catch (const Fatal&) {
-        }
-        waves.reset();
-#endif
     }
 };
 
@@ -128,13 +103,11 @@ Sim* create(int32_t seed, int32_t plusarg_count, const char** plusargs, void** p
     *pins++ = &sim->top->name; \
     if (is_input) std::memset(&sim->top->name, 0, sizeof sim->top->name);
     COSIM_PORTS(BIND)
-    sim->eval(false);
     return sim;
 }
 
 void destroy(Sim* sim) {
     sim->enter();
-    sim->close_waves();
 #if VM_COVERAGE
     static std::atomic<uint64_t> files{0};
     try {
@@ -146,30 +119,40 @@ void destroy(Sim* sim) {
     delete sim;
 }
 
-const char* cycle(Sim* sim) {
+const char* eval(Sim* sim, uint64_t time_ns, bool asserting) {
+    if (!sim->stop_reason.empty()) return sim->stop_reason.c_str();
     sim->enter();
 #if VM_COVERAGE
-    if (sim->time_ns == COVERAGE_FROM_NS) sim->context.coveragep()->zero();
+    if (time_ns >= COVERAGE_FROM_NS && !std::exchange(sim->counts_coverage, true)) sim->context.coveragep()->zero();
 #endif
-    for (const bool clock : {false, true}) {
-        if (!sim->stop_reason.empty()) break;
-        sim->eval(clock);
-        sim->dump();
-        sim->time_ns += HALF_CYCLE_NS;
+    if (sim->asserting != asserting) sim->context.assertOn(sim->asserting = asserting);
+    sim->context.time(time_ns);
+    try {
+        sim->top->eval();
+    } catch (const Fatal&) {
     }
+    if (!sim->printed.empty()) sim->flush_printed();
     return sim->stop_reason.empty() ? nullptr : sim->stop_reason.c_str();
 }
 
-void start_waves(Sim* sim, const char* path) {
+const char* dump(Sim* sim, bool declarations) {
 #if VM_TRACE
     sim->enter();
-    sim->close_waves();
-    sim->waves.reset(new Waves);
+    sim->dump.text.clear();
     try {
-        sim->top->trace(sim->waves.get(), 99);
-        sim->waves->open(path);
+        if (declarations) {
+            sim->waves.reset(new VerilatedVcdC{&sim->dump});
+            sim->top->trace(sim->waves.get(), 99);
+            sim->waves->open("waves");
+        } else {
+            sim->waves->dump(sim->context.time());
+        }
+        sim->waves->flush();
     } catch (const Fatal&) {
     }
+    return sim->dump.text.c_str();
+#else
+    return nullptr;
 #endif
 }
 
@@ -178,7 +161,8 @@ struct Entry {
     uint64_t value;
 };
 
-#define DESCRIBE(name, width, is_input) {#name, width},
+// An input's width is negative.
+#define DESCRIBE(name, width, is_input) {#name, uint64_t(is_input ? -width : width)},
 const Entry ports[] = {COSIM_PORTS(DESCRIBE){nullptr, 0}};
 const Entry parameters[] = {COSIM_PARAMETERS{nullptr, 0}};
 
@@ -187,15 +171,15 @@ const Entry parameters[] = {COSIM_PARAMETERS{nullptr, 0}};
 struct Api {
     const Entry* ports;
     const Entry* parameters;
-    uint64_t wave_format;  // None, VCD, FST.
+    const char* top;
     Sim* (*create)(int32_t, int32_t, const char**, void**);
     void (*destroy)(Sim*);
-    const char* (*cycle)(Sim*);
-    void (*start_waves)(Sim*, const char*);
+    const char* (*eval)(Sim*, uint64_t, bool);
+    const char* (*dump)(Sim*, bool);
 };
 
 extern "C" __attribute__((visibility("default"))) const Api cosim_api{
-    ports, parameters, VM_TRACE + VM_TRACE_FST, create, destroy, cycle, start_waves};
+    ports, parameters, COSIM_TOP, create, destroy, eval, dump};
 
 int cosim_printf(const char* format, ...) {
     char* text = nullptr;

@@ -1,10 +1,10 @@
-//! Turns a design into a shared library: preprocess, look in the cache, verilate, compile.
+//! Turns a design into a shared library: look in the cache, verilate, compile.
 
 use crate::error::{At, Error};
 use crate::interface::{self, Parameters, SyntaxTree};
-use crate::{Design, Toolchain, WaveFormat, cache, lone_top};
+use crate::{Design, Source, Toolchain, Tracing, cache, lone_top};
 use sha2::{Digest, Sha256};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,7 +22,7 @@ const ELABORATE: &str = "--prefix Vtop --no-timing --assert --timescale-override
 const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --x-assign unique --x-initial unique \
     --output-split 20000 --output-split-cfuncs 2000 --output-split-ctrace 2000";
 const COVERAGE: &str = "--coverage-line --coverage-toggle";
-const TRACE: &str = "--trace-structs --trace-max-width 4096";
+const TRACE: &str = "--trace --trace-structs --trace-max-width 4096";
 
 /// Verilator 5.022 brought the JSON syntax tree, and later versions dropped the XML one.
 const FIRST_WITH_JSON: (u32, u32) = (5, 22);
@@ -31,59 +31,35 @@ const MESSAGE_LINES: usize = 30;
 impl Toolchain {
     /// The path of the design's simulation library, which is built unless the cache has it.
     pub fn build(&self, design: &Design) -> Result<PathBuf, Error> {
-        self.build_announcing(design, || {})
+        self.build_from(&self.read(&design.root)?, design, false, || {})
     }
 
-    /// Like `build`, and calls `announce` before any slow work starts.
-    pub fn build_announcing(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
-        self.build_with(design, "", announce)
-    }
-
-    /// The same, for a library that counts [coverage](crate::CodeCoverage).
-    pub fn build_for_coverage(&self, design: &Design, announce: impl FnOnce()) -> Result<PathBuf, Error> {
-        self.build_with(design, COVERAGE, announce)
-    }
-
-    fn build_with(&self, design: &Design, flags: &str, announce: impl FnOnce()) -> Result<PathBuf, Error> {
-        // The preprocessed text holds every included file and no absolute path. It is hashed and then compiled,
-        // so an edit during the build cannot end up under the wrong key.
-        let source = self.preprocess(design)?;
-
+    /// Like `build`, from sources read earlier, so that an edit meanwhile changes nothing. The library counts
+    /// [coverage](crate::CodeCoverage) if asked to. `announce` is called before any slow work starts.
+    pub fn build_from(
+        &self,
+        source: &Source,
+        design: &Design,
+        counts_coverage: bool,
+        announce: impl FnOnce(),
+    ) -> Result<PathBuf, Error> {
+        let flags = if counts_coverage { COVERAGE } else { "" };
         let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, flags, SHIM);
         let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
-        let key = Sha256::new().chain_update(format!("{recipe:?}{tools:?}")).chain_update(&source).finalize();
+        let key = Sha256::digest(format!("{recipe:?}{tools:?}{}", source.sha256()));
         cache::fetch(&self.home, &format!("{key:x}")[..32], |folder| {
             announce();
-            let build = Build { toolchain: self, design, folder };
-            build.write("design.sv", &source)?;
-            build.ask_the_top_module()?;
+            let build = Build::start(self, source, design, folder)?;
             build.verilate(flags)?;
             build.compile()
         })
     }
 
-    /// Every file that the design reads, included ones too, by its path from the design's root.
-    pub fn sources(&self, design: &Design) -> Result<BTreeSet<PathBuf>, Error> {
-        let source = self.preprocess(design)?;
-        let source = String::from_utf8_lossy(&source);
-        let marked = source.lines().filter_map(|line| line.strip_prefix("`line ")?.split_once('"')?.1.rsplit_once('"'));
-        Ok(marked.map(|(name, _)| PathBuf::from(name)).collect())
-    }
-
     /// Elaborates the design without building it, and counts the references to each variable's name. Code that the
     /// parameters leave out has none.
-    pub fn references(&self, design: &Design) -> Result<BTreeMap<String, usize>, Error> {
+    pub fn references(&self, source: &Source, design: &Design) -> Result<BTreeMap<String, usize>, Error> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-        let build = Build { toolchain: self, design, folder: folder.path() };
-        build.write("design.sv", &self.preprocess(design)?)?;
-        build.ask_the_top_module()?;
-        Ok(interface::references(&build.syntax_tree(design)?))
-    }
-
-    fn preprocess(&self, design: &Design) -> Result<Vec<u8>, Error> {
-        let mut preprocess = self.verilator();
-        preprocess.current_dir(&design.root).args(["-E", "-Wno-fatal", "--relative-includes"]);
-        run_verilator(preprocess.args(design.file_list()?), design)
+        Ok(interface::references(&Build::start(self, source, design, folder.path())?.syntax_tree(design)?))
     }
 }
 
@@ -93,7 +69,14 @@ struct Build<'a> {
     folder: &'a Path,
 }
 
-impl Build<'_> {
+impl<'a> Build<'a> {
+    fn start(toolchain: &'a Toolchain, source: &Source, design: &'a Design, folder: &'a Path) -> Result<Self, Error> {
+        let build = Self { toolchain, design, folder };
+        build.write("design.sv", source.text())?;
+        build.ask_the_top_module()?;
+        Ok(build)
+    }
+
     /// Verilator reports the top module's own parameter checks only after elaborating all that lies below it, which
     /// an impossible value can crash or make endless. So the top module is first elaborated alone.
     fn ask_the_top_module(&self) -> Result<(), Error> {
@@ -111,9 +94,8 @@ impl Build<'_> {
     fn verilate(&self, flags: &str) -> Result<(), Error> {
         let mut generate = self.elaboration(self.design, "design.sv");
         generate.args(GENERATE.split_whitespace()).args(flags.split_whitespace());
-        if let Some(format) = self.design.waves {
-            generate.arg(if format == WaveFormat::Vcd { "--trace" } else { "--trace-fst" });
-            generate.args(TRACE.split_whitespace());
+        if let Some(Tracing { longest_array }) = self.design.waves {
+            generate.args(TRACE.split_whitespace()).args(["--trace-max-array", &longest_array.to_string()]);
         }
         let (parameters, generated) = thread::scope(|scope| {
             let generating = scope.spawn(|| run_verilator(&mut generate, self.design));
@@ -124,10 +106,7 @@ impl Build<'_> {
 
         let header = self.read("Vtop.h")?;
         let ports = interface::ports(&header);
-        if !ports.iter().any(|port| port.name == "clk_i" && port.is_input) {
-            return Err(Error::UnknownPort { name: "clk_i".to_owned() });
-        }
-        self.write("interface.h", interface::shim_header(&ports, &parameters).as_bytes())
+        self.write("interface.h", interface::shim_header(&self.design.top, &ports, &parameters).as_bytes())
     }
 
     fn checked_parameters(&self) -> Result<Parameters, Error> {
@@ -212,7 +191,7 @@ impl Build<'_> {
 }
 
 /// Returns Verilator's standard output, or its complaint about the design.
-fn run_verilator(command: &mut Command, design: &Design) -> Result<Vec<u8>, Error> {
+pub(crate) fn run_verilator(command: &mut Command, design: &Design) -> Result<Vec<u8>, Error> {
     let output = command.output().at(Path::new(command.get_program()))?;
     if output.status.success() {
         return Ok(output.stdout);

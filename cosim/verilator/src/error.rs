@@ -29,12 +29,10 @@ pub enum Error {
     Load(#[from] libloading::Error),
     #[error("a plusarg cannot hold a NUL: {0}")]
     Plusarg(#[from] std::ffi::NulError),
-    #[error("the top module has no port {name}")]
-    UnknownPort { name: String },
-    #[error("{}: a waveform's name must end in .vcd or .fst", path.display())]
-    WaveName { path: PathBuf },
-    #[error("{}: the design was not built to write this waveform format", path.display())]
-    WavesNotBuilt { path: PathBuf },
+    #[error("the top module has no port {name}; the nearest is {nearest}")]
+    UnknownPort { name: String, nearest: String },
+    #[error("the design was not built for waveforms")]
+    WavesNotBuilt,
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
 }

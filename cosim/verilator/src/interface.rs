@@ -66,9 +66,9 @@ fn integer(constant: &str) -> Option<u64> {
 }
 
 pub(crate) struct PortDeclaration<'a> {
-    pub name: &'a str,
+    name: &'a str,
     width: u32,
-    pub is_input: bool,
+    is_input: bool,
 }
 
 /// Reads the model's header, which declares a port as `VL_IN8(&clk_i,0,0);` or `VL_OUTW(&data_o,511,0,16);`.
@@ -84,7 +84,7 @@ pub(crate) fn ports(header: &str) -> Vec<PortDeclaration<'_>> {
 }
 
 /// The text of `interface.h`, which describes the top module to the shim.
-pub(crate) fn shim_header(ports: &[PortDeclaration], parameters: &Parameters) -> String {
+pub(crate) fn shim_header(top: &str, ports: &[PortDeclaration], parameters: &Parameters) -> String {
     let mut text = "#define COSIM_PORTS(X)".to_owned();
     for PortDeclaration { name, width, is_input } in ports {
         let _ = write!(text, " X({name}, {width}, {is_input})");
@@ -93,6 +93,5 @@ pub(crate) fn shim_header(ports: &[PortDeclaration], parameters: &Parameters) ->
     for (name, value) in parameters.iter().filter_map(|(name, value)| Some((name, (*value)?))) {
         let _ = write!(text, " {{{name:?}, {value}ULL}},");
     }
-    let in_reset = if ports.iter().any(|port| port.name == "rst_ni") { "!(top).rst_ni" } else { "false" };
-    text + &format!("\n#define COSIM_IN_RESET(top) ({in_reset})\n")
+    text + &format!("\n#define COSIM_TOP {top:?}\n")
 }

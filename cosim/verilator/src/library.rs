@@ -1,6 +1,6 @@
 //! A built design, loaded into this process. The other side of this interface is `shim/shim.cpp`.
 
-use crate::{Error, Sim, WaveFormat};
+use crate::{Error, Sim};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
@@ -14,10 +14,10 @@ struct Entry {
 
 #[repr(C)]
 struct Api {
-    /// Names and widths. Both tables end with a null name.
+    /// Names and widths, which are negative for inputs. Both tables end with a null name.
     ports: *const Entry,
     parameters: *const Entry,
-    wave_format: u64,
+    top: *const c_char,
     calls: Calls,
 }
 
@@ -29,14 +29,15 @@ pub(crate) struct Calls {
         unsafe extern "C" fn(seed: i32, count: i32, plusargs: *const *const c_char, pins: *mut *mut u8) -> *mut c_void,
     pub destroy: unsafe extern "C" fn(*mut c_void),
     /// Returns null, or the reason why the RTL stopped.
-    pub cycle: unsafe extern "C" fn(*mut c_void) -> *const c_char,
-    pub start_waves: unsafe extern "C" fn(*mut c_void, path: *const c_char),
+    pub eval: unsafe extern "C" fn(*mut c_void, time_ns: u64, asserting: bool) -> *const c_char,
+    /// Returns VCD text, which lasts until the next call, or null if the design was built without tracing.
+    pub dump: unsafe extern "C" fn(*mut c_void, declarations: bool) -> *const c_char,
 }
 
 pub(crate) struct Loaded {
     pub calls: Calls,
     pub ports: Vec<(String, u64)>,
-    pub waves: Option<WaveFormat>,
+    pub top: String,
     parameters: BTreeMap<String, u64>,
     _code: libloading::Library,
 }
@@ -59,7 +60,7 @@ impl Library {
             let loaded = Arc::new(Loaded {
                 calls: api.calls,
                 ports: read_table(api.ports),
-                waves: [None, Some(WaveFormat::Vcd), Some(WaveFormat::Fst)][api.wave_format as usize],
+                top: CStr::from_ptr(api.top).to_string_lossy().into_owned(),
                 parameters: read_table(api.parameters).into_iter().collect(),
                 _code: code,
             });

@@ -1,12 +1,13 @@
 //! One running copy of a design: its pins and its clock.
 
-use crate::error::{At, Error, RtlStopped};
-use crate::{WaveFormat, library::Loaded};
+use crate::error::{Error, RtlStopped};
+use crate::library::Loaded;
 use std::ffi::{CStr, CString, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io, ptr, slice};
+use std::{ptr, slice};
+
+/// Cycle N starts at N times this, and its clock rises half-way through.
+pub const CYCLE_NS: u64 = 4;
 
 const _: () = assert!(cfg!(target_endian = "little"), "ports are read as little-endian bytes");
 
@@ -15,6 +16,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "ports are read as little-
 pub struct Port {
     index: u32,
     width: u32,
+    is_input: bool,
 }
 
 impl Port {
@@ -22,6 +24,10 @@ impl Port {
     #[inline]
     pub fn width(self) -> usize {
         self.width as usize
+    }
+
+    pub fn is_input(self) -> bool {
+        self.is_input
     }
 }
 
@@ -36,6 +42,12 @@ pub struct Sim {
     handle: *mut c_void,
     pins: Box<[Pin]>,
     library: Arc<Loaded>,
+    clocks: Vec<Port>,
+    /// Each with the level that asserts it.
+    resets: Vec<(Port, bool)>,
+    time_ns: u64,
+    is_declared: bool,
+    dump: Option<Vec<u8>>,
 }
 
 impl Sim {
@@ -47,15 +59,48 @@ impl Sim {
         // SAFETY: `create` copies the plusargs, and `addresses` has the one slot per port that it fills.
         let handle =
             unsafe { (library.calls.create)(seed, plusargs.len() as i32, plusargs.as_ptr(), addresses.as_mut_ptr()) };
-        let widths = library.ports.iter().map(|&(_, width)| width as usize);
+        let widths = library.ports.iter().map(|&(_, width)| (width as i64).unsigned_abs() as usize);
         let pins = addresses.into_iter().zip(widths).map(|(address, width)| Pin { address, width }).collect();
-        Self { handle, pins, library }
+        let (clocks, resets) = Default::default();
+        let mut sim = Self { handle, pins, library, clocks, resets, time_ns: 0, is_declared: false, dump: None };
+        sim.clocks.extend(sim.find("clk_i"));
+        sim.resets.extend(sim.find("rst_ni").map(|reset| (reset, false)));
+        sim
+    }
+
+    pub fn top(&self) -> &str {
+        &self.library.top
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (&str, Port)> {
+        self.library.ports.iter().zip(0..).map(|((name, width), index)| {
+            let width = *width as i64;
+            (&**name, Port { index, width: width.unsigned_abs() as u32, is_input: width < 0 })
+        })
+    }
+
+    pub fn find(&self, name: &str) -> Option<Port> {
+        self.ports().find_map(|(known, port)| (known == name).then_some(port))
     }
 
     pub fn port(&self, name: &str) -> Result<Port, Error> {
-        let index = self.library.ports.iter().position(|(port, _)| port == name);
-        let index = index.ok_or_else(|| Error::UnknownPort { name: name.to_owned() })?;
-        Ok(Port { index: index as u32, width: self.pins[index].width as u32 })
+        self.find(name).ok_or_else(|| {
+            let nearest = self.ports().min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
+            Error::UnknownPort { name: name.to_owned(), nearest: nearest.map_or("none", |(known, _)| known).to_owned() }
+        })
+    }
+
+    /// Replaces `clk_i` and `rst_ni`. Each reset comes with the level that asserts it.
+    pub fn set_clocking(&mut self, clocks: Vec<Port>, resets: Vec<(Port, bool)>) {
+        (self.clocks, self.resets) = (clocks, resets);
+    }
+
+    #[inline]
+    pub fn set_reset(&mut self, is_asserted: bool) {
+        for at in 0..self.resets.len() {
+            let (reset, level) = self.resets[at];
+            self.set(reset, u64::from(level == is_asserted));
+        }
     }
 
     /// Reads a port of up to 64 bits.
@@ -109,13 +154,35 @@ impl Sim {
         unsafe { slice::from_raw_parts_mut(address, width / 8) }
     }
 
-    /// Evaluates with `clk_i` low, then high. Once stopped, the simulation stays stopped.
-    ///
-    /// Assertions are off while an input `rst_ni` is low, because the state is still random.
+    /// Evaluates with the clocks low, then high. Once stopped, the simulation stays stopped.
     #[inline]
     pub fn cycle(&mut self) -> Result<(), RtlStopped> {
+        self.half_cycle(false)?;
+        self.half_cycle(true)
+    }
+
+    /// After the low half, outputs that depend combinationally on inputs have settled.
+    #[inline]
+    pub fn half_cycle(&mut self, level: bool) -> Result<(), RtlStopped> {
+        for at in 0..self.clocks.len() {
+            self.set(self.clocks[at], level.into());
+        }
+        self.evaluate(CYCLE_NS / 2)
+    }
+
+    /// Evaluates with the pins as they are, and then lets time pass.
+    ///
+    /// Assertions are off while a reset is asserted, because the state is still random.
+    #[inline]
+    pub fn evaluate(&mut self, then_ns: u64) -> Result<(), RtlStopped> {
+        let asserting = self.resets.iter().all(|&(reset, level)| self.get(reset) != u64::from(level));
         // SAFETY: the handle is live, and the shim lets no exception out.
-        let reason = unsafe { (self.library.calls.cycle)(self.handle) };
+        let reason = unsafe { (self.library.calls.eval)(self.handle, self.time_ns, asserting) };
+        self.time_ns += then_ns;
+        if let Some(dump) = &mut self.dump {
+            // SAFETY: dumping starts only after the declarations, so the design has tracing and gives a C string.
+            dump.extend(unsafe { CStr::from_ptr((self.library.calls.dump)(self.handle, false)) }.to_bytes());
+        }
         if reason.is_null() {
             return Ok(());
         }
@@ -123,17 +190,26 @@ impl Sim {
         Err(RtlStopped { message: unsafe { CStr::from_ptr(reason) }.to_string_lossy().into_owned() })
     }
 
-    /// Dumps every signal from now until the drop. Cycle N starts at 4N ns, and its clock rises 2 ns later.
-    pub fn start_waves(&mut self, path: &Path) -> Result<(), Error> {
-        if self.library.waves != Some(WaveFormat::of(path)?) {
-            return Err(Error::WavesNotBuilt { path: path.to_owned() });
+    /// The header of a VCD of every signal. It must be asked for once, before dumping.
+    pub fn declarations(&mut self) -> Result<String, Error> {
+        // SAFETY: the handle is live.
+        let text = unsafe { (self.library.calls.dump)(self.handle, true) };
+        if text.is_null() {
+            return Err(Error::WavesNotBuilt);
         }
-        // Verilator does not say why it cannot open a file.
-        fs::File::create(path).at(path)?;
-        let name = CString::new(path.as_os_str().as_bytes()).map_err(io::Error::from).at(path)?;
-        // SAFETY: the handle is live, and the name outlives the call.
-        unsafe { (self.library.calls.start_waves)(self.handle, name.as_ptr()) };
-        Ok(())
+        self.is_declared = true;
+        // SAFETY: it is a C string that the simulation owns.
+        Ok(unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    }
+
+    /// Collects the changes of each evaluation as VCD text, until `take_dump`. The first holds every signal, and a
+    /// later one all that has changed since the last.
+    pub fn start_dump(&mut self) {
+        self.dump = self.is_declared.then(Vec::new);
+    }
+
+    pub fn take_dump(&mut self) -> Option<Vec<u8>> {
+        self.dump.take()
     }
 }
 

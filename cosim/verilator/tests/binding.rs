@@ -1,6 +1,6 @@
 //! Drives `counter/` through the binding. Set `ROCE_COSIM_VERILATOR` to test another Verilator.
 
-use roce_verilator::{Design, Error, Library, Sim, Toolchain, WaveFormat};
+use roce_verilator::{Design, Error, Library, Sim, Toolchain, Tracing};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use tempfile::TempDir;
@@ -70,7 +70,10 @@ fn ports_of_every_size_carry_values() {
     assert_eq!(sim.bytes(sim.port("count_o").unwrap()), 301u16.to_le_bytes());
     assert_eq!(get(&sim, "address_o"), 0x1234_5678_9abc);
     assert!(sim.bytes(wide_out).iter().map(|byte| !byte).eq(pattern));
-    assert_eq!(sim.port("cout_o").unwrap_err().to_string(), "the top module has no port cout_o");
+    assert_eq!(
+        sim.port("cout_o").unwrap_err().to_string(),
+        "the top module has no port cout_o; the nearest is count_o"
+    );
 }
 
 #[test]
@@ -118,44 +121,29 @@ fn assertions_wait_for_the_end_of_reset() {
     assert!(sim.cycle().is_err());
 }
 
-fn ten_cycles_of_waves(format: WaveFormat, name: &str) -> Vec<u8> {
-    let folder = TempDir::with_prefix("wave forms ").unwrap();
-    let mut sim = counted(&load(&Design { waves: Some(format), ..counter(&[]) }), 99);
-    assert!(matches!(sim.start_waves(&folder.path().join("absent").join(name)), Err(Error::Io { .. })));
-    sim.start_waves(&folder.path().join(name)).unwrap();
+#[test]
+fn a_dump_holds_the_cycles_since_it_was_started() {
+    let mut sim = counted(&load(&Design { waves: Some(Tracing::default()), ..counter(&[]) }), 99);
+    assert!(sim.declarations().unwrap().contains(" count_o "));
+    sim.start_dump();
     (0..10).for_each(|_| sim.cycle().unwrap());
-    drop(sim);
-    fs::read(folder.path().join(name)).unwrap()
-}
-
-#[test]
-fn a_vcd_holds_the_cycles_since_it_was_started() {
-    let vcd = String::from_utf8(ten_cycles_of_waves(WaveFormat::Vcd, "late.VCD")).unwrap();
+    let vcd = String::from_utf8(sim.take_dump().unwrap()).unwrap();
     let times: Vec<u64> = vcd.lines().filter_map(|line| line.strip_prefix('#')?.parse().ok()).collect();
-    assert_eq!(times, (400..=440).step_by(2).collect::<Vec<_>>());
-    assert!(vcd.contains("$timescale 1ns") && vcd.contains(" count_o ") && vcd.contains(&format!("b{:012b} ", 109)));
-}
-
-#[test]
-fn an_fst_holds_the_cycles_since_it_was_started() {
-    let fst = ten_cycles_of_waves(WaveFormat::Fst, "late.fst");
-    // The header block is a type, a length, and then the first and last times.
-    let time_at = |offset: usize| u64::from_be_bytes(fst[offset..][..8].try_into().unwrap());
-    assert_eq!((time_at(9), time_at(17)), (400, 440));
+    assert_eq!(times, (400..440).step_by(2).collect::<Vec<_>>());
+    assert!(vcd.contains(&format!("b{:012b} ", 109)));
 }
 
 #[test]
 fn waves_need_a_build_that_has_them() {
-    let mut sim = load(&counter(&[])).instantiate(1);
-    assert!(matches!(sim.start_waves(Path::new("a.vcd")), Err(Error::WavesNotBuilt { .. })));
-    assert!(matches!(sim.start_waves(Path::new("a.txt")), Err(Error::WaveName { .. })));
+    assert!(matches!(load(&counter(&[])).instantiate(1).declarations(), Err(Error::WavesNotBuilt)));
 }
 
 #[test]
 fn the_same_sources_elsewhere_are_not_built_again() {
     let original = build(&counter(&[])).unwrap();
     let (_folder, copy) = edited("files.f", "counter.sv\n", "\u{feff}// Saved on Windows.\r\n\r\ncounter.sv\r\n");
-    let found = Toolchain::find().unwrap().build_announcing(&copy, || panic!("built again"));
+    let toolchain = Toolchain::find().unwrap();
+    let found = toolchain.build_from(&toolchain.read(&copy.root).unwrap(), &copy, false, || panic!("built again"));
     assert_eq!(found.unwrap(), original);
 }
 
@@ -198,7 +186,6 @@ fn broken_rtl_is_reported_at_its_file_and_line() {
     for (file, old, new, expected) in [
         ("counter.sv", "assign ring_o", "assign assign", "counter.sv:22:"),
         ("counter.sv", "step.svh", "gone.svh", "gone.svh"),
-        ("counter.sv", "clk_i", "clock", "no port clk_i"),
         ("files.f", "counter.sv", "counter.sv\ngone.sv", "files.f: line 2: `gone.sv` is not a file"),
         ("files.f", "counter.sv", "", "lists no source file"),
     ] {
@@ -236,7 +223,7 @@ fn plusargs_reach_only_the_simulations_that_were_given_them() {
 
 #[test]
 fn sources_hold_included_files() {
-    let sources = Toolchain::find().unwrap().sources(&counter(&[])).unwrap();
+    let sources = Toolchain::find().unwrap().read(&counter(&[]).root).unwrap().files();
     let names: Vec<_> = sources.iter().map(|path| path.file_name().unwrap()).collect();
     assert!(names.len() == 2 && names.iter().all(|&name| name == "counter.sv" || name == "step.svh"), "{sources:?}");
 }
@@ -248,7 +235,9 @@ fn code_that_is_not_elaborated_has_no_references() {
         "  assign ring_o",
         "  logic spare;\n  if (WIDTH == 8) assign spare = clk_i;\n  assign ring_o",
     );
-    let spare = |design: &Design| Toolchain::find().unwrap().references(design).unwrap().get("spare").copied();
+    let toolchain = Toolchain::find().unwrap();
+    let source = toolchain.read(&design.root).unwrap();
+    let spare = |design: &Design| toolchain.references(&source, design).unwrap().get("spare").copied();
     assert_eq!(spare(&design), None);
     design.params.insert("WIDTH".to_owned(), 8);
     assert_eq!(spare(&design), Some(1));

@@ -99,6 +99,11 @@ impl Field {
         })
     }
 
+    /// Its value in a packed record, as reports give it.
+    pub fn value_in(&self, record: &[u8]) -> String {
+        self.show(get(record, self.low, self.width))
+    }
+
     fn show(&self, value: u64) -> String {
         match (self.code_name)(value) {
             Some(name) => name.to_owned(),

@@ -53,17 +53,21 @@ impl Qp {
         // Much else follows from the state.
         let state =
             SharedState::FIELDS.iter().find(|field| field.name == "state").map_or(&[][..], std::slice::from_ref);
+        std::iter::once(("shared", offset::SHARED_STATE, state)).chain(Self::parts()).find_map(|(part, at, fields)| {
+            Some((part, Field::first_difference(fields, &expected[at..], &actual[at..])?))
+        })
+    }
+
+    /// The records of a packed context: each one's name, offset and fields.
+    pub fn parts() -> impl Iterator<Item = (&'static str, usize, &'static [Field])> {
         let parts = [
-            ("shared", offset::SHARED_STATE, state),
             ("config", offset::QP_CONFIG, QpConfig::FIELDS),
             ("requester", offset::REQUESTER_STATE, RequesterState::FIELDS),
             ("responder", offset::RESPONDER_STATE, ResponderState::FIELDS),
             ("shared", offset::SHARED_STATE, SharedState::FIELDS),
         ];
-        let runs = (0..READ_RUNS).map(|run| ("read_run", run_offset(run), ReadRun::FIELDS));
-        parts.into_iter().chain(runs).find_map(|(part, at, fields)| {
-            Some((part, Field::first_difference(fields, &expected[at..], &actual[at..])?))
-        })
+        let runs = ["read_run[0]", "read_run[1]", "read_run[2]", "read_run[3]"].into_iter().enumerate();
+        parts.into_iter().chain(runs.map(|(run, name)| (name, run_offset(run), ReadRun::FIELDS)))
     }
 
     pub fn is_reliable(&self) -> bool {

@@ -160,6 +160,11 @@ impl<'a> Packet<'a> {
         self.ip_offset + self.encapsulation.bytes_before_bth()
     }
 
+    /// Where the extension headers of a known opcode end.
+    pub fn headers_end(&self) -> usize {
+        self.bth_offset() + BTH_BYTES + opcode::extension_bytes(self.base_headers().opcode)
+    }
+
     pub fn icrc_offset(&self) -> usize {
         self.frame.len() - ICRC_BYTES
     }
@@ -227,7 +232,7 @@ impl<'a> Packet<'a> {
         self.bth.headers()
     }
 
-    pub(crate) fn pad(&self) -> usize {
+    pub fn pad(&self) -> usize {
         self.bth.pad()
     }
 

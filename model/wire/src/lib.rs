@@ -2,6 +2,8 @@
 
 mod build;
 pub mod capture;
+pub mod cm;
+mod describe;
 mod fields;
 mod frame;
 mod headers;
@@ -12,6 +14,7 @@ mod pause;
 mod psn;
 
 pub use build::{Route, build_frame, ipv4, mark_congestion, mend_checksums};
+pub use describe::{Address, describe};
 pub use fields::field_at;
 pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};
 pub use headers::Headers;

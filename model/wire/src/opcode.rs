@@ -106,6 +106,44 @@ pub const fn allows_payload(opcode: u8) -> bool {
     !matches!(opcode, READ_REQUEST | ACKNOWLEDGE..=FETCH_ADD | CNP)
 }
 
+/// Whether RC, UC or UD has this opcode, or it is a CNP's.
+pub const fn is_known(opcode: u8) -> bool {
+    operation(opcode).is_some() || opcode == CNP
+}
+
+/// Whether it is anything but a Middle or a Last.
+pub const fn starts_message(opcode: u8) -> bool {
+    let is_last = matches!(
+        operation(opcode),
+        Some(
+            SEND_LAST
+                | SEND_LAST_IMMEDIATE
+                | SEND_LAST_INVALIDATE
+                | WRITE_LAST
+                | WRITE_LAST_IMMEDIATE
+                | READ_RESPONSE_LAST
+        )
+    );
+    !is_last && !is_middle(opcode)
+}
+
+/// Whether it is anything but a First or a Middle.
+pub const fn ends_message(opcode: u8) -> bool {
+    !is_middle(opcode) && !matches!(operation(opcode), Some(SEND_FIRST | WRITE_FIRST | READ_RESPONSE_FIRST))
+}
+
+const fn is_middle(opcode: u8) -> bool {
+    matches!(operation(opcode), Some(SEND_MIDDLE | WRITE_MIDDLE | READ_RESPONSE_MIDDLE))
+}
+
+pub const fn is_write(opcode: u8) -> bool {
+    matches!(operation(opcode), Some(WRITE_FIRST..=WRITE_ONLY_IMMEDIATE))
+}
+
+pub const fn is_atomic(opcode: u8) -> bool {
+    matches!(opcode, COMPARE_SWAP | FETCH_ADD)
+}
+
 /// Whether an RC responder sends this.
 pub const fn is_response(opcode: u8) -> bool {
     matches!(opcode, READ_RESPONSE_FIRST..=ATOMIC_ACKNOWLEDGE)

@@ -44,3 +44,10 @@ pub fn parse_pause(frame: &[u8]) -> Option<[Option<u16>; 8]> {
         _ => None,
     }
 }
+
+/// A MAC control frame has only one possible destination, which a capture may have left out.
+pub(crate) fn address_if_control(header: &mut [u8]) {
+    if be16(header, 12) == MAC_CONTROL.0 {
+        header[..6].copy_from_slice(&PAUSE_ADDRESS.to_be_bytes()[2..]);
+    }
+}

@@ -88,10 +88,9 @@ fn errors_name_the_file_and_the_cause() {
     for (contents, cause) in [
         (Vec::new(), "empty"),
         (b"hello".to_vec(), "not a capture: it starts with \"hell\""),
-        (vec![0x1f, 0x8b, 8, 0], "gzip"),
-        (plain(&[(64, 1000)]), "snap length"),
+        (vec![0x1f, 0x8b, 9, 0, 0, 0, 0, 0, 0, 0, 0], "gzip"),
         (plain(&[(300_000, 300_000)]), "the limit is 262144"),
-        (pcap(MICROSECONDS, u32::to_le_bytes, 113, &[(60, 60)]), "link type LINUX_SLL (113)"),
+        (pcap(MICROSECONDS, u32::to_le_bytes, 105, &[(60, 60)]), "link type IEEE802_11 (105)"),
         (damaged, "damaged at frame 2"),
     ] {
         let error = read(&contents).unwrap_err();

@@ -11,8 +11,8 @@ use crate::summary::Summary;
 use anyhow::{Context, Result};
 use code::{Score, SourceFile};
 use exclusions::Exclusions;
+use minijinja::context;
 use minijinja::value::Serde;
-use minijinja::{Environment, context};
 use roce_harness::coverage::{Coverage, Cross};
 use roce_verilator::CodeCoverage;
 use serde_json::json;
@@ -82,15 +82,14 @@ fn page(summary: &Summary, scores: &[(&str, Score)], files: &[SourceFile], funct
         let bins = Vec::from_iter(functional.bins().filter(|bin| bin.cross == cross.name));
         json!({ "name": cross.name, "axes": axes, "bins": bins })
     });
-    let mut templates = Environment::new();
-    // The name's ending turns escaping on.
-    templates.add_template("page.html", include_str!("page.html"))?;
-    Ok(templates.get_template("page.html")?.render(context! {
-        style => crate::STYLE,
-        passed => summary.passed,
-        failed => summary.failed,
-        scores => Serde(scores),
-        files => Serde(files),
-        crosses => Serde(Vec::from_iter(crosses)),
-    })?)
+    crate::pages::render(
+        include_str!("page.html"),
+        context! {
+            passed => summary.passed,
+            failed => summary.failed,
+            scores => Serde(scores),
+            files => Serde(files),
+            crosses => Serde(Vec::from_iter(crosses)),
+        },
+    )
 }

@@ -190,17 +190,7 @@ impl fmt::Display for Findings {
             return known.try_for_each(|(name, value)| writeln!(f, "  {name:width$}  {value}"));
         }
         let Table { header, rows } = self.headlines();
-        let rows = || std::iter::once(&header).chain(&rows);
-        let widths = Vec::from_iter(
-            (0..header.len()).map(|column| rows().map(|row| row[column].chars().count()).max().unwrap_or(0)),
-        );
-        for row in rows() {
-            let cells = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, &width)| format!("{}{cell}", " ".repeat(width - cell.chars().count())));
-            writeln!(f, "{}", Vec::from_iter(cells).join("  "))?;
-        }
+        f.write_str(&crate::console::table(&header, 0, rows.into_iter()))?;
         self.best().map_or(Ok(()), |(best, why)| writeln!(f, "best: run {} ({}) has {why}", best.number, best.label()))
     }
 }

@@ -37,6 +37,16 @@ pub struct Source {
 }
 
 impl Source {
+    /// The file's text, if there is one and it needs no other.
+    pub fn whole_text(&self) -> Option<&str> {
+        let reads_flows = |run| {
+            self.study()
+                .and_then(|it| Ok(it.plan(run, 0)?))
+                .is_ok_and(|plan| plan.fabric.workload.iter().any(|it| it.file.is_some()))
+        };
+        Some(&*self.text).filter(|text| !text.is_empty() && !reads_flows(0))
+    }
+
     fn study(&self) -> Result<Study<'_>> {
         Ok(Study::parse(&self.origin, &self.text, &self.folder, &self.overrides)?)
     }
@@ -171,6 +181,6 @@ pub fn execute(
             "the RTL has {built:?} for DATA_WIDTH and RX_BUFFER_BYTES; give the same as `host.data_width` and `host.rx_buffer`"
         );
     }
-    let (report, run) = roce_harness::fabric::run(library, &plan, options.waves.as_ref(), progress)?;
+    let (report, run) = roce_harness::fabric::run(library, &plan, &options.watch, progress)?;
     Ok(Outcome { report, fabric: Some(run), ..Outcome::default() })
 }

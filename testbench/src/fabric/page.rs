@@ -3,22 +3,18 @@
 use super::findings::{Finding, Findings, distinct};
 use super::plot::{COLOURS, Figure, Line, Plot};
 use anyhow::Result;
+use minijinja::context;
 use minijinja::value::Serde;
-use minijinja::{Environment, context};
 use roce_fabric::results::{Sample, percentile};
 
 const MOST_WORKLOAD_PLOTS: usize = 8;
 
 pub fn render(findings: &Findings) -> Result<String> {
-    let mut templates = Environment::new();
-    // The name's ending turns escaping on.
-    templates.add_template("page.html", include_str!("page.html"))?;
     let shown = shown_runs(findings);
     let failures = findings.runs.iter().filter_map(|run| Some((run.number, run.failure.as_ref()?)));
     let best =
         findings.best().map(|(best, why)| context! { number => best.number, settings => Serde(&best.settings), why });
     let page = context! {
-        style => crate::STYLE,
         name => &findings.name,
         description => &findings.fabric.description,
         seed => findings.seed,
@@ -31,7 +27,7 @@ pub fn render(findings: &Findings) -> Result<String> {
         completion => Serde(draw(completion_plots(&shown))?),
         sweeps => Serde(draw(sweep_plots(findings))?),
     };
-    Ok(templates.get_template("page.html")?.render(page)?)
+    crate::pages::render(include_str!("page.html"), page)
 }
 
 fn draw(plots: Vec<Plot>) -> Result<Vec<Figure>> {

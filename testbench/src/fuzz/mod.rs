@@ -5,7 +5,7 @@ mod shrink;
 mod trials;
 
 use crate::catalog;
-use crate::cli::{Simulation, workers};
+use crate::cli::{Simulation, duration, workers};
 use crate::console::note;
 use crate::session::Session;
 use crate::summary::Summary;
@@ -45,12 +45,6 @@ pub struct Fuzz {
     jobs: Option<u64>,
     #[command(flatten)]
     simulation: Simulation,
-}
-
-fn duration(text: &str) -> Result<Duration> {
-    let duration = humantime::parse_duration(&text.to_lowercase())?;
-    ensure!(!duration.is_zero(), "must be above zero");
-    Ok(duration)
 }
 
 struct Search<'a> {

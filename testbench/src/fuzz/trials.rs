@@ -26,7 +26,7 @@ impl<'a> Trials<'a> {
     pub fn build<'p>(&mut self, sets: impl Iterator<Item = &'p Params>) -> Result<()> {
         for params in sets {
             if !self.libraries.contains_key(params) {
-                self.libraries.insert(params.clone(), self.rtl.library(params, None)?);
+                self.libraries.insert(params.clone(), self.rtl.library(params, false)?);
             }
         }
         Ok(())
@@ -40,8 +40,7 @@ impl<'a> Trials<'a> {
             plusargs: Vec::new(),
             seed: RUN_SEED,
             pcap: None,
-            waves: None,
-            waves_from_cycle: 0,
+            watch: Default::default(),
         }
     }
 

@@ -75,7 +75,7 @@ struct Trial<'t> {
 impl Trial<'_> {
     fn elaborate(&mut self, mutants: &[&Mutant], rtl: &mut Rtl) -> Result<()> {
         note(format!("elaborating {} mutants", mutants.len()));
-        let references = self.params.iter().map(|params| rtl.toolchain.references(&rtl.design(params)));
+        let references = self.params.iter().map(|params| rtl.toolchain.references(&rtl.source, &rtl.design(params)));
         let references = references.collect::<Result<Vec<_>, _>>()?;
         for mutant in mutants {
             // One reference is the switch's own initial value.
@@ -86,7 +86,7 @@ impl Trial<'_> {
     }
 
     fn build(&mut self, _: &[&Mutant], rtl: &mut Rtl) -> Result<()> {
-        self.params.iter().try_for_each(|params| rtl.library(params, None).map(drop))
+        self.params.iter().try_for_each(|params| rtl.library(params, false).map(drop))
     }
 
     /// Whether `step` succeeds with all of `mutants`. If not, at least one of them is now known not to compile.

@@ -1,7 +1,7 @@
 //! The sources of the RTL under test, and temporary copies of them that hold mutants.
 
 use crate::console::note;
-use crate::rtl::{Params, Rtl};
+use crate::rtl::Rtl;
 use anyhow::{Context, Result};
 use roce_mutation::{Mutant, Source};
 use std::fs;
@@ -22,7 +22,7 @@ impl Tree {
             fs::read(&path).with_context(|| path.display().to_string())
         };
         let mut sources = Vec::new();
-        for path in rtl.toolchain.sources(&rtl.design(&Params::new()))? {
+        for path in rtl.source.files() {
             if path.is_absolute() {
                 note(format!("note: {} is not mutated, because its path is absolute", path.display()));
             } else if rtl.root.join(&path).is_file() {

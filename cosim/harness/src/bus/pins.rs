@@ -41,7 +41,6 @@ ports!(TracePorts: "_o" events frame lookup commit context rx_key tx_key tx_fetc
 pub(crate) struct Pins {
     pub sim: Sim,
     garbage: Random,
-    reset: Port,
     interrupt: Port,
     rx: RxPorts,
     tx: TxPorts,
@@ -56,9 +55,9 @@ pub(crate) struct Pins {
 
 impl Pins {
     pub fn find(sim: Sim, garbage: Random) -> Result<Self, Error> {
+        sim.port("clk_i").and(sim.port("rst_ni"))?;
         Ok(Self {
             garbage,
-            reset: sim.port("rst_ni")?,
             interrupt: sim.port("interrupt_o")?,
             rx: RxPorts::find(&sim, "rx_")?,
             tx: TxPorts::find(&sim, "tx_")?,
@@ -71,10 +70,6 @@ impl Pins {
             trace: TracePorts::find(&sim, "trace_")?,
             sim,
         })
-    }
-
-    pub fn set_reset(&mut self, in_reset: bool) {
-        self.sim.set(self.reset, (!in_reset).into());
     }
 
     pub fn interrupt(&self) -> bool {

@@ -6,6 +6,7 @@ use super::queue::Queue;
 use super::sampling::Before;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
+use crate::story::Row;
 use roce_layout::{
     CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpConfig, ReadId, Service, WriteId, context_offset,
 };
@@ -32,7 +33,7 @@ pub(super) struct Pending {
 #[derive(Default)]
 pub(super) struct Cache {
     /// The model's contexts. The RTL's cache and host memory must between them hold the same.
-    contexts: FxHashMap<u16, Qp>,
+    pub contexts: FxHashMap<u16, Qp>,
     /// Each entry's QP, and how many fills it takes to bring that in.
     entries: Vec<Option<(u16, u64)>>,
     pub pending: Queue<Pending>,
@@ -63,7 +64,9 @@ fn compare_contexts(subject: impl Fn() -> String, model: &Qp, rtl: &[u8]) -> Che
     let Some((part, difference)) = model.first_difference(rtl) else { return Ok(()) };
     let is_flow_control = FLOW_CONTROL_FIELDS.iter().any(|prefix| difference.field.starts_with(prefix));
     let block = if is_flow_control { Block::FlowControl } else { Block::QpCache };
-    Err(mismatch(block, subject(), &format!("{part}.{}", difference.field), difference.expected, difference.actual))
+    let field = format!("{part}.{}", difference.field);
+    Err(mismatch(block, subject(), &field, difference.expected, difference.actual)
+        .among(Row::of_contexts(&model.pack(), rtl)))
 }
 
 impl Checker {

@@ -5,6 +5,7 @@ use super::placement::Fence;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
+use crate::story::Row;
 use roce_layout::{Completion, CompletionKind, Field, ReadId};
 use roce_nic::commands::{interrupt_value, qp_slot};
 use roce_nic::commit::Op;
@@ -154,6 +155,7 @@ impl Checker {
             return Err(match Field::first_difference(Completion::FIELDS, &expected, data) {
                 Some(difference) => {
                     mismatch(Block::Completion, name(), difference.field, difference.expected, difference.actual)
+                        .among(Row::of_records("", Completion::FIELDS, &expected, data))
                 }
                 None => mismatch(
                     Block::Completion,

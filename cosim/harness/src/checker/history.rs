@@ -42,12 +42,20 @@ impl Summary {
         };
         Self { subject: Subject { qpn, psn }, kind: op.kind(), opcode }
     }
+
+    /// Of a fill or an eviction.
+    pub fn bare(kind: OpKind, subject: Subject) -> Self {
+        Self { subject, kind, opcode: 0 }
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.kind == OpKind::Packet { opcode::name(self.opcode) } else { self.kind.name() }
+    }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if self.kind == OpKind::Packet { opcode::name(self.opcode) } else { self.kind.name() };
-        write!(f, "{}: {name}", self.subject)
+        write!(f, "{}: {}", self.subject, self.name())
     }
 }
 

@@ -4,6 +4,7 @@ use super::history::Subject;
 use super::queue::{Bytes, Queue};
 use super::{Check, Checker, demand, fault, mismatch, require};
 use crate::Block;
+use crate::story::Row;
 use roce_layout::{CONTEXT_BYTES, Page, ReadId, Region, WriteId};
 use roce_nic::dma::page_address;
 use std::collections::VecDeque;
@@ -240,7 +241,8 @@ impl Checker {
         if expected != data {
             let offset = std::iter::zip(expected, data).take_while(|(expected, actual)| expected == actual).count();
             let field = format!("the bytes from offset {offset}, at {:#x}", address + offset as u64);
-            return Err(mismatch(block, name(), &field, excerpt(expected, offset), excerpt(data, offset)));
+            return Err(mismatch(block, name(), &field, excerpt(expected, offset), excerpt(data, offset))
+                .among(Row::of_bytes(address, expected, data, offset)));
         }
         advance(&mut stream.expected, bytes);
         Ok(next.subject)

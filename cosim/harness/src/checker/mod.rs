@@ -7,6 +7,8 @@ mod completions;
 mod halt;
 mod history;
 mod host_bus;
+mod log;
+mod mismatch;
 mod pause;
 mod placement;
 mod queue;
@@ -18,14 +20,18 @@ mod side;
 #[cfg(test)]
 mod tests;
 mod transmit;
+mod waits;
 mod watchdog;
 mod work;
 
+pub(crate) use log::{Evidence, Log};
+use mismatch::mismatch;
 pub use receive::FrameRecord;
 
 use crate::fail::failure;
 use crate::observer::{Observer, Trace, Verdict};
 use crate::scenario::BusStream;
+use crate::story::Comparison;
 use crate::{Block, Checked};
 use roce_layout::{CommitTrace, FetchTrace, KeyTrace, LookupTrace, Region, Settings, TraceEvent};
 use roce_nic::{Counters, HostMemory};
@@ -49,13 +55,14 @@ pub struct CheckerConfig {
 struct Fault {
     block: Block,
     message: String,
+    comparison: Option<Comparison>,
 }
 
 type Check<T = ()> = Result<T, Box<Fault>>;
 
 #[cold]
 fn fault(block: Block, message: fmt::Arguments) -> Box<Fault> {
-    Box::new(Fault { block, message: message.to_string() })
+    Box::new(Fault { block, message: message.to_string(), comparison: None })
 }
 
 macro_rules! require {
@@ -74,17 +81,6 @@ macro_rules! demand {
     };
 }
 use demand;
-
-#[cold]
-fn mismatch(
-    block: Block,
-    subject: impl fmt::Display,
-    field: &str,
-    model: impl fmt::Display,
-    rtl: impl fmt::Display,
-) -> Box<Fault> {
-    fault(block, format_args!("{subject} differs in {field}\n  model  {model}\n  RTL    {rtl}"))
-}
 
 pub struct Checker {
     config: CheckerConfig,
@@ -110,6 +106,7 @@ pub struct Checker {
     watchdog: watchdog::Watchdog,
     history: history::History,
     sampler: sampling::Sampler,
+    pub(crate) log: Log,
 }
 
 impl Checker {
@@ -137,6 +134,7 @@ impl Checker {
             watchdog: Default::default(),
             history: Default::default(),
             sampler: Default::default(),
+            log: Default::default(),
         }
     }
 
@@ -159,8 +157,11 @@ impl Checker {
     }
 
     #[inline]
-    fn verdict(&self, check: Check) -> Verdict {
-        check.map_err(|fault| failure(self.cycle, fault.block, format_args!("{}{}", fault.message, self.history)))
+    fn verdict(&mut self, check: Check) -> Verdict {
+        check.map_err(|fault| {
+            self.log.comparison = fault.comparison;
+            failure(self.cycle, fault.block, format_args!("{}{}", fault.message, self.history))
+        })
     }
 
     /// Something moved, so the NIC is not hung.
@@ -234,6 +235,7 @@ impl Observer for Checker {
     }
 
     fn register_written(&mut self, address: u16, data: u32) -> Verdict {
+        self.logging(|checker| checker.log_register(address, data));
         self.write_register(address, data);
         self.progress(Ok(()))
     }
@@ -257,6 +259,7 @@ impl Observer for Checker {
     }
 
     fn frame_arriving(&mut self, frame: &[u8], mac_error: bool) -> Verdict {
+        self.logging(|checker| checker.log_received(frame));
         self.expect_frame(frame, mac_error);
         Ok(())
     }
@@ -266,7 +269,8 @@ impl Observer for Checker {
         self.progress(Ok(()))
     }
 
-    fn write_visible(&mut self, id: u8, address: u64, _data: &[u8]) -> Verdict {
+    fn write_visible(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict {
+        self.logging(|checker| checker.log_visible(id, data));
         let check = self.check_visible(id, address);
         self.progress(check)
     }
@@ -276,27 +280,33 @@ impl Observer for Checker {
     }
 
     fn trace(&mut self, trace: &Trace, memory: &HostMemory) -> Verdict {
+        self.logging(|checker| checker.log_trace(trace));
         let check = self.follow(trace, memory);
+        self.logging(Self::log_model_context);
         self.progress(check)
     }
 
     fn read_issued(&mut self, id: u8, address: u64, length: usize) -> Verdict {
+        self.logging(|checker| checker.log_read(id, address, length));
         let check = self.check_read(id, address, length as u64);
         self.progress(check)
     }
 
     fn write_issued(&mut self, id: u8, address: u64, data: &[u8]) -> Verdict {
+        self.logging(|checker| checker.log_write(id, address, data));
         let check = self.check_write(id, address, data);
         self.progress(check)
     }
 
     fn frame_started(&mut self) -> Verdict {
         self.transmit.started_at = self.ready_cycles;
+        self.log.frame_started = self.cycle;
         self.side.frame_started();
         self.progress(Ok(()))
     }
 
     fn frame_sent(&mut self, frame: &[u8]) -> Verdict {
+        self.logging(|checker| checker.log_sent(frame));
         let check = self.check_sent(frame);
         self.progress(check)
     }

@@ -4,6 +4,7 @@ use super::history::Subject;
 use super::queue::{Bytes, Queue};
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
+use crate::story::Row;
 use roce_layout::{Field, FrameVerdict, Outcome, ParsedFrame, PortEvent};
 use roce_nic::multicast::{Attachment, Groups};
 use roce_nic::{flow_control, parser};
@@ -25,7 +26,7 @@ pub struct FrameRecord {
 pub(super) struct Arriving {
     pub number: u64,
     pub last_beat: u64,
-    parsed: ParsedFrame,
+    pub parsed: ParsedFrame,
     length: usize,
     released_before: u64,
 }
@@ -190,11 +191,13 @@ impl Checker {
         let expected = parsed.pack();
         if expected[..actual.len().min(expected.len())] != *actual {
             let seen = ParsedFrame::unpack(actual);
+            let rows = || Row::of_records("", ParsedFrame::FIELDS, &expected, actual);
             if parsed.is_roce && seen.is_roce && parsed.icrc_ok != seen.icrc_ok {
-                return Err(mismatch(Block::Icrc, name(), "icrc_ok", parsed.icrc_ok, seen.icrc_ok));
+                return Err(mismatch(Block::Icrc, name(), "icrc_ok", parsed.icrc_ok, seen.icrc_ok).among(rows()));
             }
             if let Some(difference) = Field::first_difference(ParsedFrame::FIELDS, &expected, actual) {
-                return Err(mismatch(Block::Parser, name(), difference.field, difference.expected, difference.actual));
+                return Err(mismatch(Block::Parser, name(), difference.field, difference.expected, difference.actual)
+                    .among(rows()));
             }
         }
         self.checked.parser += 1;

@@ -5,6 +5,7 @@ use super::host_bus::excerpt;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
+use crate::story::Row;
 use roce_layout::{FetchTrace, ReadId, Settings};
 use roce_nic::HostMemory;
 use roce_nic::commit::Op;
@@ -61,7 +62,7 @@ pub(super) struct Transmit {
     /// Whether the QP of the packet at the gate has been told that it is unreadable, and whether that has committed.
     is_reported: bool,
     pub is_heard: bool,
-    icrcs: VecDeque<u32>,
+    pub icrcs: VecDeque<u32>,
     /// The ready cycle in which the latest frame started.
     pub started_at: u64,
 }
@@ -82,6 +83,11 @@ pub(super) fn compare_frames(block: Block, name: impl fmt::Display, expected: &[
     if expected == actual {
         return Ok(());
     }
+    frames_differ(block, name, expected, actual).map_err(|fault| fault.among(Row::of_frames(expected, actual)))
+}
+
+#[cold]
+fn frames_differ(block: Block, name: impl fmt::Display, expected: &[u8], actual: &[u8]) -> Check {
     let offset = std::iter::zip(expected, actual).take_while(|(expected, actual)| expected == actual).count();
     if offset == expected.len().min(actual.len()) {
         return Err(mismatch(block, name, "its length", expected.len(), actual.len()));

@@ -14,10 +14,10 @@ use crate::bus::SentFrame;
 use crate::coverage::Coverage;
 use crate::observer::Verdict;
 use crate::scenario::BusStream;
-use crate::{Checked, SetupError};
+use crate::story::Story;
+use crate::{Checked, Failure, SetupError, Watch};
 use roce_nic::driver::Driver;
 use std::collections::VecDeque;
-use std::path::Path;
 
 /// A node is created with its driver open. The driver's register writes reach the NIC as the node steps.
 pub trait Node: Clocked {
@@ -58,8 +58,13 @@ pub trait Node: Clocked {
 
     fn add_coverage_to(&self, _total: &mut Coverage) {}
 
-    /// Dumps the NIC's signals, if it has any, from now on.
-    fn start_waves(&mut self, _path: &Path) -> Result<(), SetupError> {
+    /// Starts what `watch` asks for, if the NIC is RTL.
+    fn watch(&mut self, _watch: &Watch) -> Result<(), SetupError> {
         Ok(())
+    }
+
+    /// Ends that, and tells the story of the run's failure if that was asked for.
+    fn conclude(&mut self, _failure: Option<&Failure>) -> Result<Option<Box<Story>>, SetupError> {
+        Ok(None)
     }
 }

@@ -9,12 +9,13 @@ use crate::coverage::Coverage;
 use crate::fail::failure;
 use crate::observer::{Observer, Verdict};
 use crate::scenario::BusStream;
-use crate::{Block, Checked, Random, SetupError};
+use crate::story::Story;
+use crate::watch::Watcher;
+use crate::{Block, Checked, Failure, Random, SetupError, Watch};
 use rand::{Rng, SeedableRng};
 use roce_nic::driver::Driver;
 use roce_verilator::Library;
 use std::collections::VecDeque;
-use std::path::Path;
 
 const RESET_CYCLES: u64 = 8;
 
@@ -27,6 +28,7 @@ pub struct RtlNode {
     /// Before that reset.
     checked: Checked,
     coverage: Coverage,
+    watcher: Option<Box<Watcher>>,
 }
 
 /// All that a reset makes new.
@@ -117,6 +119,7 @@ impl RtlNode {
             starts_at: RESET_CYCLES,
             checked: Checked::default(),
             coverage: Coverage::default(),
+            watcher: None,
         })
     }
 
@@ -137,10 +140,16 @@ impl Clocked for RtlNode {
 
     fn step(&mut self) -> Verdict {
         let in_reset = self.cycle < self.starts_at;
-        self.pins.set_reset(in_reset);
+        self.pins.sim.set_reset(in_reset);
+        if let Some(watcher) = &mut self.watcher {
+            watcher.begin_cycle(self.cycle, &mut self.pins.sim, &mut self.around.checker.log);
+        }
         let verdict = if in_reset { Ok(()) } else { self.around.exchange(&mut self.pins, self.cycle) };
         // A failing cycle is clocked too, so that the waves hold it.
         let clocked = self.pins.sim.cycle().map_err(|stopped| failure(self.cycle, Block::Simulator, stopped));
+        if let Some(watcher) = &mut self.watcher {
+            watcher.end_cycle(self.cycle, &mut self.pins.sim, &mut self.around.checker.log);
+        }
         self.cycle += 1;
         verdict.and(clocked)
     }
@@ -230,7 +239,13 @@ impl Node for RtlNode {
         *total += self.around.checker.coverage();
     }
 
-    fn start_waves(&mut self, path: &Path) -> Result<(), SetupError> {
-        Ok(self.pins.sim.start_waves(path)?)
+    fn watch(&mut self, watch: &Watch) -> Result<(), SetupError> {
+        self.watcher = Watcher::new(watch, &mut self.pins.sim)?;
+        Ok(())
+    }
+
+    fn conclude(&mut self, failure: Option<&Failure>) -> Result<Option<Box<Story>>, SetupError> {
+        let checker = &mut self.around.checker;
+        self.watcher.take().map_or(Ok(None), |watcher| watcher.conclude(failure, checker.evidence()))
     }
 }

@@ -18,13 +18,13 @@ mod watched;
 
 pub use findings::Findings;
 
-use crate::{Failure, Report, SetupError, Waves};
+use crate::{Failure, Report, SetupError, Watch};
 use grants::Grants;
 use host::Host;
 use player::Player;
 use roce_nic::driver::DriverError;
 use roce_verilator::Library;
-use roce_wire::capture::{CaptureError, CaptureReader, CapturedFrame};
+use roce_wire::capture::{CaptureError, CaptureReader, CapturedFrame, Cause};
 use roce_wire::opcode;
 use std::path::{Path, PathBuf};
 use survey::{QpPacket, Survey};
@@ -79,17 +79,21 @@ fn open(capture: &Path) -> Result<CaptureReader, ReplayError> {
 /// Refuses a file that cannot be replayed at all. It reads only as far as the first whole frame.
 pub fn check_capture(capture: &Path) -> Result<(), ReplayError> {
     let mut reader = open(capture)?;
-    while reader.next_frame()?.is_some_and(|frame| frame.is_snapped() || frame.bytes.is_empty()) {}
-    Ok(())
+    while let Some(frame) = reader.next_frame()? {
+        if !frame.is_snapped() && !frame.bytes.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(Cause::AllSnapped.at(capture).into())
 }
 
 /// Replays `capture` on the RTL in `library`. The report has a failure only if the RTL and the model disagree.
-/// Its cycle, and `waves`, belong to the NIC that failed. `progress` gets that NIC's cycle now and then.
+/// Its cycle, and `watch`, belong to the NIC that failed. `progress` gets that NIC's cycle now and then.
 pub fn replay(
     library: &Library,
     capture: &Path,
     seed: u64,
-    waves: Option<&Waves>,
+    watch: &Watch,
     progress: &mut dyn FnMut(u64),
 ) -> Result<(Report, Findings), ReplayError> {
     let (mut reader, mut survey) = (open(capture)?, Survey::default());
@@ -108,23 +112,23 @@ pub fn replay(
         if findings.all_played() {
             break;
         }
-        let mut turn = |findings: &mut Findings, waves| {
-            let mut nic = Watched::new(library, host, seed, waves, progress)?;
+        let mut turn = |findings: &mut Findings, watch: &Watch| {
+            let mut nic = Watched::new(library, host, seed, watch, progress)?;
             match play(&mut nic, capture, &survey, &grants, host, findings) {
-                Ok(()) => Ok(nic.report(None)),
-                Err(Stop::Failed(failure)) => Ok(nic.report(Some(*failure))),
+                Ok(()) => nic.report(None),
+                Err(Stop::Failed(failure)) => nic.report(Some(*failure)),
                 Err(Stop::Error(error)) => Err(error),
             }
         };
-        let before = waves.map(|_| findings.clone());
-        let mut own = turn(&mut findings, None)?;
+        let before = watch.is_on().then(|| findings.clone());
+        let mut own = turn(&mut findings, &Watch::default())?;
         // Only now is it known which NIC to trace.
         if let Some(mut findings) = before.filter(|_| own.failure.is_some()) {
-            own = turn(&mut findings, waves)?;
+            own = turn(&mut findings, watch)?;
         }
         report.cycles += own.cycles;
         report.checked += own.checked;
-        report.failure = own.failure;
+        (report.failure, report.story) = (own.failure, own.story);
         if report.failure.is_some() {
             break;
         }

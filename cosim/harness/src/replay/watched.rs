@@ -1,11 +1,10 @@
-//! A replay's NIC, which reports progress and starts its waveform as it is clocked.
+//! A replay's NIC, which reports progress as it is clocked.
 
 use super::ReplayError;
 use super::host::Host;
-use crate::fail::failure;
 use crate::node::{Clocked, Hardware, Node, NodeConfig, RtlNode};
 use crate::observer::Verdict;
-use crate::{Block, Failure, Report, Scenario, Waves};
+use crate::{Failure, Report, Scenario, Watch};
 use roce_verilator::Library;
 
 const CYCLES_PER_PROGRESS: u64 = 4096;
@@ -13,7 +12,6 @@ const CYCLES_PER_PROGRESS: u64 = 4096;
 pub(super) struct Watched<'a> {
     pub node: RtlNode,
     pub config: NodeConfig,
-    waves: Option<&'a Waves>,
     progress: &'a mut dyn FnMut(u64),
 }
 
@@ -22,7 +20,7 @@ impl<'a> Watched<'a> {
         library: &Library,
         host: &Host,
         seed: u64,
-        waves: Option<&'a Waves>,
+        watch: &Watch,
         progress: &'a mut dyn FnMut(u64),
     ) -> Result<Self, ReplayError> {
         let mut config =
@@ -31,15 +29,18 @@ impl<'a> Watched<'a> {
         config.settings.region_table_log = 24;
         // Captured pause frames are parsed, but their times mean nothing here.
         config.settings.pfc_enable = 0;
-        Ok(Self { node: RtlNode::new(library, &config, seed)?, config, waves, progress })
+        let mut node = RtlNode::new(library, &config, seed)?;
+        node.watch(watch)?;
+        Ok(Self { node, config, progress })
     }
 
     pub fn report_progress(&mut self) {
         (self.progress)(self.node.cycle());
     }
 
-    pub fn report(&self, failure: Option<Failure>) -> Report {
-        Report { cycles: self.cycle(), checked: self.node.checked(), failure, ..Report::default() }
+    pub fn report(&mut self, failure: Option<Failure>) -> Result<Report, ReplayError> {
+        let story = self.node.conclude(failure.as_ref())?;
+        Ok(Report { cycles: self.cycle(), checked: self.node.checked(), failure, story, ..Report::default() })
     }
 }
 
@@ -52,9 +53,6 @@ impl Clocked for Watched<'_> {
         let cycle = self.cycle();
         if cycle.is_multiple_of(CYCLES_PER_PROGRESS) {
             self.report_progress();
-        }
-        if let Some(waves) = self.waves.take_if(|waves| cycle >= waves.from_cycle) {
-            self.node.start_waves(&waves.path).map_err(|error| failure(cycle, Block::Simulator, error))?;
         }
         self.node.step()
     }

@@ -1,19 +1,21 @@
 use std::error::Error;
 use std::fs::File;
-use std::io::{self, Chain, Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flate2::read::MultiGzDecoder;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
 use pcap_file::pcapng::PcapNgReader;
 use pcap_file::pcapng::blocks::Block;
 
-use super::{CaptureError, Cause};
+use super::{CaptureError, Cause, STANDARD_INPUT, link_layer};
 
 /// libpcap's largest snap length. A record that claims more is damaged.
 const MAX_RECORD_BYTES: usize = 262_144;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// One record of a capture.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,10 +41,15 @@ impl CapturedFrame {
     }
 }
 
-/// The magic number that was read to tell the format, then the rest of the file.
-type Source = Chain<Cursor<Vec<u8>>, File>;
+type Source = Box<dyn Read>;
 
-#[derive(Debug)]
+/// The first four bytes, and a source that still begins with them.
+fn peek(mut source: Source) -> io::Result<(Vec<u8>, Source)> {
+    let mut magic = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut magic)?;
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
+}
+
 enum Format {
     Pcap(PcapReader<Source>),
     PcapNg(PcapNgReader<Source>),
@@ -71,10 +78,11 @@ impl Stop {
 
 impl Format {
     fn open(path: &Path) -> Result<Self, Cause> {
-        let mut file = File::open(path)?;
-        let mut magic = Vec::new();
-        file.by_ref().take(4).read_to_end(&mut magic)?;
-        let source = Cursor::new(magic.clone()).chain(file);
+        let (mut magic, mut source) =
+            peek(if path == STANDARD_INPUT { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })?;
+        if magic.starts_with(&GZIP_MAGIC) {
+            (magic, source) = peek(Box::new(MultiGzDecoder::new(source)))?;
+        }
         let opened = match magic[..] {
             [] => return Err(Cause::Empty),
             [0xa1, 0xb2, 0xc3, 0xd4]
@@ -86,7 +94,6 @@ impl Format {
             [0x0a, 0x0d, 0x0d, 0x0a] => {
                 PcapNgReader::new(source).map(Self::PcapNg).map_err(|error| Stop::from_error(&error, 1))
             }
-            [0x1f, 0x8b, ..] => return Err(Cause::Compressed),
             _ => return Err(Cause::NotCapture(magic)),
         };
         opened.map_err(|stop| if let Stop::Failed(cause) = stop { cause } else { Cause::NoWholeFrame })
@@ -105,7 +112,8 @@ impl Format {
                     PcapTsResolution::NanoSecond => Duration::from_nanos(record.ts_frac.into()),
                 };
                 frame.fill(Duration::from_secs(record.ts_sec.into()) + fraction, &record.data, record.orig_len);
-                Ok(header.datalink)
+                // The upper half can give the length of an FCS.
+                Ok(DataLink::from(u32::from(header.datalink) & 0xffff))
             }
             Self::PcapNg(reader) => loop {
                 let (block, state) = reader.next_block().ok_or(Stop::End)?.map_err(|e| Stop::from_error(&e, number))?;
@@ -123,14 +131,12 @@ impl Format {
     }
 }
 
-/// Streams the frames of a pcap or pcapng file, in memory that does not grow with it.
-#[derive(Debug)]
+/// Streams the frames of a pcap or pcapng file, in memory that does not grow with it. All come as Ethernet.
 pub struct CaptureReader {
     path: PathBuf,
     format: Format,
     frame: CapturedFrame,
-    any_whole: bool,
-    any_snapped: bool,
+    has_frames: bool,
     cut_at: Option<u64>,
 }
 
@@ -138,10 +144,10 @@ impl CaptureReader {
     pub fn open(path: &Path) -> Result<Self, CaptureError> {
         let format = Format::open(path).map_err(|cause| cause.at(path))?;
         let frame = CapturedFrame::default();
-        Ok(Self { path: path.to_owned(), format, frame, any_whole: false, any_snapped: false, cut_at: None })
+        Ok(Self { path: path.to_owned(), format, frame, has_frames: false, cut_at: None })
     }
 
-    /// The next frame, or `None` at the end. To reach the end without one whole frame is an error.
+    /// The next frame, or `None` at the end. To reach the end without a frame is an error.
     pub fn next_frame(&mut self) -> Result<Option<&CapturedFrame>, CaptureError> {
         self.frame.number += 1;
         let frame = self.frame.number;
@@ -150,18 +156,16 @@ impl CaptureReader {
                 let detail = format!("{} bytes long; the limit is {MAX_RECORD_BYTES}", self.frame.bytes.len());
                 Cause::Damaged { frame, detail }
             }
-            Ok(DataLink::ETHERNET) => {
-                self.any_snapped |= self.frame.is_snapped();
-                self.any_whole |= !self.frame.is_snapped() && !self.frame.bytes.is_empty();
+            Ok(link) if link_layer::make_ethernet(link, &mut self.frame) => {
+                self.has_frames |= !self.frame.bytes.is_empty();
                 return Ok(Some(&self.frame));
             }
             Ok(link) => Cause::LinkType { frame, name: format!("{link:?}"), code: link.into() },
             Err(Stop::Failed(cause)) => cause,
-            Err(stop) if self.any_whole => {
+            Err(stop) if self.has_frames => {
                 self.cut_at = self.cut_at.or(matches!(stop, Stop::Cut).then_some(frame));
                 return Ok(None);
             }
-            Err(_) if self.any_snapped => Cause::AllSnapped,
             Err(_) => Cause::NoWholeFrame,
         };
         Err(cause.at(&self.path))

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use pcap_file::pcapng::PcapNgWriteError;
 use pcap_file::pcapng::PcapNgWriter;
-use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
+use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPacketOption};
 use pcap_file::pcapng::blocks::interface_description::{
     InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
 };
+use pcap_file::pcapng::blocks::opt_common::CommonOption;
 use pcap_file::{DataLink, Endianness};
 
 use super::{CaptureError, Cause};
@@ -45,7 +46,18 @@ impl CaptureWriter {
     }
 
     pub fn write(&mut self, nanoseconds: u64, frame: &[u8]) -> Result<(), CaptureError> {
+        self.write_commented(nanoseconds, frame, None)
+    }
+
+    pub fn write_commented(
+        &mut self,
+        nanoseconds: u64,
+        frame: &[u8],
+        comment: Option<&str>,
+    ) -> Result<(), CaptureError> {
+        let comment = comment.map(|text| EnhancedPacketOption::Common(CommonOption::Comment(text.into())));
         let block = EnhancedPacketBlock {
+            options: comment.into_iter().collect(),
             timestamp: Duration::from_nanos(nanoseconds),
             original_len: frame.len() as u32,
             data: frame.into(),
