@@ -89,6 +89,12 @@ need_simulator() {
     have cc || conda_install tools gcc || system_install g++
 }
 
+# The interop guest is built with gcc.
+need_qemu() {
+    have qemu-system-x86_64 || system_install qemu-system-x86
+    have gcc || system_install g++
+}
+
 # Also puts the Python environment first on PATH.
 need_test_tools() {
     local venv=$home/venv requirements=$root/scripts/requirements.txt

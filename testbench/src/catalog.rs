@@ -36,7 +36,7 @@ impl Suite {
     }
 }
 
-fn is_wanted(name: &str, filter: Option<&Pattern>) -> bool {
+pub fn is_wanted(name: &str, filter: Option<&Pattern>) -> bool {
     filter.is_none_or(|filter| filter.matches_with(name, MatchOptions { case_sensitive: false, ..MatchOptions::new() }))
 }
 

@@ -51,6 +51,8 @@ pub enum Command {
     Fuzz(crate::fuzz::Fuzz),
     /// Simulate a cluster, and sweep its settings
     Fabric(Fabric),
+    /// Run the RTL against Linux's Soft-RoCE in QEMU
+    Interop(crate::interop::Interop),
     /// Put faults into the RTL, and measure how many the regression finds
     Mutate(crate::mutate::Mutate),
     /// Print the names of the built-in scenarios

@@ -13,9 +13,15 @@ pub enum Task {
     Scenario { origin: String, text: String },
     Replay { capture: PathBuf },
     Fabric { source: crate::fabric::Source, run: usize, has_rtl: bool },
+    Interop { case: String, image: roce_interop::Image },
 }
 
 impl Task {
+    /// Whether its seed alone decides what the RTL does.
+    pub fn repeats_exactly(&self) -> bool {
+        self.needs_rtl() && !matches!(self, Self::Interop { .. })
+    }
+
     pub fn needs_rtl(&self) -> bool {
         !matches!(self, Self::Fabric { has_rtl: false, .. })
     }
@@ -41,6 +47,7 @@ pub struct Outcome {
     /// The keys that the task adds to the `--json` object.
     pub json: Map<String, Value>,
     pub fabric: Option<roce_fabric::Run>,
+    pub interop: Option<roce_interop::Tally>,
 }
 
 impl Job {
@@ -52,6 +59,7 @@ impl Job {
         let rtl = || library.context("the job names no RTL");
         match &self.task {
             Task::Fabric { source, run, .. } => crate::fabric::execute(library, source, *run, &options, progress),
+            Task::Interop { case, image } => crate::interop::execute(rtl()?, case, image, &options, progress),
             Task::Replay { capture } => crate::replay::execute(rtl()?, capture, &options, progress),
             Task::Scenario { origin, text } => {
                 let report = roce_harness::run(rtl()?, &Scenario::parse(origin, text)?, &options, progress)?;

@@ -8,6 +8,7 @@ mod console;
 mod coverage;
 mod fabric;
 mod fuzz;
+mod interop;
 mod interrupt;
 mod job;
 mod mutate;
@@ -52,6 +53,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Run(arguments) => run(arguments)?,
         Command::Replay(arguments) => replay::run(&arguments)?,
         Command::Fabric(arguments) => fabric::run(&arguments)?,
+        Command::Interop(arguments) => interop::run(&arguments)?,
         Command::Fuzz(arguments) => fuzz::run(&arguments)?,
         Command::Rerun { folder, options } => {
             let again = Cli::parse_from(bundle::manifest::Manifest::rerun(&folder, &options)?);

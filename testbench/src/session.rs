@@ -31,12 +31,14 @@ pub struct Session<'a> {
     pub workers: u64,
     /// Where each test writes its code coverage, in files whose names start with its number and a dot.
     pub coverage: Option<PathBuf>,
+    /// Where each test leaves a capture that is named after it.
+    pub captures: Option<PathBuf>,
 }
 
 impl<'a> Session<'a> {
     /// One seed in one worker, with nothing recorded.
     pub fn new(options: &'a Simulation) -> Self {
-        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1, coverage: None }
+        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1, coverage: None, captures: None }
     }
 
     pub fn run(&self, tests: &[Test]) -> Result<Summary> {
@@ -124,6 +126,7 @@ impl<'a> Session<'a> {
             library = library.with_context(|| format!("scenario {}", test.name));
         }
         let (watch, pcap) = (self.recordings.watch(), self.recordings.pcap.clone());
+        let pcap = pcap.or(self.captures.as_ref().map(|folder| folder.join(format!("{}.pcapng", test.name))));
         let (task, seed) = (test.task.clone(), self.options.seed);
         Ok((params, Job { task, library: library?, plusargs: Vec::new(), seed, pcap, watch }))
     }

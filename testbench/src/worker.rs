@@ -59,6 +59,7 @@ pub fn serve() -> Result<()> {
     thread::spawn(move || {
         let _ = io::stdin().lines().map_while(Result::ok).try_for_each(|line| queue.send(line));
         roce_waves::finish_all();
+        roce_interop::stop_guests();
         process::exit(0)
     });
 

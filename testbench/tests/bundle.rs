@@ -236,7 +236,7 @@ fn waves_take_a_range_and_a_scope() {
             ["protocol.", "roce_nic.u_parser."].iter().any(|it| hierarchy[var].full_name(hierarchy).starts_with(it))
         }));
         let times = Vec::from_iter(waves.time_table().iter().filter(|&&time| time > 0));
-        assert_eq!((*times[0], *times[times.len() - 1]), (1600, 2008));
+        assert_eq!((*times[0], *times[times.len() - 1]), (1600, 4 * (501 + 40)));
     }
     desk.refuses("run '<it>.toml' --rtl rtl --waves a.vcd --wave-scope u_parsr", "the nearest is roce_nic.u_parser");
     desk.refuses("run '<it>.toml' --waves a.vcd --wave-range 9..3", "ends before it starts");

@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// Without a limit: longer than any frame takes.
 const HELD_CYCLES: usize = 2048;
+/// After the last. GTKWave opens at a saved time only if a whole window of the file follows it.
+const MARGIN_CYCLES: u64 = 40;
 /// Says which of the design's signals a cycle has.
 const DETAIL: Label = Label { group: "waves", name: "detail", bits: None };
 /// What a change takes in a VCD beside its value.
@@ -245,10 +247,11 @@ impl Writer {
 
     fn finish(mut self) -> io::Result<()> {
         std::mem::take(&mut self.held).iter().try_for_each(|cycle| self.write(cycle, Detail::All))?;
-        // A failure may be found after the last cycle, and viewers give the last values no width.
+        // A failure may be found after the last cycle.
         let end = self.next_cycle.map_or(0, |(next, _)| next);
         self.begin(end)?;
-        self.output.time((end + 1) * self.period)?;
+        self.change(self.detail, b"snone")?;
+        self.output.time((end + MARGIN_CYCLES) * self.period)?;
         self.output.finish()
     }
 }

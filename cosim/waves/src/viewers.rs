@@ -9,8 +9,8 @@ use vcd::{ScopeItem, Var};
 
 const MOST_IN_A_GROUP: usize = 96;
 /// Either side of the moment, in the file's unit of time.
-const SHOWN_BEFORE: u64 = 56;
-const SHOWN_AFTER: u64 = 8;
+const SHOWN_BEFORE: u64 = 36;
+const SHOWN_AFTER: u64 = 20;
 
 /// Signals and structs of one scope, in the order of their declarations.
 pub struct Group {
@@ -45,7 +45,7 @@ impl View {
             (self.time, self.time.saturating_sub(SHOWN_BEFORE), vcd.file_name().unwrap_or_default());
         let (name, save) = (name.display(), Path::new(name).with_extension("gtkw"));
         let mut gtkwave = format!(
-            "[dumpfile] \"{name}\"\n[savefile] \"{}\"\n[timestart] {start}\n[size] 1800 1000\n\
+            "[dumpfile] \"{name}\"\n[savefile] \"{}\"\n[timestart] {start}\n[size] 1600 950\n\
              *-3.6 {time}{}\n[sst_width] 200\n[signals_width] 380\n",
             save.display(),
             " -1".repeat(26)

@@ -114,7 +114,7 @@ impl Sequence {
             let at = self.up_to(self.latest) - 1;
             (self.requests[at].is_stray, self.highest) = (true, request.place - 1);
         }
-        let added =
+        let mut added =
             Added { is_new: request.place > self.highest, was_answered: request.place <= self.answered, starts_afresh };
         if added.is_new && !self.requests.is_empty() && self.latest == self.highest && request.place > self.end() {
             self.jump = Some(self.end() + 1);
@@ -122,6 +122,8 @@ impl Sequence {
         (self.latest, self.highest) = (request.place, self.highest.max(request.place));
 
         let (fit, other) = self.insert(&mut request, packet.payload, findings);
+        // A resumed READ asks again for PSNs that the first request took.
+        added.is_new &= !(fit == Fit::Right && other.is_some() && !request.is_anchored);
         let fit = match fit {
             Fit::Unsure(Doubt::Gap) if is_complete => Fit::Wrong(Rule::Psn, "skips PSNs", None),
             Fit::Unsure(Doubt::MidMessage) if is_complete => {

@@ -17,7 +17,7 @@ const FILE: &str = "run.json";
 const FORMAT: u32 = 1;
 /// A larger capture stays where it is.
 const MOST_COPIED_BYTES: u64 = 2_000_000;
-const REPEATABLE: [&str; 3] = ["run", "replay", "fabric"];
+const REPEATABLE: [&str; 4] = ["run", "replay", "fabric", "interop"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
@@ -104,6 +104,7 @@ impl Manifest {
             Task::Scenario { text, .. } => Some(("scenario.toml", text.clone().into_bytes())),
             Task::Fabric { source, .. } => source.whole_text().map(|text| ("fabric.toml", text.into())),
             Task::Replay { capture } if fs::metadata(capture)?.len() > MOST_COPIED_BYTES => None,
+            Task::Interop { .. } => None,
             Task::Replay { capture } => Some(("replayed.capture", fs::read(capture)?)),
         };
         if let Some((name, bytes)) = input {

@@ -68,14 +68,18 @@ pub fn bundle_all(
         warn(new_folder(&session.options.out, &format!("{}-seed{seed}", failed.scenario)).and_then(|folder| {
             failed.bundle = Some(folder.clone());
             manifest.save(&folder, program, case.test, rtl.as_deref(), &mut design)?;
+            if let Some(capture) = case.job.pcap.as_ref().filter(|_| session.captures.is_some()) {
+                fs::copy(capture, folder.join("frames.pcapng"))?;
+            }
             files::write_verdict(&failed)
         }));
         bundles.push(Bundle { case, failed, story: None });
     }
 
     let mut causes = FxHashSet::default();
-    let mut chosen =
-        Vec::from_iter(bundles.iter_mut().filter(|it| it.failed.bundle.is_some() && it.case.job.task.needs_rtl()));
+    let mut chosen = Vec::from_iter(
+        bundles.iter_mut().filter(|it| it.failed.bundle.is_some() && it.case.job.task.repeats_exactly()),
+    );
     chosen.sort_by_cached_key(|bundle| !causes.insert((bundle.failed.failure.block, bundle.failed.failure.cause())));
     chosen.truncate(MOST_EXPLAINED);
     if crate::interrupt::check().is_ok() {

@@ -13,15 +13,17 @@ use std::path::Path;
 /// Of a long message's life: its first entries and its last.
 const LIFE_SHOWN: [usize; 2] = [60, 140];
 const RECENT_SHOWN: usize = 100;
-const RUNGS: usize = 40;
+const RUNGS: usize = 30;
 /// Rows either side of one that differs.
 const NEIGHBOURS: usize = 4;
 const LISTED_IN_A_GROUP: usize = 200;
 
 fn ladder(failed: &FailedTest, story: &Story) -> Ladder {
     let qpn = story.life.last().and_then(|&place| story.entries[place].qpn);
+    let role = story.life.iter().find_map(|&place| story.entries[place].role);
+    let is_own = |entry: &Entry| entry.qpn == qpn && (role.is_none() || entry.role.is_none() || entry.role == role);
     let is_shown = |place, entry: &Entry| {
-        qpn.is_none() || entry.qpn == qpn || entry.name == "PAUSE" || story.offending == Some(place)
+        qpn.is_none() || is_own(entry) || entry.name == "PAUSE" || story.offending == Some(place)
     };
     let frames = Vec::from_iter(
         story.entries.iter().enumerate().filter(|(place, entry)| entry.is_frame() && is_shown(*place, entry)),

@@ -5,7 +5,7 @@ use super::history::{Subject, Summary};
 use super::placement;
 use crate::Block;
 use crate::observer::Trace;
-use crate::story::{Comparison, ContextChange, Entry, Event, Role, Wait};
+use crate::story::{Comparison, ContextChange, Entry, Event, Named, Role, Wait};
 use roce_layout::{
     CONTEXT_BYTES, CommitTrace, Completion, CompletionKind, KeyTrace, LookupTrace, OpKind, Outcome, ParsedFrame,
     ReadId, TraceEvent, WriteId, reg,
@@ -19,12 +19,12 @@ use roce_wire::{Packet, Psn, describe, opcode};
 pub(crate) struct Log {
     /// Whether every entry is wanted, or else only those of `focus`.
     pub wants_all: bool,
-    pub focus: Option<u32>,
+    pub focus: Option<Named>,
     /// Since the watcher last took them.
     pub entries: Vec<Entry>,
     pub(super) comparison: Option<Comparison>,
     pub(super) frame_started: u64,
-    /// The latest commit of `focus`.
+    /// The latest commit of its QP, and of its PSN if there has been one.
     commit: Option<Commit>,
 }
 
@@ -61,7 +61,7 @@ impl Checker {
     /// `fill` runs only if the entry is wanted.
     fn note(&mut self, block: Block, event: Event, subject: Option<Subject>, fill: impl FnOnce(&mut Entry)) {
         let (qpn, psn) = (subject.map(|it| it.qpn), subject.and_then(|it| it.psn).map(Psn::get));
-        if self.log.wants_all || qpn == self.log.focus {
+        if self.log.wants_all || qpn == self.log.focus.map(|named| named.qpn) {
             let mut entry = Entry::new(self.cycle, block, event, qpn, psn);
             fill(&mut entry);
             self.log.entries.push(entry);
@@ -235,7 +235,11 @@ impl Checker {
             Some(Op::Timer { .. } | Op::Retired(_)) => (Some(Role::Requester), None),
             _ => (None, None),
         };
-        if self.log.focus == Some(summary.subject.qpn) {
+        let has_psn = |it: &Summary| {
+            it.subject.psn.is_some() && it.subject.psn.map(Psn::get) == self.log.focus.and_then(|named| named.psn)
+        };
+        let is_better = has_psn(&summary) || self.log.commit.as_ref().is_none_or(|kept| !has_psn(&kept.summary));
+        if is_better && self.log.focus.is_some_and(|named| named.qpn == summary.subject.qpn) {
             let contexts = [before, before, Qp::unpack(context)];
             self.log.commit = Some(Commit { cycle: self.cycle, slot: trace.qp, summary, contexts });
         }

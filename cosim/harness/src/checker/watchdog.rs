@@ -32,6 +32,8 @@ pub(super) struct Watchdog {
     pub last_activity: u64,
     /// The latest look at which nothing was due.
     last_idle: u64,
+    /// The MAC's ready cycles at the latest look.
+    ready_cycles: u64,
     /// For each queue, its `served` and the latest look at which that moved or nothing was due.
     queues: Vec<(u64, u64)>,
 }
@@ -71,6 +73,11 @@ impl Checker {
     }
 
     fn check_queues(&mut self) -> Check {
+        // While the MAC takes nothing, as when the link's own frames fill the wire, the NIC is not to blame.
+        if std::mem::replace(&mut self.watchdog.ready_cycles, self.ready_cycles) == self.ready_cycles {
+            self.watchdog.last_activity = self.cycle;
+            self.watchdog.excuse(PERIOD, self.cycle);
+        }
         let (mut queues, mut position) = (std::mem::take(&mut self.watchdog.queues), 0);
         let (mut first, mut starved) = (None, None);
         self.for_each_queue(&mut |queue| {

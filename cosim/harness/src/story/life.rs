@@ -11,7 +11,7 @@ const HALF: u16 = 1 << 15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Named {
     pub qpn: u32,
-    psn: Option<u32>,
+    pub psn: Option<u32>,
 }
 
 impl Named {

@@ -6,6 +6,7 @@ mod life;
 mod rows;
 
 pub(crate) use journal::Journal;
+pub(crate) use life::Named;
 pub use rows::{Comparison, ContextChange, Row};
 
 use crate::Block;
@@ -20,7 +21,7 @@ pub struct Story {
     pub life: Vec<usize>,
     pub offending: Option<usize>,
     pub comparison: Option<Comparison>,
-    /// The latest commit of the failure's QP.
+    /// The latest commit of the failure's PSN, or else of its QP.
     pub context: Option<ContextChange>,
     /// Only for a failure that says what it awaited.
     pub waits: Vec<Wait>,

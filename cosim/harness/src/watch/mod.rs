@@ -52,7 +52,7 @@ impl Watcher {
             sim.start_dump();
         }
         log.wants_all = dumps || self.journal.as_ref().is_some_and(|journal| cycle >= journal.recent_from);
-        log.focus = self.journal.as_ref().and_then(|journal| Some(journal.named?.qpn));
+        log.focus = self.journal.as_ref().and_then(|journal| journal.named);
     }
 
     pub fn end_cycle(&mut self, cycle: u64, sim: &mut Sim, log: &mut Log) {

@@ -3,6 +3,7 @@
 //! It does no I/O: the caller takes its register writes, in order, to a NIC that shares its memory.
 
 mod address_space;
+mod cm;
 mod completion;
 mod error;
 mod fast_region;
@@ -14,6 +15,7 @@ mod region;
 mod tests;
 mod work;
 
+pub use cm::{CmEvent, ConnectionManager};
 pub use completion::{Cq, WorkCompletion};
 pub use error::DriverError;
 pub use fast_region::FastRegion;
