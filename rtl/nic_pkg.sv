@@ -27,6 +27,7 @@ package nic_pkg;
   localparam logic [31:0] MaxMessage  = 32'h8000_0000;
   localparam logic [31:0] AtomicBytes = 32'd8;
 
+  localparam logic [7:0] SyndromeNone            = 8'hff;  // reserved on the wire
   localparam logic [7:0] SyndromeAck             = 8'h1f;
   localparam logic [7:0] SyndromeRnr             = 8'h20;
   localparam logic [7:0] SyndromeSequence        = 8'h60;

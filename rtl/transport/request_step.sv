@@ -15,7 +15,7 @@ module request_step
   responder_state_t message_state;
   delivery_t message_delivery;
   outcome_e message_outcome;
-  logic is_message, is_atomic, has_right, read_allowed, has_slot, was_read, queues_reply;
+  logic is_message, is_atomic, has_right, read_allowed, has_slot, was_read, queues_reply, avoids_read;
   logic [24:0] psns;
   psn_t behind;
 
@@ -30,7 +30,7 @@ module request_step
     state_o    = state_i;
     delivery_o = '0;
     outcome_o  = OUTCOME_NONE;
-    {has_right, read_allowed, has_slot, was_read, queues_reply, psns, behind} = '0;
+    {has_right, read_allowed, has_slot, was_read, queues_reply, avoids_read, psns, behind} = '0;
 
     if (enable_i && cfg_i.service != SERVICE_RC) begin
       {state_o, delivery_o, outcome_o} = {message_state, message_delivery, message_outcome};
@@ -45,6 +45,8 @@ module request_step
 
       if (is_before(packet_i.psn, state_i.expected_psn)) begin
         outcome_o = OUTCOME_DUPLICATE_REQUEST;
+        // Linux takes an ACK that names the last PSN of a READ or an atomic for its response, and completes it empty.
+        avoids_read = state_i.has_read && state_i.read_end_psn == state_i.expected_psn;
         if (is_message) begin
           delivery_o.notice.kind = NOTICE_ACK_AGAIN;
         end else if (read_allowed && was_read) begin
@@ -101,6 +103,8 @@ module request_step
       delivery_o.notice.syndrome = outcome_o == OUTCOME_OUT_OF_SEQUENCE ? SyndromeSequence :
                                    outcome_o == OUTCOME_OUT_OF_BUFFER ? SyndromeRnr | 8'(cfg_i.min_rnr_timer) :
                                        SyndromeAck;
+      if (avoids_read && is_message) delivery_o.notice.psn = packet_i.psn;
+      else if (avoids_read) delivery_o.notice.syndrome = SyndromeNone;
     end
   end
 endmodule

@@ -161,7 +161,7 @@ module upkeep_step
           // A duplicate's ACK must not displace a NAK. After a replayed READ it shows the requester any reply
           // that was abandoned.
           if (notice.kind == NOTICE_ACK || (notice.kind == NOTICE_REFUSED && cfg_i.service == SERVICE_RC) ||
-              (notice.kind inside {NOTICE_ACK_AGAIN, NOTICE_DUPLICATE_SAVED} &&
+              (notice.kind inside {NOTICE_ACK_AGAIN, NOTICE_DUPLICATE_SAVED} && notice.syndrome != SyndromeNone &&
                (!responder_i.ack_pending || responder_i.ack_syndrome == SyndromeAck))) begin
             responder_o = owe(responder_i, notice.syndrome, notice.psn, notice.msn);
           end

@@ -123,8 +123,8 @@ pub enum Notice {
     AcknowledgeAgain(Acknowledge),
     /// The reply ring holds everything before `tail`.
     ReadSaved { tail: u16 },
-    /// The ACK that follows the replay shows the requester any reply that was abandoned for it.
-    DuplicateSaved { tail: u16, ack: Acknowledge },
+    /// An ACK that follows the replay shows the requester any reply that was abandoned for it.
+    DuplicateSaved { tail: u16, ack: Option<Acknowledge> },
     /// The requester may complete work that ends before `psn`.
     Placed { psn: Psn },
     /// A request failed. No later packet was executed, and every receive claimed so far has completed.

@@ -153,7 +153,7 @@ impl Qp {
             }
             Notice::DuplicateSaved { tail, ack } => {
                 self.responder.reply_ready = tail;
-                self.owe_again(ack);
+                ack.into_iter().for_each(|ack| self.owe_again(ack));
             }
             Notice::Placed { psn } => self.placed(psn),
             Notice::Refused { nak, event } => {

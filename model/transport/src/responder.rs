@@ -93,9 +93,12 @@ impl Qp {
 
     fn receive_duplicate(&mut self, packet: &ParsedFrame, delivery: &mut Delivery) {
         let responder = &self.responder;
-        let ack = Acknowledge { syndrome: syndrome::ACK, psn: responder.expected_psn.previous(), msn: responder.msn };
+        let ack_of = |psn| Acknowledge { syndrome: syndrome::ACK, psn, msn: responder.msn };
+        // Linux takes an ACK that names the last PSN of a READ or an atomic for its response, and completes it empty.
+        let ends_with_read = responder.has_read && responder.read_end_psn == responder.expected_psn;
+        let ack = (!ends_with_read).then(|| ack_of(responder.expected_psn.previous()));
         if Part::of(packet.opcode).is_some() {
-            delivery.notice = Some(Notice::AcknowledgeAgain(ack));
+            delivery.notice = Some(Notice::AcknowledgeAgain(ack.unwrap_or(ack_of(packet.psn))));
             return;
         }
         let packets = packet_count(packet.dma_length, self.config.mtu_log);
