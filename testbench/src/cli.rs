@@ -33,7 +33,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a suite of scenarios on the RTL against the model
-    Regress(Regress),
+    Regress(crate::regress::Regress),
+    /// Join the results of a regression's shards
+    Merge(crate::regress::Merge),
     /// Run one scenario
     Run(Run),
     /// Feed a capture to the RTL and the model, and execute its RC requests
@@ -59,34 +61,30 @@ pub enum Command {
     List {
         #[arg(long, value_enum, ignore_case = true, default_value_t = Suite::Full)]
         suite: Suite,
+        /// Print those that suit the RTL that FILE describes
+        #[arg(long, value_name = "FILE")]
+        dut: Option<PathBuf>,
     },
+    /// Write a first --dut file from the ports of a top module
+    Init(crate::init::Init),
+    /// Write the NIC's RTL, with a file list, a FuseSoC core and a wrapper for the MAC's clocks
+    Export {
+        /// A new or empty folder
+        folder: PathBuf,
+    },
+    /// Report the tools that the commands need, and try them
+    Doctor,
+    /// Print a script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Do one task of a Slurm job array
+    #[command(hide = true)]
+    Shard { folder: PathBuf, number: u64 },
     /// Simulate for the parent process, which is connected to standard input
     #[command(hide = true)]
     Worker,
-}
-
-#[derive(Args)]
-pub struct Regress {
-    /// Which scenarios to run [default: smoke, or full with --filter]
-    #[arg(long, value_enum, ignore_case = true)]
-    pub suite: Option<Suite>,
-    /// Run the .toml files in DIR instead of a suite
-    #[arg(long, value_name = "DIR", conflicts_with = "suite")]
-    pub scenarios: Option<PathBuf>,
-    /// Run only the scenarios whose names match, such as 'read_*'
-    #[arg(long, value_name = "GLOB")]
-    pub filter: Option<glob::Pattern>,
-    /// Measure line, toggle and functional coverage, and write LCOV and an HTML page under --out
-    #[arg(long)]
-    pub coverage: bool,
-    /// Run each scenario with K seeds, counting up from --seed
-    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u64).range(1..=MOST_SEEDS))]
-    pub seeds: u64,
-    /// Simulations to run at once [default: the number of cores]
-    #[arg(long, short, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_JOBS))]
-    pub jobs: Option<u64>,
-    #[command(flatten)]
-    pub simulation: Simulation,
 }
 
 #[derive(Args)]
@@ -169,6 +167,9 @@ pub struct Simulation {
     /// Simulate the tree in DIR, which is laid out like rtl/
     #[arg(long, value_name = "DIR")]
     pub rtl: Option<PathBuf>,
+    /// Simulate the RTL that FILE describes; `init` writes a first one
+    #[arg(long, value_name = "FILE", conflicts_with = "rtl")]
+    pub dut: Option<PathBuf>,
     /// Set a parameter of the top module; may be repeated
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     pub params: Vec<(String, u64)>,

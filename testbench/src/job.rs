@@ -1,16 +1,20 @@
 //! One simulation, as it travels to a worker process and back.
 
+use crate::rtl::Build;
 use anyhow::{Context, Result};
+use roce_harness::dut::{self, Dut, Trial};
 use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Watch};
 use roce_verilator::Library;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// What to simulate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Task {
     Scenario { origin: String, text: String },
+    Trial { origin: String, text: String },
     Replay { capture: PathBuf },
     Fabric { source: crate::fabric::Source, run: usize, has_rtl: bool },
     Interop { case: String, image: roce_interop::Image },
@@ -22,6 +26,12 @@ impl Task {
         self.needs_rtl() && !matches!(self, Self::Interop { .. })
     }
 
+    /// Only scenarios and trials know of other clocks, and of RTL that has no trace port.
+    pub fn can_run_on(&self, dut: &Dut) -> bool {
+        let is_like_ours = !dut.is_foreign() && dut.trace && dut.other_clocks.is_empty();
+        is_like_ours || matches!(self, Self::Scenario { .. } | Self::Trial { .. })
+    }
+
     pub fn needs_rtl(&self) -> bool {
         !matches!(self, Self::Fabric { has_rtl: false, .. })
     }
@@ -31,7 +41,7 @@ impl Task {
 pub struct Job {
     pub task: Task,
     /// None if the task needs no RTL.
-    pub library: Option<PathBuf>,
+    pub library: Option<Build>,
     /// The simulator's command line, for `$test$plusargs`.
     pub plusargs: Vec<String>,
     pub seed: u64,
@@ -42,6 +52,8 @@ pub struct Job {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub report: Report,
+    /// Of the wall clock.
+    pub seconds: f64,
     /// What the task adds to the printed result.
     pub text: String,
     /// The keys that the task adds to the `--json` object.
@@ -53,8 +65,11 @@ pub struct Outcome {
 impl Job {
     /// Simulates in this process. An error is bad input, not a failed check.
     pub fn execute(&self, library: Option<&Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
-        let options = RunOptions { seed: self.seed, pcap: self.pcap.clone(), watch: self.watch.clone() };
-        let library = library.map(|library| library.with_plusargs(&self.plusargs)).transpose()?;
+        let (dut, wiring) = self.library.clone().and_then(|build| build.dut).unzip();
+        let (pcap, watch) = (self.pcap.clone(), self.watch.clone());
+        let options = RunOptions { seed: self.seed, pcap, watch, dut: dut.map(Arc::new) };
+        let library = library.map(|it| it.with_wiring(wiring.unwrap_or_default()).with_plusargs(&self.plusargs));
+        let library = library.transpose()?;
         let library = library.as_ref();
         let rtl = || library.context("the job names no RTL");
         match &self.task {
@@ -63,6 +78,12 @@ impl Job {
             Task::Replay { capture } => crate::replay::execute(rtl()?, capture, &options, progress),
             Task::Scenario { origin, text } => {
                 let report = roce_harness::run(rtl()?, &Scenario::parse(origin, text)?, &options, progress)?;
+                Ok(Outcome { report, ..Outcome::default() })
+            }
+            Task::Trial { origin, text } => {
+                let (trial, mut host) = (Trial::parse(origin, text)?, crate::dut::new_host());
+                let (dut, host) = (options.dut.as_ref().context("a trial needs --dut")?, host.as_deref_mut());
+                let report = dut::run(rtl()?, dut, &trial, host.map(|it| it as _), &options, progress)?;
                 Ok(Outcome { report, ..Outcome::default() })
             }
         }

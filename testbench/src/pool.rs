@@ -5,6 +5,7 @@ use crate::interrupt;
 use crate::job::{Job, Outcome};
 use crate::worker::{Limits, Worker};
 use anyhow::{Context, Error, Result, ensure};
+use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pool {
     pub workers: u64,
     pub limits: Limits,

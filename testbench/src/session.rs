@@ -3,8 +3,10 @@
 use crate::bundle::{self, Case};
 use crate::cli::{Recordings, Simulation};
 use crate::console::note;
+use crate::farm::Farm;
 use crate::interrupt::Interrupted;
 use crate::job::{Job, Outcome, Task};
+use crate::matrix::{Matrix, Share};
 use crate::pool::Pool;
 use crate::rtl::{Params, Rtl};
 use crate::summary::Summary;
@@ -12,6 +14,7 @@ use crate::worker::Limits;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 /// Something to simulate, with any seed.
@@ -33,12 +36,16 @@ pub struct Session<'a> {
     pub coverage: Option<PathBuf>,
     /// Where each test leaves a capture that is named after it.
     pub captures: Option<PathBuf>,
+    pub share: Share,
+    /// It runs the tests in place of local workers.
+    pub farm: Option<&'a Farm<'a>>,
 }
 
 impl<'a> Session<'a> {
     /// One seed in one worker, with nothing recorded.
     pub fn new(options: &'a Simulation) -> Self {
-        Self { options, recordings: Recordings::default(), seeds: 1, workers: 1, coverage: None, captures: None }
+        let (recordings, coverage, captures, share, farm) = Default::default();
+        Self { options, recordings, seeds: 1, workers: 1, coverage, captures, share, farm }
     }
 
     pub fn run(&self, tests: &[Test]) -> Result<Summary> {
@@ -48,47 +55,65 @@ impl<'a> Session<'a> {
     /// `finished` gets each outcome with its number, before the summary does.
     pub fn run_each(&self, tests: &[Test], mut finished: impl FnMut(u64, &mut Outcome)) -> Result<Summary> {
         self.check_options()?;
-        let first_seed = self.options.seed;
+        let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
+        let rtl = needs_rtl.then(|| Rtl::open(self.options)).transpose()?;
+        self.run_on(rtl, tests, |number, outcome| {
+            finished(number, outcome);
+            Ok(())
+        })
+    }
 
+    /// An error from `finished` or from the farm stops the run, and becomes the summary's `trouble`.
+    pub fn run_on(
+        &self,
+        mut rtl: Option<Rtl>,
+        tests: &[Test],
+        mut finished: impl FnMut(u64, &mut Outcome) -> Result<()>,
+    ) -> Result<Summary> {
         // Asked early, because the answer changes if a rebuild replaces the file during a long run.
         let program = std::env::current_exe()?;
-        let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
-        let mut rtl = needs_rtl.then(|| Rtl::open(self.options.rtl.as_deref())).transpose()?;
         rtl.iter_mut().for_each(|rtl| rtl.counts_coverage = self.coverage.is_some());
-        let prepared = tests.iter().map(|test| self.prepare(test, rtl.as_mut())).collect::<Result<Vec<_>>>()?;
-        let pool = self.pool();
+        let (share, all) = (&self.share, tests.len() as u64 * self.seeds);
+        let (count, mut matrix) = (share.count(all), Matrix::new(tests.len(), self.coverage.clone()));
+        for which in share.tests_among(tests.len(), all) {
+            matrix.jobs[which] = Some((tests[which].name.clone(), self.prepare(&tests[which], rtl.as_mut())?.1));
+        }
 
-        // Every test runs with one seed before any runs with the next.
-        let count = tests.len() as u64 * self.seeds;
-        let numbered = |index: u64| {
-            let which = (index % tests.len() as u64) as usize;
-            let (params, job) = &prepared[which];
-            (&tests[which], params, Job { seed: first_seed + index / tests.len() as u64, ..job.clone() })
-        };
-        let labelled = |index| {
-            let (test, _, mut job) = numbered(index);
-            job.plusargs.extend(self.coverage.iter().map(|to| format!("+coverage_prefix={}/{index}.", to.display())));
-            (format!("{}, seed {}", test.name, job.seed), job)
-        };
-        let (mut summary, mut failures) = (Summary::default(), BTreeMap::new());
-        let ran = pool.run(count, labelled, |index, label, mut outcome| {
-            finished(index, &mut outcome);
+        let (mut summary, mut failures) = (Summary::on(rtl.as_ref().and_then(Rtl::dut)), BTreeMap::new());
+        let mut take = |number, mut outcome: Outcome| {
+            let taken = finished(number, &mut outcome);
+            let label = matrix.label(number);
             let verdict = match &outcome.report.failure {
                 None => format!("PASS {label}, {} cycles", outcome.report.cycles),
                 Some(failure) => {
-                    failures.insert(index, failure.clone());
+                    failures.insert(number, failure.clone());
                     format!("FAIL {label}, cycle {}, block {}", failure.cycle, failure.block)
                 }
             };
             summary.add(outcome);
             note(format!("[{}/{count}] {verdict}", summary.passed + summary.failed));
-        });
-        ran.or_else(|error| if error.is::<Interrupted>() { Ok(()) } else { Err(error) })?;
+            taken
+        };
+        let trouble = match self.farm {
+            Some(farm) => farm.run_tests(&matrix, (0..count).map(|at| share.number(at)), self.pool(), take).err(),
+            None => {
+                let trouble = OnceLock::new();
+                let job = |at| trouble.get().is_none().then(|| matrix.job(share.number(at)));
+                let ran = self.pool().run(count, job, |at, _, outcome| {
+                    take(share.number(at), outcome).unwrap_or_else(|error| drop(trouble.set(error)));
+                });
+                ran.or_else(|error| if error.is::<Interrupted>() { Ok(()) } else { Err(error) })?;
+                trouble.into_inner()
+            }
+        };
+        summary.trouble = trouble.filter(|error| !error.is::<Interrupted>()).map(|error| format!("{error:#}"));
         summary.unfinished = count - summary.passed - summary.failed;
 
-        let cases = failures.into_iter().map(|(index, failure)| {
-            let (test, params, job) = numbered(index);
-            Case { test, params, job, failure }
+        let params = Vec::from_iter(tests.iter().map(|test| self.params(test)));
+        let cases = failures.into_iter().map(|(number, failure)| {
+            let which = number as usize % tests.len();
+            let job = Job { plusargs: Vec::new(), ..matrix.job(number).1 };
+            Case { test: &tests[which], params: &params[which], job, failure }
         });
         summary.failures = bundle::bundle_all(self, &program, rtl.as_mut(), cases.collect())?;
         Ok(summary)
@@ -121,6 +146,12 @@ impl<'a> Session<'a> {
             }
         }
         let (rtl, waves) = (rtl.filter(|_| test.task.needs_rtl()), self.recordings.waves.is_some());
+        let fits = rtl.as_ref().and_then(|rtl| rtl.dut()).is_none_or(|dut| test.task.can_run_on(dut));
+        ensure!(
+            fits,
+            "{} needs a copy of our NIC with its trace port and one clock, which --dut is not",
+            test.command[0]
+        );
         let mut library = rtl.map(|rtl| rtl.library(&params, waves)).transpose();
         if !test.params.is_empty() {
             library = library.with_context(|| format!("scenario {}", test.name));

@@ -1,8 +1,9 @@
 //! The verdict of a command, as text and as JSON.
 
 use crate::job::Outcome;
-use roce_harness::{Checked, Failure};
-use serde::Serialize;
+use roce_harness::dut::{Dut, Waiver};
+use roce_harness::{Checked, Failure, Report};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 const SHOWN_IN_FULL: usize = 3;
 const SHOWN_BRIEFLY: usize = 20;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FailedTest {
     pub scenario: String,
     pub seed: u64,
@@ -23,18 +24,32 @@ pub struct FailedTest {
     pub report: Option<PathBuf>,
 }
 
+#[derive(Debug, Serialize)]
+struct Waived {
+    #[serde(flatten)]
+    waiver: Waiver,
+    count: u64,
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
     pub passed: u64,
     pub failed: u64,
-    /// Tests that an interrupt left without a verdict.
+    /// Tests that an interrupt or `trouble` left without a verdict.
     pub unfinished: u64,
+    /// What went wrong beside the RTL, such as a full disk or a missing shard.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "error")]
+    pub trouble: Option<String>,
     cycles: u64,
     checked: Checked,
     pub failures: Vec<FailedTest>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    waivers: Vec<Waived>,
     /// The page that groups them by cause.
     #[serde(skip_serializing_if = "Option::is_none", rename = "summary")]
     pub page: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<PathBuf>,
     #[serde(skip)]
     task_text: String,
     #[serde(flatten)]
@@ -42,28 +57,45 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn add(&mut self, Outcome { report, text, json, .. }: Outcome) {
-        *(if report.failure.is_none() { &mut self.passed } else { &mut self.failed }) += 1;
+    pub fn on(dut: Option<&Dut>) -> Self {
+        Self::with_waivers(dut.map_or(&[], |dut| &dut.waiver))
+    }
+
+    pub fn with_waivers(waivers: &[Waiver]) -> Self {
+        let waivers = waivers.iter().map(|waiver| Waived { waiver: waiver.clone(), count: 0 }).collect();
+        Self { waivers, ..Self::default() }
+    }
+
+    /// Adds what tests have checked, but not their verdicts.
+    pub fn add_counts(&mut self, report: &Report) {
         self.cycles += report.cycles;
         self.checked += report.checked;
+        self.waivers.iter_mut().for_each(|it| it.count += report.waived.get(&it.waiver.rule).unwrap_or(&0));
+    }
+
+    pub fn add(&mut self, Outcome { report, text, json, .. }: Outcome) {
+        *(if report.failure.is_none() { &mut self.passed } else { &mut self.failed }) += 1;
+        self.add_counts(&report);
         self.add_findings(&text, json);
     }
 
     pub fn is_pass(&self) -> bool {
-        self.failed == 0 && self.unfinished == 0
+        self.failed == 0 && self.unfinished == 0 && self.trouble.is_none()
     }
 
     pub fn verdict(&self) -> String {
         let Self { passed, failed, unfinished, cycles, .. } = self;
         let verdict = if *failed > 0 {
             "FAIL"
-        } else if *unfinished > 0 {
+        } else if !self.is_pass() {
             "INCOMPLETE"
         } else {
             "PASS"
         };
         let unfinished = if *unfinished > 0 { format!(", {unfinished} unfinished") } else { String::new() };
-        format!("{verdict}: {passed} passed, {failed} failed{unfinished}, {cycles} cycles")
+        let waived = self.waivers.iter().map(|it| it.count).sum::<u64>();
+        let waived = if self.waivers.is_empty() { String::new() } else { format!(", {waived} violations waived") };
+        format!("{verdict}: {passed} passed, {failed} failed{unfinished}{waived}, {cycles} cycles")
     }
 
     pub fn add_findings(&mut self, text: &str, json: Map<String, Value>) {
@@ -120,6 +152,10 @@ impl fmt::Display for Summary {
              wire {wire}, completion {completion}"
             )?;
         }
+        for Waived { waiver: Waiver { rule, reason }, count } in &self.waivers {
+            writeln!(f, "waived {count} times: {rule}: {reason}")?;
+        }
+        self.results.iter().try_for_each(|results| writeln!(f, "results: {}", results.display()))?;
         self.page.iter().try_for_each(|page| writeln!(f, "summary: {}", page.display()))?;
         f.write_str(&self.verdict())
     }

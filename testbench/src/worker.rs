@@ -18,14 +18,16 @@ use std::path::PathBuf;
 use std::process::{self, Child, Command};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
-use std::{env, panic, thread};
+use std::{panic, thread};
 
+/// This link still leads to the program after a rebuild has replaced its file.
+pub const THIS_PROGRAM: &str = "/proc/self/exe";
 /// How often the parent looks up from a silent worker.
 const POLL: Duration = Duration::from_millis(100);
 /// For a worker to complete its files.
 const TIME_TO_EXIT: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     /// Between two reports of progress.
     pub stall: Duration,
@@ -76,7 +78,7 @@ pub fn serve() -> Result<()> {
 }
 
 fn execute(job: &Job, libraries: &mut HashMap<PathBuf, Library>, progress: &mut dyn FnMut(u64)) -> Result<Outcome> {
-    let library = match job.library.clone().map(|path| libraries.entry(path)) {
+    let library = match job.library.as_ref().map(|build| libraries.entry(build.path.clone())) {
         None => None,
         Some(Entry::Occupied(entry)) => Some(&*entry.into_mut()),
         Some(Entry::Vacant(entry)) => {
@@ -143,14 +145,14 @@ impl Worker {
                 }
                 Reply::Done(outcome) => {
                     self.process = Some(process);
-                    return Ok(*outcome);
+                    return Ok(Outcome { seconds: started.elapsed().as_secs_f64(), ..*outcome });
                 }
                 Reply::BadInput(message) => return Err(anyhow!(message)),
                 // The worker now unwinds, which closes its waveform and capture, and exits.
                 Reply::Panicked(message) => panic = Some(format!("the harness {message}")),
             }
         };
-        Ok(Outcome::lost(cycle, &how))
+        Ok(Outcome { seconds: started.elapsed().as_secs_f64(), ..Outcome::lost(cycle, &how) })
     }
 }
 
@@ -158,9 +160,7 @@ impl Process {
     fn start() -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(POLL))?;
-        // Linux's link still leads to this program after a rebuild has replaced its file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
-        let mut command = Command::new(program);
+        let mut command = Command::new(THIS_PROGRAM);
         command.arg0("roce-cosim").arg("worker").stdin(OwnedFd::from(theirs)).stdout(io::stderr());
         Ok(Self { child: command.spawn()?, socket: BufReader::new(ours) })
     }

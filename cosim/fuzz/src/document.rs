@@ -1,6 +1,8 @@
 //! A scenario as a TOML tree, so that varying and shrinking need to know none of its keys.
 
 use roce_harness::Scenario;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use toml::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,16 +24,16 @@ pub(crate) fn path_of(key: &str) -> Path {
 
 impl Document {
     /// With every key.
-    pub fn whole(scenario: &Scenario) -> Self {
+    pub fn whole(scenario: &impl Serialize) -> Self {
         Self(Value::try_from(scenario).expect("a valid scenario's numbers fit TOML"))
     }
 
     /// Without the keys that change nothing.
-    pub fn terse(scenario: &Scenario) -> Self {
+    pub fn terse<T: Serialize + DeserializeOwned + PartialEq>(scenario: &T) -> Self {
         let mut document = Self::whole(scenario);
         for path in document.paths().iter().rev().filter(|path| matches!(path.last(), Some(Step::Key(_)))) {
             let mut shorter = document.clone();
-            if shorter.remove(path) && shorter.read().as_ref() == Some(scenario) {
+            if shorter.remove(path) && shorter.0.clone().try_into::<T>().is_ok_and(|read| read == *scenario) {
                 document = shorter;
             }
         }
@@ -92,7 +94,7 @@ impl Document {
     }
 }
 
-/// The file that `Scenario::parse` reads as `scenario`, without the keys that have their default values.
-pub fn to_toml(scenario: &Scenario) -> String {
+/// The file of a scenario or a trial, without the keys that have their default values.
+pub fn to_toml<T: Serialize + DeserializeOwned + PartialEq>(scenario: &T) -> String {
     Document::terse(scenario).text()
 }

@@ -6,6 +6,7 @@ mod patience;
 mod settle;
 mod shrink;
 pub mod strategy;
+pub mod trials;
 
 pub use campaign::Campaign;
 pub use document::to_toml;

@@ -149,9 +149,14 @@ fn avoid_overflow(scenario: &mut Scenario) {
     scenario.nic.xoff_bytes = scenario.nic.xoff_bytes.filter(|&xoff| xoff <= buffer / 4);
     let is_light = bytes_in_flight(scenario) <= buffer / 2;
     let has_spare = bytes_in_flight(scenario) <= HEADROOM_BYTES && buffer >= 4 * HEADROOM_BYTES;
+    // The priorities that have no share of their own need room too.
+    let mut unshared = buffer.saturating_sub(HEADROOM_BYTES);
     for priority in &mut scenario.nic.priority {
         priority.xoff_bytes = priority.xoff_bytes.filter(|&xoff| xoff <= buffer / 32);
-        priority.headroom_bytes = priority.headroom_bytes.filter(|_| has_spare).map(|_| HEADROOM_BYTES);
+        let share = HEADROOM_BYTES + priority.xoff_bytes.or(scenario.nic.xoff_bytes).unwrap_or(buffer / 4);
+        priority.headroom_bytes =
+            priority.headroom_bytes.filter(|_| has_spare && share <= unshared).map(|_| HEADROOM_BYTES);
+        unshared -= priority.headroom_bytes.map_or(0, |_| share);
         priority.dscp = priority.dscp.take().filter(|_| is_light);
     }
     if is_light {

@@ -31,7 +31,9 @@ macro_rules! either {
     };
 }
 
-fn one_of<T: Clone + std::fmt::Debug + Send + Sync + 'static>(values: &[T]) -> SBoxedStrategy<T> {
+pub(crate) use vary;
+
+pub(crate) fn one_of<T: Clone + std::fmt::Debug + Send + Sync + 'static>(values: &[T]) -> SBoxedStrategy<T> {
     select(values.to_vec()).sboxed()
 }
 
@@ -47,7 +49,7 @@ fn numbers(range: RangeInclusive<u64>) -> SBoxedStrategy<Numbers> {
         .sboxed()
 }
 
-fn sides() -> SBoxedStrategy<Sides> {
+pub(crate) fn sides() -> SBoxedStrategy<Sides> {
     one_of(&[Sides::A, Sides::B, Sides::Both])
 }
 

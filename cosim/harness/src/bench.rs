@@ -15,7 +15,7 @@ use rand::{Rng, SeedableRng};
 use roce_layout::{Settings, reg};
 use std::collections::BTreeMap;
 
-const PROGRESS_CYCLES: u64 = 4096;
+pub(crate) const PROGRESS_CYCLES: u64 = 4096;
 /// How long a NIC that has halted is watched for signs of life.
 const HALT_CYCLES: u64 = 1000;
 const REGISTER_BYTES: u16 = 0x1000;
@@ -107,10 +107,7 @@ impl<'a> Bench<'a> {
     pub fn run(mut self) -> Result<Report, SetupError> {
         let failure = self.play().err().map(|failure| *failure);
         let mut report = Report { cycles: self.cycle(), failure, ..Report::default() };
-        for node in &self.nodes {
-            report.checked += node.checked();
-            node.add_coverage_to(&mut report.coverage);
-        }
+        self.nodes.iter().for_each(|node| node.add_to(&mut report));
         report.story = self.nodes[self.watched].conclude(report.failure.as_ref())?;
         self.link.finish()?;
         self.setup_error.map_or(Ok(report), Err)

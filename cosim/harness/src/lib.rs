@@ -5,6 +5,7 @@ mod bus;
 pub mod checker;
 pub mod coverage;
 mod deadline;
+pub mod dut;
 pub mod fabric;
 mod fail;
 mod link;

@@ -3,6 +3,7 @@
 use crate::coverage::Coverage;
 use crate::story::Story;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// Where a check failed: one of the seven boundaries, or one of the judges outside them.
@@ -85,6 +86,18 @@ pub struct Report {
     pub checked: Checked,
     pub coverage: Coverage,
     pub failure: Option<Failure>,
+    /// How often each rule that has a waiver was broken.
+    pub waived: BTreeMap<String, u64>,
     /// Only from a run that was asked to explain its failure.
     pub story: Option<Box<Story>>,
+}
+
+impl Report {
+    /// Adds another's counts.
+    pub fn add(&mut self, part: &Self) {
+        self.cycles += part.cycles;
+        self.checked += part.checked;
+        self.coverage += &part.coverage;
+        part.waived.iter().for_each(|(rule, count)| *self.waived.entry(rule.clone()).or_default() += count);
+    }
 }

@@ -1,6 +1,7 @@
 //! Runs one scenario.
 
 use crate::bench::{Bench, NewNode};
+use crate::dut::{Dut, PinJudge};
 use crate::node::{Hardware, ModelNode, NodeConfig, RtlNode};
 use crate::scenario::{FrameBound, Peer};
 use crate::{Report, Scenario, ScenarioError, Watch};
@@ -8,12 +9,15 @@ use roce_nic::driver::DriverError;
 use roce_verilator::Library;
 use roce_wire::capture::CaptureError;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     pub seed: u64,
     pub pcap: Option<PathBuf>,
     pub watch: Watch,
+    /// What describes the RTL, if it is not our own tree.
+    pub dut: Option<Arc<Dut>>,
 }
 
 /// Why a run could not give a verdict.
@@ -29,7 +33,9 @@ pub enum SetupError {
     Waves(#[from] roce_waves::Error),
     #[error(transparent)]
     Capture(#[from] CaptureError),
-    #[error("the top module has no parameter {0}")]
+    #[error("{0}")]
+    Dut(String),
+    #[error("the top module has no parameter {0}; a --dut file can give its value under [assume]")]
     NoParameter(&'static str),
     #[error("DATA_WIDTH is {0}, but the bench drives powers of two from 64 to 1024")]
     DataWidth(usize),
@@ -51,7 +57,10 @@ pub fn run(
     options: &RunOptions,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Report, SetupError> {
-    let rtl: NewNode = &|config, seed| Ok(Box::new(RtlNode::new(library, config, seed)?));
+    let rtl: NewNode = &|config, seed| match &config.dut {
+        Some(dut) if !dut.trace => Ok(Box::new(RtlNode::<PinJudge>::judged(library, config, seed)?)),
+        _ => Ok(Box::new(RtlNode::new(library, config, seed)?)),
+    };
     let peer = if scenario.peer == Peer::Rtl { rtl } else { MODEL };
     run_nodes([rtl, peer], Hardware::of(library)?, scenario, options, progress)
 }
@@ -77,7 +86,7 @@ pub(crate) fn run_nodes(
     progress: &mut dyn FnMut(u64),
 ) -> Result<Report, SetupError> {
     scenario.validate()?;
-    let config = NodeConfig::new(hardware, scenario);
+    let config = NodeConfig { dut: options.dut.clone(), ..NodeConfig::new(hardware, scenario) };
     if config.settings.xoff_bytes as usize >= hardware.rx_buffer_bytes {
         return Err(SetupError::Xoff { xoff: config.settings.xoff_bytes, buffer: hardware.rx_buffer_bytes });
     }

@@ -177,7 +177,10 @@ fn of_role(from: Side) -> Vec<Case> {
         lossy(batch("lost_ack", vec![(WriteImmediate, 3000)]), &[(to, "ACK", 0, Drop)]),
         lossy(batch("lost_read_response", vec![(Read, 5000), (Read, 100)]), &[(to, "READ_RESPONSE_MIDDLE", 1, Drop)]),
         // Its requester must not take the ACK of the repeated WRITE for the READ's response.
-        lossy(batch("lost_ack_and_response", vec![(Write, 100), (Read, 100)]), &[(to, "ACK", 0, Drop), (to, "READ_RESPONSE", 0, Drop), (from, "READ_REQUEST", 1, Drop)]),
+        lossy(
+            batch("lost_ack_and_response", vec![(Write, 100), (Read, 100)]),
+            &[(to, "ACK", 0, Drop), (to, "READ_RESPONSE", 0, Drop), (from, "READ_REQUEST", 1, Drop)],
+        ),
         lossy(batch("lost_atomic_response", vec![(FetchAdd, 8)]), &[(to, "ATOMIC_ACKNOWLEDGE", 0, Drop)]),
         lossy(
             batch("duplicates", mix(1024)),

@@ -19,6 +19,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -44,6 +45,12 @@ struct Dump final : VerilatedVcdFile {
 };
 #endif
 
+struct Record {
+    int32_t probe;
+    int32_t width;
+    int64_t value;
+};
+
 struct Sim;
 thread_local Sim* current = nullptr;
 
@@ -58,6 +65,7 @@ struct Sim {
     std::string printed;
     std::string stop_reason;
     std::string coverage_prefix;
+    std::vector<Record> records, records_taken;
     bool asserting = true;
     bool counts_coverage = false;
 
@@ -99,7 +107,7 @@ Sim* create(int32_t seed, int32_t plusarg_count, const char** plusargs, void** p
     sim->context.randSeed(seed);
     sim->context.traceEverOn(VM_TRACE);
     sim->top.reset(new Vtop{&sim->context, ""});
-#define BIND(name, width, is_input) \
+#define BIND(name, text, width, is_input) \
     *pins++ = &sim->top->name; \
     if (is_input) std::memset(&sim->top->name, 0, sizeof sim->top->name);
     COSIM_PORTS(BIND)
@@ -156,13 +164,20 @@ const char* dump(Sim* sim, bool declarations) {
 #endif
 }
 
+const Record* take_records(Sim* sim, size_t* count) {
+    sim->records_taken.clear();
+    sim->records_taken.swap(sim->records);
+    *count = sim->records_taken.size();
+    return sim->records_taken.data();
+}
+
 struct Entry {
     const char* name;
     uint64_t value;
 };
 
 // An input's width is negative.
-#define DESCRIBE(name, width, is_input) {#name, uint64_t(is_input ? -width : width)},
+#define DESCRIBE(name, text, width, is_input) {text, uint64_t(is_input ? -width : width)},
 const Entry ports[] = {COSIM_PORTS(DESCRIBE){nullptr, 0}};
 const Entry parameters[] = {COSIM_PARAMETERS{nullptr, 0}};
 
@@ -176,10 +191,13 @@ struct Api {
     void (*destroy)(Sim*);
     const char* (*eval)(Sim*, uint64_t, bool);
     const char* (*dump)(Sim*, bool);
+    const Record* (*take_records)(Sim*, size_t*);
 };
 
 extern "C" __attribute__((visibility("default"))) const Api cosim_api{
-    ports, parameters, COSIM_TOP, create, destroy, eval, dump};
+    ports, parameters, COSIM_TOP, create, destroy, eval, dump, take_records};
+
+extern "C" void cosim_record(int probe, int width, long long value) { current->records.push_back({probe, width, value}); }
 
 int cosim_printf(const char* format, ...) {
     char* text = nullptr;

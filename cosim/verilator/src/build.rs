@@ -2,7 +2,7 @@
 
 use crate::error::{At, Error};
 use crate::interface::{self, Parameters, SyntaxTree};
-use crate::{Design, Source, Toolchain, Tracing, cache, lone_top};
+use crate::{Declaration, Design, Source, Toolchain, Tracing, cache, lone_top};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
@@ -53,6 +53,15 @@ impl Toolchain {
             build.verilate(flags)?;
             build.compile()
         })
+    }
+
+    /// The top module's ports, found without compiling any C++.
+    pub fn ports(&self, source: &Source, design: &Design) -> Result<Vec<Declaration>, Error> {
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let build = Build::start(self, source, design, folder.path())?;
+        build.verilate("")?;
+        let ports = interface::ports(&build.read("Vtop.h")?).into_iter();
+        Ok(ports.map(|port| Declaration { name: interface::as_written(&port.name), ..port }).collect())
     }
 
     /// Elaborates the design without building it, and counts the references to each variable's name. Code that the

@@ -1,6 +1,7 @@
 //! Reads and merges the files in which Verilator counts coverage.
 
 use crate::error::{At, Error};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
@@ -55,9 +56,10 @@ impl Point {
     }
 }
 
-/// A library from `Toolchain::build_for_coverage` writes a file for each `Sim` dropped, given the plusarg
+/// A library from `Toolchain::build_from` that counts coverage writes a file for each `Sim` dropped, given the plusarg
 /// `+coverage_prefix=PATH`. Each file's name starts with that.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct CodeCoverage {
     /// By Verilator's key, which is parsed only once at the end.
     hits: HashMap<String, u64>,
@@ -75,6 +77,10 @@ impl CodeCoverage {
             }
         }
         Ok(())
+    }
+
+    pub fn add(&mut self, other: Self) {
+        other.hits.into_iter().for_each(|(key, count)| *self.hits.entry(key).or_default() += count);
     }
 
     pub fn points(&self) -> BTreeMap<Point, u64> {

@@ -15,6 +15,8 @@ pub struct FileList {
     pub include_folders: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// Sources whose names end in `.v` may use SystemVerilog's keywords as names.
+    pub has_plain_verilog: bool,
 }
 
 impl FileList {

@@ -1,6 +1,6 @@
 //! A top module's ports and parameters, read from what Verilator wrote.
 
-use crate::Error;
+use crate::{Declaration, Error};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -65,29 +65,28 @@ fn integer(constant: &str) -> Option<u64> {
     u64::from_str_radix(constant.split_once('\'')?.1.trim_start_matches('s').strip_prefix('h')?, 16).ok()
 }
 
-pub(crate) struct PortDeclaration<'a> {
-    name: &'a str,
-    width: u32,
-    is_input: bool,
-}
-
 /// Reads the model's header, which declares a port as `VL_IN8(&clk_i,0,0);` or `VL_OUTW(&data_o,511,0,16);`.
-pub(crate) fn ports(header: &str) -> Vec<PortDeclaration<'_>> {
-    fn port(line: &str) -> Option<PortDeclaration<'_>> {
+pub(crate) fn ports(header: &str) -> Vec<Declaration> {
+    fn port(line: &str) -> Option<Declaration> {
         let (kind, arguments) = line.trim().strip_prefix("VL_")?.strip_suffix(");")?.split_once("(&")?;
         let mut arguments = arguments.split(',');
-        let name = arguments.next()?;
+        let name = arguments.next()?.to_owned();
         let (left, right): (i32, i32) = (arguments.next()?.parse().ok()?, arguments.next()?.parse().ok()?);
-        Some(PortDeclaration { name, width: left.abs_diff(right) + 1, is_input: kind.starts_with("IN") })
+        Some(Declaration { name, width: left.abs_diff(right) as usize + 1, is_input: kind.starts_with("IN") })
     }
     header.lines().filter_map(port).collect()
 }
 
+/// Verilator renames a port that is a keyword of C++, or that holds two underscores in a row.
+pub(crate) fn as_written(name: &str) -> String {
+    name.trim_start_matches("__SYM__").replace("__05F", "_")
+}
+
 /// The text of `interface.h`, which describes the top module to the shim.
-pub(crate) fn shim_header(top: &str, ports: &[PortDeclaration], parameters: &Parameters) -> String {
+pub(crate) fn shim_header(top: &str, ports: &[Declaration], parameters: &Parameters) -> String {
     let mut text = "#define COSIM_PORTS(X)".to_owned();
-    for PortDeclaration { name, width, is_input } in ports {
-        let _ = write!(text, " X({name}, {width}, {is_input})");
+    for Declaration { name, width, is_input } in ports {
+        let _ = write!(text, " X({name}, {:?}, {width}, {is_input})", as_written(name));
     }
     text += "\n#define COSIM_PARAMETERS";
     for (name, value) in parameters.iter().filter_map(|(name, value)| Some((name, (*value)?))) {

@@ -25,6 +25,7 @@ mod lone_top;
 mod sim;
 mod source;
 mod toolchain;
+mod wiring;
 
 pub use coverage::{CodeCoverage, Point, PointKind};
 pub use design::{Design, Tracing};
@@ -34,3 +35,4 @@ pub use library::Library;
 pub use sim::{CYCLE_NS, Port, Sim};
 pub use source::Source;
 pub use toolchain::{Toolchain, home};
+pub use wiring::{Declaration, Record, StandIn, Wiring};

@@ -1,6 +1,6 @@
 //! A built design, loaded into this process. The other side of this interface is `shim/shim.cpp`.
 
-use crate::{Error, Sim};
+use crate::{Declaration, Error, Record, Sim, Wiring};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
@@ -32,11 +32,13 @@ pub(crate) struct Calls {
     pub eval: unsafe extern "C" fn(*mut c_void, time_ns: u64, asserting: bool) -> *const c_char,
     /// Returns VCD text, which lasts until the next call, or null if the design was built without tracing.
     pub dump: unsafe extern "C" fn(*mut c_void, declarations: bool) -> *const c_char,
+    /// Those made since the last call. They last until the next.
+    pub take_records: unsafe extern "C" fn(*mut c_void, count: *mut usize) -> *const Record,
 }
 
 pub(crate) struct Loaded {
     pub calls: Calls,
-    pub ports: Vec<(String, u64)>,
+    pub ports: Vec<Declaration>,
     pub top: String,
     parameters: BTreeMap<String, u64>,
     _code: libloading::Library,
@@ -47,6 +49,7 @@ pub(crate) struct Loaded {
 pub struct Library {
     loaded: Arc<Loaded>,
     plusargs: Vec<CString>,
+    wiring: Arc<Wiring>,
 }
 
 impl Library {
@@ -59,30 +62,42 @@ impl Library {
             let api = &**code.get::<*const Api>(b"cosim_api\0")?;
             let loaded = Arc::new(Loaded {
                 calls: api.calls,
-                ports: read_table(api.ports),
+                ports: read_table(api.ports).into_iter().map(declaration).collect(),
                 top: CStr::from_ptr(api.top).to_string_lossy().into_owned(),
                 parameters: read_table(api.parameters).into_iter().collect(),
                 _code: code,
             });
-            Ok(Self { loaded, plusargs: Vec::new() })
+            Ok(Self { loaded, plusargs: Vec::new(), wiring: Arc::default() })
         }
     }
 
     /// The same library, whose simulations find `plusargs`, such as `+verbose`, on their command line.
     pub fn with_plusargs(&self, plusargs: &[String]) -> Result<Self, Error> {
         let plusargs = plusargs.iter().map(|plusarg| CString::new(plusarg.as_str())).collect::<Result<_, _>>()?;
-        Ok(Self { loaded: Arc::clone(&self.loaded), plusargs })
+        Ok(Self { plusargs, ..self.clone() })
+    }
+
+    pub fn with_wiring(&self, wiring: Wiring) -> Self {
+        Self { wiring: Arc::new(wiring), ..self.clone() }
+    }
+
+    pub fn ports(&self) -> &[Declaration] {
+        &self.loaded.ports
     }
 
     /// The elaborated value of an integer parameter of the top module.
     pub fn parameter(&self, name: &str) -> Option<u64> {
-        self.loaded.parameters.get(name).copied()
+        self.loaded.parameters.get(name).or(self.wiring.parameters.get(name)).copied()
     }
 
-    /// A new copy of the design with every input low, and registers and memories filled at random from `seed`.
+    /// A new copy of the design with every input low that is not tied, and registers and memories filled at random from `seed`.
     pub fn instantiate(&self, seed: u64) -> Sim {
-        Sim::new(Arc::clone(&self.loaded), seed, &self.plusargs)
+        Sim::new(Arc::clone(&self.loaded), Arc::clone(&self.wiring), seed, &self.plusargs)
     }
+}
+
+fn declaration((name, width): (String, u64)) -> Declaration {
+    Declaration { name, width: (width as i64).unsigned_abs() as usize, is_input: (width as i64) < 0 }
 }
 
 /// # Safety

@@ -2,6 +2,8 @@
 
 use crate::error::{Error, RtlStopped};
 use crate::library::Loaded;
+use crate::{Declaration, Record, Wiring};
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
 use std::{ptr, slice};
@@ -42,6 +44,9 @@ pub struct Sim {
     handle: *mut c_void,
     pins: Box<[Pin]>,
     library: Arc<Loaded>,
+    wiring: Arc<Wiring>,
+    /// Where the pins of stand-ins point.
+    _stand_ins: Vec<Vec<Cell<u64>>>,
     clocks: Vec<Port>,
     /// Each with the level that asserts it.
     resets: Vec<(Port, bool)>,
@@ -51,7 +56,7 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub(crate) fn new(library: Arc<Loaded>, seed: u64, plusargs: &[CString]) -> Self {
+    pub(crate) fn new(library: Arc<Loaded>, wiring: Arc<Wiring>, seed: u64, plusargs: &[CString]) -> Self {
         // Verilator takes a positive `int`, and reads zero as "pick one yourself".
         let seed = ((seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as i32).max(1);
         let mut addresses = vec![ptr::null_mut(); library.ports.len()];
@@ -59,12 +64,37 @@ impl Sim {
         // SAFETY: `create` copies the plusargs, and `addresses` has the one slot per port that it fills.
         let handle =
             unsafe { (library.calls.create)(seed, plusargs.len() as i32, plusargs.as_ptr(), addresses.as_mut_ptr()) };
-        let widths = library.ports.iter().map(|&(_, width)| (width as i64).unsigned_abs() as usize);
-        let pins = addresses.into_iter().zip(widths).map(|(address, width)| Pin { address, width }).collect();
-        let (clocks, resets) = Default::default();
-        let mut sim = Self { handle, pins, library, clocks, resets, time_ns: 0, is_declared: false, dump: None };
-        sim.clocks.extend(sim.find("clk_i"));
-        sim.resets.extend(sim.find("rst_ni").map(|reset| (reset, false)));
+        let widths = library.ports.iter().map(|port| port.width);
+        let mut pins = Vec::from_iter(addresses.into_iter().zip(widths).map(|(address, width)| Pin { address, width }));
+        let storage = Vec::from_iter(wiring.stand_ins.values().map(|stand_in| {
+            let words = vec![Cell::new(0); stand_in.width.div_ceil(64)];
+            words[0].set(stand_in.value);
+            pins.push(Pin { address: words.as_ptr().cast_mut().cast(), width: stand_in.width });
+            words
+        }));
+        let (clocks, resets, dump) = Default::default();
+        let mut sim = Self {
+            handle,
+            pins: pins.into(),
+            library,
+            wiring: Arc::clone(&wiring),
+            _stand_ins: storage,
+            clocks,
+            resets,
+            time_ns: 0,
+            is_declared: false,
+            dump,
+        };
+        if wiring.clocks.is_empty() {
+            (sim.clocks, sim.resets) =
+                (Vec::from_iter(sim.find("clk_i")), Vec::from_iter(sim.find("rst_ni").zip(Some(false))));
+        } else {
+            sim.clocks = wiring.clocks.iter().filter_map(|name| sim.own_port(name).ok()).collect();
+            sim.resets = wiring.resets.iter().filter_map(|(name, on)| sim.own_port(name).ok().zip(Some(*on))).collect();
+        }
+        for (name, value) in &wiring.ties {
+            sim.own_port(name).into_iter().for_each(|port| sim.set_bytes(port, value));
+        }
         sim
     }
 
@@ -73,26 +103,34 @@ impl Sim {
     }
 
     pub fn ports(&self) -> impl Iterator<Item = (&str, Port)> {
-        self.library.ports.iter().zip(0..).map(|((name, width), index)| {
-            let width = *width as i64;
-            (&**name, Port { index, width: width.unsigned_abs() as u32, is_input: width < 0 })
+        let ports = self.library.ports.iter().zip(0..);
+        ports.map(|(&Declaration { ref name, width, is_input }, index)| {
+            (&**name, Port { index, width: width as u32, is_input })
         })
     }
 
     pub fn find(&self, name: &str) -> Option<Port> {
-        self.ports().find_map(|(known, port)| (known == name).then_some(port))
+        self.port(name).ok()
     }
 
+    /// By the bench's name for it, if the design has `Wiring`.
     pub fn port(&self, name: &str) -> Result<Port, Error> {
-        self.find(name).ok_or_else(|| {
+        match self.wiring.stand_ins.iter().zip(self.library.ports.len()..).find(|((known, _), _)| *known == name) {
+            Some(((_, it), index)) => Ok(Port { index: index as u32, width: it.width as u32, is_input: true }),
+            None => self.own_port(self.wiring.aliases.get(name).map_or(name, String::as_str)),
+        }
+    }
+
+    /// By the design's name for it.
+    pub fn own_port(&self, name: &str) -> Result<Port, Error> {
+        self.ports().find_map(|(known, port)| (known == name).then_some(port)).ok_or_else(|| {
             let nearest = self.ports().min_by_key(|(known, _)| strsim::damerau_levenshtein(known, name));
             Error::UnknownPort { name: name.to_owned(), nearest: nearest.map_or("none", |(known, _)| known).to_owned() }
         })
     }
 
-    /// Replaces `clk_i` and `rst_ni`. Each reset comes with the level that asserts it.
-    pub fn set_clocking(&mut self, clocks: Vec<Port>, resets: Vec<(Port, bool)>) {
-        (self.clocks, self.resets) = (clocks, resets);
+    pub fn is_stand_in(&self, port: Port) -> bool {
+        port.index as usize >= self.library.ports.len()
     }
 
     #[inline]
@@ -149,9 +187,35 @@ impl Sim {
     pub fn bytes_mut(&mut self, port: Port) -> &mut [u8] {
         let Pin { address, width } = self.pins[port.index as usize];
         // Generated code trusts the bits above a port's width to be zero, even when it indexes an array.
-        assert!(width.is_multiple_of(8), "a port that is not a whole number of bytes is driven with `set`");
+        assert!(width.is_multiple_of(8), "a port that is not a whole number of bytes is driven with `set_bytes`");
         // SAFETY: as in `bytes`, and `&mut self` excludes every other access.
         unsafe { slice::from_raw_parts_mut(address, width / 8) }
+    }
+
+    /// Drives a port of any width with as many of these bytes as it holds, and with zeros beyond them.
+    #[inline]
+    pub fn set_bytes(&mut self, port: Port, value: &[u8]) {
+        let Pin { address, width } = self.pins[port.index as usize];
+        // SAFETY: as in `bytes_mut`. The bits above its width are cleared below.
+        let pins = unsafe { slice::from_raw_parts_mut(address, width.div_ceil(8)) };
+        let (given, rest) = pins.split_at_mut(value.len().min(width.div_ceil(8)));
+        given.copy_from_slice(&value[..given.len()]);
+        if !rest.is_empty() {
+            rest.fill(0);
+        }
+        if !width.is_multiple_of(8) {
+            pins[width / 8] &= (1 << (width % 8)) - 1;
+        }
+    }
+
+    /// Those made since the last call.
+    pub fn take_records(&mut self) -> &[Record] {
+        let mut count = 0;
+        // SAFETY: the handle is live, and the records last until the next call, which `&mut self` holds off.
+        unsafe {
+            let first = (self.library.calls.take_records)(self.handle, &raw mut count);
+            if count == 0 { &[] } else { slice::from_raw_parts(first, count) }
+        }
     }
 
     /// Evaluates with the clocks low, then high. Once stopped, the simulation stays stopped.
@@ -161,13 +225,17 @@ impl Sim {
         self.half_cycle(true)
     }
 
-    /// After the low half, outputs that depend combinationally on inputs have settled.
     #[inline]
-    pub fn half_cycle(&mut self, level: bool) -> Result<(), RtlStopped> {
+    fn half_cycle(&mut self, level: bool) -> Result<(), RtlStopped> {
+        self.set_clocks(level);
+        self.evaluate(CYCLE_NS / 2)
+    }
+
+    #[inline]
+    pub fn set_clocks(&mut self, level: bool) {
         for at in 0..self.clocks.len() {
             self.set(self.clocks[at], level.into());
         }
-        self.evaluate(CYCLE_NS / 2)
     }
 
     /// Evaluates with the pins as they are, and then lets time pass.

@@ -13,6 +13,14 @@ pub struct Source {
 }
 
 impl Source {
+    fn new(text: Vec<u8>) -> Self {
+        Self { sha256: format!("{:x}", Sha256::digest(&text)), text }
+    }
+
+    pub fn followed_by(&self, more: &str) -> Self {
+        Self::new([&self.text, more.as_bytes()].concat())
+    }
+
     pub fn text(&self) -> &[u8] {
         &self.text
     }
@@ -41,6 +49,25 @@ impl Toolchain {
         let mut preprocess = self.verilator();
         preprocess.current_dir(&list.root).args(["-E", "-Wno-fatal", "--relative-includes"]).args(list.arguments());
         let text = run_verilator(&mut preprocess, &Design { root: list.root.clone(), ..Design::default() })?;
-        Ok(Source { sha256: format!("{:x}", Sha256::digest(&text)), text })
+        Ok(Source::new(if list.has_plain_verilog { with_verilog_keywords(&text, list) } else { text }))
     }
+}
+
+fn with_verilog_keywords(text: &[u8], list: &FileList) -> Vec<u8> {
+    const SWITCHES: [&[u8]; 2] = [b"`end_keywords\n", b"`begin_keywords \"1364-2005\"\n"];
+    let entered = |line: &[u8]| {
+        let name = str::from_utf8(line).ok()?.trim_end().strip_prefix("`line 1 \"")?.strip_suffix("\" 1")?;
+        let is_listed = list.sources.iter().any(|source| Path::new(".").join(source) == Path::new(".").join(name));
+        is_listed.then(|| name.to_lowercase().ends_with(".v"))
+    };
+    let (mut marked, mut is_verilog) = (Vec::new(), false);
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        if entered(line) == Some(!is_verilog) {
+            is_verilog ^= true;
+            marked.extend(SWITCHES[usize::from(is_verilog)]);
+        }
+        marked.extend(line);
+    }
+    marked.extend(if is_verilog { SWITCHES[0] } else { b"" });
+    marked
 }

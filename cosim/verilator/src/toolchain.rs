@@ -93,6 +93,14 @@ impl Toolchain {
         &self.description
     }
 
+    pub fn verilator_path(&self) -> &Path {
+        &self.verilator
+    }
+
+    pub fn has_ccache(&self) -> bool {
+        self.has_ccache
+    }
+
     fn locate(&self, role: &'static str, program: &str) -> Result<PathBuf, Error> {
         which::which_in(program, Some(&self.search_path), ".")
             .map_err(|_| Error::MissingTool { role, program: program.to_owned() })

@@ -52,7 +52,7 @@ struct Channel {
 }
 
 pub(crate) struct Connections {
-    is_complete: bool,
+    pub is_complete: bool,
     places: FxHashMap<Key, usize>,
     channels: Vec<Channel>,
     /// RC channels by their addresses and their highest PSN's bucket.

@@ -58,6 +58,11 @@ impl Judge {
         Self { findings: Findings::default(), connections, pauses, padded: Vec::new() }
     }
 
+    /// Changes `Options::is_complete` for the frames to come, as when only one sender's are all seen.
+    pub fn set_complete(&mut self, is_complete: bool) {
+        self.connections.is_complete = is_complete;
+    }
+
     /// Takes the next Ethernet frame.
     pub fn add(&mut self, frame: &[u8], time: Duration) {
         self.add_snapped(frame, frame.len(), time);
@@ -88,6 +93,11 @@ impl Judge {
     /// Those so far. A later frame may yet excuse one.
     pub fn violations(&self) -> &[Violation] {
         &self.findings.violations
+    }
+
+    /// The same, but they are then forgotten, and can no longer be excused.
+    pub fn take_violations(&mut self) -> Vec<Violation> {
+        std::mem::take(&mut self.findings.violations)
     }
 
     pub fn finish(mut self) -> Findings {

@@ -75,6 +75,25 @@ impl From<Doubt> for Finding {
 }
 
 impl Rule {
+    pub const ALL: [Self; 13] = {
+        use Rule::*;
+        [
+            Icrc,
+            IpHeader,
+            Version,
+            Length,
+            Padding,
+            ReservedOpcode,
+            Syndrome,
+            OpcodeOrder,
+            Psn,
+            RethLength,
+            ReadResponse,
+            AtomicResponse,
+            Resend,
+        ]
+    };
+
     #[cold]
     pub(crate) fn broken(self, message: impl fmt::Display) -> Finding {
         Finding::Violation(Box::new(Violation::new(0, self, message.to_string())))

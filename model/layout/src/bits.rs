@@ -101,7 +101,11 @@ impl Field {
 
     /// Its value in a packed record, as reports give it.
     pub fn value_in(&self, record: &[u8]) -> String {
-        self.show(get(record, self.low, self.width))
+        self.show(self.number_in(record))
+    }
+
+    pub fn number_in(&self, record: &[u8]) -> u64 {
+        get(record, self.low, self.width)
     }
 
     fn show(&self, value: u64) -> String {

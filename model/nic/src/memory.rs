@@ -33,6 +33,11 @@ impl HostMemory {
         }
     }
 
+    /// Every piece that has been written, with its address, in no order.
+    pub fn contents(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.chunks.iter().map(|(chunk, bytes)| (chunk * CHUNK as u64, &bytes[..]))
+    }
+
     pub fn read_array<const N: usize>(&self, address: u64) -> [u8; N] {
         let mut bytes = [0; N];
         self.read(address, &mut bytes);
@@ -51,7 +56,7 @@ impl HostMemory {
 fn spans(address: u64, length: usize) -> impl Iterator<Item = (u64, usize, std::ops::Range<usize>)> {
     let mut done = 0;
     std::iter::from_fn(move || {
-        let at = address + done as u64;
+        let at = address.wrapping_add(done as u64);
         let offset = at as usize % CHUNK;
         let span = done..length.min(done + CHUNK - offset);
         done = span.end;

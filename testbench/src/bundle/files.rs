@@ -3,6 +3,7 @@
 use super::{page, view};
 use crate::summary::FailedTest;
 use anyhow::{Context, Result};
+use roce_harness::dut::Dut;
 use roce_harness::story::Story;
 use roce_verilator::CYCLE_NS;
 use roce_wire::capture::CaptureWriter;
@@ -18,7 +19,7 @@ pub fn write_verdict(failed: &FailedTest) -> Result<()> {
     Ok(fs::write(folder(failed)?.join("failure.txt"), format!("{failed}\n"))?)
 }
 
-pub fn write_all(failed: &mut FailedTest, story: Option<&Story>) -> Result<()> {
+pub fn write_all(failed: &mut FailedTest, story: Option<&Story>, dut: Option<&Dut>) -> Result<()> {
     let folder = folder(failed)?.to_owned();
     failed.waves.take_if(|waves| !waves.is_file());
     if let Some(story) = story {
@@ -26,7 +27,7 @@ pub fn write_all(failed: &mut FailedTest, story: Option<&Story>) -> Result<()> {
         write_frames(&folder.join("frames.pcapng"), failed, story)?;
     }
     if let Some(waves) = &failed.waves {
-        view::of(&failed.failure).write_beside(waves)?;
+        view::of(&failed.failure, dut).write_beside(waves)?;
     }
     let report = folder.join("report.html");
     fs::write(&report, page::report(failed, story)?)?;

@@ -7,6 +7,7 @@ use crate::rtl::{Params, Rtl};
 use crate::session::Test;
 use anyhow::{Context, Result, ensure};
 use roce_harness::Failure;
+use roce_harness::dut::{Dut, Language};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::fs;
@@ -14,6 +15,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 
 const FILE: &str = "run.json";
+const DUT: &str = "dut.toml";
 const FORMAT: u32 = 1;
 /// A larger capture stays where it is.
 const MOST_COPIED_BYTES: u64 = 2_000_000;
@@ -82,7 +84,7 @@ impl Manifest {
     pub fn command_line(&self, program: &Path, options: &Simulation) -> Result<String> {
         let mut words = [vec![absolute(program)?], self.arguments()].concat();
         let out = Some(&options.out).filter(|out| *out != Path::new(DEFAULT_OUT));
-        for (option, path) in [("--rtl", options.rtl.as_ref()), ("--out", out)] {
+        for (option, path) in [("--rtl", options.rtl.as_ref()), ("--dut", options.dut.as_ref()), ("--out", out)] {
             if let Some(path) = path {
                 words.extend([option.to_owned(), absolute(path)?]);
             }
@@ -101,7 +103,9 @@ impl Manifest {
         design: &mut Option<PathBuf>,
     ) -> Result<()> {
         let input = match &test.task {
-            Task::Scenario { text, .. } => Some(("scenario.toml", text.clone().into_bytes())),
+            Task::Scenario { text, .. } | Task::Trial { text, .. } => {
+                Some(("scenario.toml", text.clone().into_bytes()))
+            }
             Task::Fabric { source, .. } => source.whole_text().map(|text| ("fabric.toml", text.into())),
             Task::Replay { capture } if fs::metadata(capture)?.len() > MOST_COPIED_BYTES => None,
             Task::Interop { .. } => None,
@@ -117,6 +121,12 @@ impl Manifest {
             fs::write(folder.join("rtl/files.f"), "design.sv\n")?;
             if design.as_ref().is_none_or(|earlier| fs::hard_link(earlier, &copy).is_err()) {
                 fs::write(design.insert(copy), rtl.source.text())?;
+            }
+            if let Some(dut) = rtl.dut() {
+                let (file_list, include_dirs, defines) = Default::default();
+                let (sources, language) = (vec!["rtl/design.sv".into()], Language::SystemVerilog);
+                let saved = Dut { file_list, sources, include_dirs, defines, language, ..dut.clone() };
+                fs::write(folder.join(DUT), toml::to_string(&saved)?)?;
             }
         }
         fs::write(folder.join(FILE), serde_json::to_string_pretty(&self)? + "\n")?;
@@ -149,7 +159,9 @@ impl Manifest {
         if folder.join(&words[1]).is_file() {
             words[1] = path::absolute(folder.join(&words[1]))?.into();
         }
-        if manifest.rtl.is_some() {
+        if folder.join(DUT).is_file() {
+            words.extend(["--dut".into(), folder.join(DUT).into()]);
+        } else if manifest.rtl.is_some() {
             words.extend(["--rtl".into(), folder.join("rtl").into()]);
         }
         Ok([&["roce-cosim".into()], &words[..], more].concat())

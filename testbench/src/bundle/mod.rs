@@ -89,7 +89,7 @@ pub fn bundle_all(
         }
     }
     for Bundle { failed, story, .. } in bundles.iter_mut().filter(|it| it.failed.bundle.is_some()) {
-        warn(files::write_all(failed, story.as_deref()));
+        warn(files::write_all(failed, story.as_deref(), rtl.as_deref().and_then(Rtl::dut)));
     }
     Ok(bundles.into_iter().map(|bundle| bundle.failed).collect())
 }

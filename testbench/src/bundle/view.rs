@@ -1,5 +1,6 @@
 //! The signals that a viewer shows first for a failure in each block.
 
+use roce_harness::dut::Dut;
 use roce_harness::{Block, Failure};
 use roce_verilator::CYCLE_NS;
 use roce_waves::{Group, PROTOCOL, View};
@@ -27,8 +28,15 @@ fn of_block(block: Block) -> [&'static [&'static str]; 3] {
     }
 }
 
-pub fn of(failure: &Failure) -> View {
-    let ([labels, pins, instances], top) = (of_block(failure.block), roce_rtl::TOP);
+pub fn of(failure: &Failure, dut: Option<&Dut>) -> View {
+    let ([mut labels, mut pins, instances], top) = (of_block(failure.block), dut.map_or(roce_rtl::TOP, |dut| &dut.top));
+    if dut.is_some() {
+        // Its ports may have any names.
+        pins = &[""];
+    }
+    if dut.is_some_and(|dut| dut.is_foreign() || !dut.trace) {
+        labels = &["rx", "tx"];
+    }
     let group = |title: &str, scope, wants| Group { title: title.to_owned(), scope, wants };
     // Whole contexts and the settings would bury the rest.
     let is_port = |name: &str| {

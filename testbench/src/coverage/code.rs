@@ -71,7 +71,8 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn all(root: &Path, points: BTreeMap<Point, u64>, exclusions: &Exclusions) -> Result<Vec<Self>> {
-        let points = Vec::from_iter(points);
+        // The module that `[bind]` adds has no file.
+        let points = Vec::from_iter(points.into_iter().filter(|(point, _)| point.file != "[bind]"));
         points
             .chunk_by(|(one, _), (other, _)| one.file == other.file)
             .map(|it| Self::read(root, it, exclusions))

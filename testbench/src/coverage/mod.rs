@@ -5,50 +5,75 @@ mod exclusions;
 mod lcov;
 
 use crate::bundle::new_folder;
-use crate::rtl::Rtl;
-use crate::session::{Session, Test};
 use crate::summary::Summary;
 use anyhow::{Context, Result};
 use code::{Score, SourceFile};
-use exclusions::Exclusions;
+pub use exclusions::Exclusions;
 use minijinja::context;
 use minijinja::value::Serde;
+use roce_harness::Report;
 use roce_harness::coverage::{Coverage, Cross};
 use roce_verilator::CodeCoverage;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use tempfile::TempDir;
 
-/// Merges the files of one test if it passed, and removes them.
-fn collect(folder: &Path, test: u64, passed: bool, code: &mut CodeCoverage) -> Result<()> {
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with(&format!("{test}.")) {
-            passed.then(|| code.add_file(&entry.path())).transpose()?;
-            fs::remove_file(entry.path())?;
-        }
-    }
-    Ok(())
+/// What the tests that passed have covered.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Covered {
+    code: CodeCoverage,
+    functional: BTreeMap<String, u64>,
 }
 
-pub fn run(session: Session, tests: &[Test]) -> Result<Summary> {
-    let root = Rtl::open(session.options.rtl.as_deref())?.root;
-    let exclusions = Exclusions::read(&root)?;
-    let scratch = tempfile::tempdir().context("cannot make a folder for the simulations' coverage")?;
-    let (mut code, mut functional, mut collected) = (CodeCoverage::default(), Coverage::default(), Ok(()));
-    let session = Session { coverage: Some(scratch.path().to_owned()), ..session };
-    let mut summary = session.run_each(tests, |test, outcome| {
-        let passed = outcome.report.failure.is_none();
-        if passed {
-            functional += &outcome.report.coverage;
-        }
-        if collected.is_ok() {
-            collected = collect(scratch.path(), test, passed, &mut code);
-        }
-    })?;
-    collected.context("cannot read a simulation's coverage")?;
+impl Covered {
+    pub fn add(&mut self, other: Self) {
+        self.code.add(other.code);
+        other.functional.into_iter().for_each(|(bin, hits)| *self.functional.entry(bin).or_default() += hits);
+    }
+}
 
-    let files = SourceFile::all(&root, code.points(), &exclusions)?;
+/// Gathers that as the tests end.
+pub struct Collector {
+    /// Where simulations leave their files.
+    pub scratch: TempDir,
+    code: CodeCoverage,
+    functional: Coverage,
+}
+
+impl Collector {
+    /// Every simulation must be able to write under `parent`.
+    pub fn new(parent: &Path) -> Result<Self> {
+        let scratch = tempfile::tempdir_in(parent).context("cannot make a folder for the simulations' coverage")?;
+        Ok(Self { scratch, code: CodeCoverage::default(), functional: Coverage::default() })
+    }
+
+    /// Merges the files of one test if it passed, and removes them.
+    pub fn collect(&mut self, test: u64, report: &Report) -> Result<()> {
+        let passed = report.failure.is_none();
+        passed.then(|| self.functional += &report.coverage);
+        for entry in self.scratch.path().read_dir()? {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(&format!("{test}.")) {
+                passed.then(|| self.code.add_file(&entry.path())).transpose()?;
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Covered {
+        Covered { code: self.code, functional: self.functional.by_name() }
+    }
+}
+
+/// Writes the reports under `out`, and adds the scores to `summary`. The RTL's sources are under `root`.
+pub fn report(covered: &Covered, root: &Path, out: &Path, summary: &mut Summary) -> Result<()> {
+    let mut functional = Coverage::default();
+    functional.add_named(&covered.functional);
+    let files = SourceFile::all(root, covered.code.points(), &Exclusions::read(root)?)?;
     let (hit, all) = functional.score();
     let excluded = functional.bins().count() - all;
     let scores = [
@@ -57,11 +82,10 @@ pub fn run(session: Session, tests: &[Test]) -> Result<Summary> {
         ("functional", Score::new(hit, all, excluded)),
     ];
 
-    let out = &session.options.out;
     let write = || -> Result<_> {
         let folder = new_folder(out, "coverage")?;
-        fs::write(folder.join("lcov.info"), lcov::text(&root, &files))?;
-        fs::write(folder.join("index.html"), page(&summary, &scores, &files, &functional)?)?;
+        fs::write(folder.join("lcov.info"), lcov::text(root, &files))?;
+        fs::write(folder.join("index.html"), page(summary, &scores, &files, &functional)?)?;
         Ok(folder)
     };
     let folder = write().with_context(|| format!("cannot save the coverage under {}", out.display()))?;
@@ -73,7 +97,7 @@ pub fn run(session: Session, tests: &[Test]) -> Result<Summary> {
     }
     text += &format!("holes: {}\n", folder.join("index.html").display());
     summary.add_findings(&text, [("coverage".to_owned(), json)].into_iter().collect());
-    Ok(summary)
+    Ok(())
 }
 
 fn page(summary: &Summary, scores: &[(&str, Score)], files: &[SourceFile], functional: &Coverage) -> Result<String> {

@@ -141,7 +141,7 @@ pub fn run(arguments: &cli::Fabric) -> Result<Summary> {
     let has_rtl = tests.iter().any(|test| test.task.needs_rtl());
     let ignored = options.params.iter().any(|(name, _)| SHARED_PARAMS.iter().all(|(shared, _)| shared != name));
     ensure!(
-        has_rtl || (options.rtl.is_none() && !ignored),
+        has_rtl || (options.rtl.is_none() && options.dut.is_none() && !ignored),
         "--rtl and --param need a host that is the RTL: add --rtl-hosts"
     );
 

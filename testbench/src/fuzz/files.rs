@@ -1,5 +1,6 @@
 //! The corpus, and the file of a failing case.
 
+use super::case::Case;
 use crate::catalog;
 use crate::rtl::Params;
 use anyhow::{Context, Result};
@@ -31,7 +32,7 @@ pub fn add_to_corpus(folder: &Path, case: &Scenario) -> Result<()> {
 }
 
 /// Creates `out/name.toml`, or else `out/name_2.toml` and so on.
-pub fn create(out: &Path, name: &str, case: &Scenario) -> Result<PathBuf> {
+pub fn create(out: &Path, name: &str, case: &Case) -> Result<PathBuf> {
     let out = path::absolute(out)?;
     fs::create_dir_all(&out).with_context(|| format!("--out {}", out.display()))?;
     let (mut path, mut attempt) = (out.join(format!("{name}.toml")), 1);
@@ -45,8 +46,8 @@ pub fn create(out: &Path, name: &str, case: &Scenario) -> Result<PathBuf> {
     write(&path, case).map(|()| path)
 }
 
-pub fn write(path: &Path, case: &Scenario) -> Result<()> {
-    replace(path, &to_toml(&Scenario { description: "Found by fuzzing".into(), ..case.clone() }))
+pub fn write(path: &Path, case: &Case) -> Result<()> {
+    replace(path, &format!("description = \"Found by fuzzing\"\n{}", case.to_toml()))
 }
 
 /// No reader ever sees half of the file.

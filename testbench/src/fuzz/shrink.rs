@@ -1,39 +1,34 @@
 //! Shrinks a failing case for as long as it goes on failing in the same block.
 
-use super::trials::Trials;
+use super::case::Case;
+use super::runner::Runner;
 use crate::console::note;
 use anyhow::Result;
-use roce_fuzz::{operations, retries, simpler};
-use roce_harness::{Failure, Scenario};
+use roce_harness::Failure;
 
-/// How many other seeds and link faults are tried once no plain step helps.
-const RETRIES: usize = 400;
 /// Candidates are costly to make, and most rounds end early.
 const BATCH: usize = 16;
 
 /// `save` gets each smaller case, so that an interruption loses little.
-pub fn shrink(
-    trials: &Trials,
-    mut case: Scenario,
-    failure: Failure,
-    save: impl Fn(&Scenario) -> Result<()>,
-) -> Result<Scenario> {
+pub fn shrink(runner: &Runner, mut case: Case, failure: Failure, save: impl Fn(&Case) -> Result<()>) -> Result<Case> {
     let is_same = |other: &Failure| other.block == failure.block;
     'smaller: loop {
-        let mut candidates = simpler(&case).chain(retries(&case).take(RETRIES));
+        let mut candidates = case.simpler().filter(|case| runner.can_run(case));
         loop {
             let batch: Vec<_> = candidates.by_ref().take(BATCH).collect();
             let mut results =
-                trials.until_failure(batch.len() as u64, |at| batch.get(at as usize).cloned(), is_same)?;
-            let Some((smaller, outcome)) = results.pop() else { return Ok(case) };
+                runner.until_failure(batch.len() as u64, |at| batch.get(at as usize).cloned(), is_same)?;
+            let Some((smaller, outcome)) = results.pop() else { break 'smaller };
             if outcome.report.failure.as_ref().is_some_and(is_same) {
-                if operations(&smaller) < operations(&case) {
-                    note(format!("  {} operations", operations(&smaller)));
+                if smaller.operations() < case.operations() {
+                    note(format!("  {} operations", smaller.operations()));
                 }
                 save(&smaller)?;
+                drop(candidates);
                 case = smaller;
                 continue 'smaller;
             }
         }
     }
+    Ok(case)
 }

@@ -67,7 +67,7 @@ pub fn choose<'a>(
 }
 
 struct Trial<'t> {
-    tree: &'t Tree,
+    tree: &'t Tree<'t>,
     params: &'t BTreeSet<Params>,
     fitness: HashMap<String, Fitness>,
 }

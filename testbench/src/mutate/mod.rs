@@ -7,7 +7,7 @@ mod schedule;
 mod score;
 mod tree;
 
-use crate::catalog::{self, Suite};
+use crate::catalog::{Catalog, Suite};
 use crate::cli::{self, MOST_JOBS, MOST_SEEDS, Simulation};
 use crate::console::{self, note};
 use crate::rtl::Rtl;
@@ -66,16 +66,16 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(arguments: &Mutate, json: bool) -> Result<ExitCode> {
     let Mutate { simulation, seeds, .. } = arguments;
-    let mut tests = Vec::new();
+    let (catalog, mut tests) = (Catalog::of(simulation.dut.as_deref())?, Vec::new());
     for wanted in &arguments.scenarios {
-        tests.extend(if wanted.is_dir() { catalog::select_files(wanted, None)? } else { vec![catalog::find(wanted)?] });
+        tests.extend(if wanted.is_dir() { catalog.select_files(wanted, None)? } else { vec![catalog.find(wanted)?] });
     }
     if tests.is_empty() {
-        tests = catalog::select(arguments.suite, arguments.filter.as_ref())?;
+        tests = catalog.select(arguments.suite, arguments.filter.as_ref())?;
     }
     let session = Session { seeds: *seeds, workers: cli::workers(arguments.jobs), ..Session::new(simulation) };
     session.check_options()?;
-    let rtl = Rtl::open(simulation.rtl.as_deref())?;
+    let rtl = Rtl::open(simulation)?;
     let tree = Tree::read(&rtl)?;
     let all = roce_mutation::find(&tree.sources);
     let equivalents = Equivalents::read(&rtl.root, &all)?;

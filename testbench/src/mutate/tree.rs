@@ -10,13 +10,13 @@ use tempfile::TempDir;
 
 const SWITCHES: &str = "cosim_mutants.sv";
 
-pub struct Tree {
+pub struct Tree<'a> {
     pub sources: Vec<Source>,
-    file_list: String,
+    rtl: &'a Rtl,
 }
 
-impl Tree {
-    pub fn read(rtl: &Rtl) -> Result<Self> {
+impl<'a> Tree<'a> {
+    pub fn read(rtl: &'a Rtl) -> Result<Self> {
         let read = |name: &Path| {
             let path = rtl.root.join(name);
             fs::read(&path).with_context(|| path.display().to_string())
@@ -38,8 +38,7 @@ impl Tree {
                 note(format!("warning: {}:{first}: cannot parse this line{others}, nor mutate there", source.name));
             }
         }
-        let file_list = String::from_utf8_lossy(&read(Path::new("files.f"))?).trim_start_matches('\u{feff}').to_owned();
-        Ok(Self { sources, file_list })
+        Ok(Self { sources, rtl })
     }
 
     /// A copy that holds `mutants`, each behind its switch. It lasts as long as the folder.
@@ -53,12 +52,11 @@ impl Tree {
             let written = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| fs::write(&path, bytes));
             written.with_context(|| path.display().to_string())
         };
-        write("files.f", format!("{SWITCHES}\n{}", self.file_list).as_bytes())?;
         write(SWITCHES, roce_mutation::switches(mutants).as_bytes())?;
         for source in &self.sources {
             write(&source.name, &roce_mutation::instrument(source, mutants))?;
         }
-        let rtl = Rtl::open(Some(&root))?;
+        let rtl = self.rtl.copied_to(&root, Path::new(SWITCHES))?;
         Ok((folder, rtl))
     }
 }

@@ -2,14 +2,13 @@
 
 use super::handshake::{Steady, Wait};
 use super::outstanding::Outstanding;
-use super::{Beat, Burst, BusConfig, Faults, OKAY, moves};
+use super::{Beat, Burst, BusConfig, Faults, Memory, OKAY, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::scenario::BusStream;
 use crate::{Block, Failure, Random};
 use rand::RngExt;
 use roce_layout::ReadId;
-use roce_nic::driver::Driver;
 
 /// What the NIC drives.
 #[derive(Clone, Copy, Default)]
@@ -63,20 +62,20 @@ impl ReadSlave {
     pub fn drive(
         &mut self,
         cycle: u64,
-        driver: &Driver,
+        memory: &impl Memory,
         observer: &mut impl Observer,
     ) -> Result<&ReadInputs, Box<Failure>> {
         while let Some((id, read)) = self.reads.next_access(cycle) {
             let Burst { address, beats, .. } = read.burst;
-            ensure(driver.nic_may_read(address), cycle, Block::Scoreboard, || {
+            ensure(memory.may_read(address), cycle, Block::Scoreboard, || {
                 format!("{} reads a page that deregistration has given back", read.burst)
             })?;
-            let response = self.faults.response(id, address, driver, &mut self.rng);
+            let response = self.faults.response(id, address, memory, &mut self.rng);
             if response != OKAY {
                 read.response = (self.rng.random_range(0..beats), response);
             }
             read.data.resize(read.burst.bytes(), 0);
-            driver.memory().read(address, &mut read.data);
+            memory.bytes().read(address, &mut read.data);
         }
         let BusConfig { bytes, host, .. } = &self.config;
         self.inputs.arready = moves(&mut self.rng, host.stall);

@@ -2,13 +2,12 @@
 
 use super::handshake::{Steady, Wait};
 use super::outstanding::Outstanding;
-use super::{Beat, Burst, BusConfig, Faults, OKAY, lane_mask, moves};
+use super::{Beat, Burst, BusConfig, Faults, Memory, OKAY, lane_mask, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::scenario::BusStream;
 use crate::{Block, Failure, Random};
 use roce_layout::WriteId;
-use roce_nic::driver::Driver;
 use std::collections::VecDeque;
 
 /// What the NIC drives.
@@ -87,16 +86,16 @@ impl WriteSlave {
     pub fn drive(
         &mut self,
         cycle: u64,
-        driver: &mut Driver,
+        memory: &mut impl Memory,
         observer: &mut impl Observer,
     ) -> Result<WriteInputs, Box<Failure>> {
         while let Some((id, Write { address, data, response })) = self.writes.next_access(cycle) {
-            *response = self.faults.response(id, *address, driver, &mut self.rng);
+            *response = self.faults.response(id, *address, memory, &mut self.rng);
             if *response == OKAY {
-                driver.memory_mut().write(*address, data);
+                memory.bytes_mut().write(*address, data);
             }
             observer.write_visible(id, *address, data)?;
-            ensure(driver.nic_may_write(*address, data.len()), cycle, Block::Scoreboard, || {
+            ensure(memory.may_write(*address, data.len()), cycle, Block::Scoreboard, || {
                 format!("{} bytes were written at {address:#x}, outside all that the NIC may write", data.len())
             })?;
         }

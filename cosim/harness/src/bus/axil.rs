@@ -4,7 +4,7 @@ use super::handshake::{Steady, Wait};
 use super::{BusConfig, OKAY, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
-use crate::{Block, Failure, Random};
+use crate::{Block, Random};
 
 /// What the NIC drives.
 #[derive(Clone, Copy, Default)]
@@ -21,9 +21,9 @@ pub(crate) struct RegisterOutputs {
 /// What the bench drives.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct RegisterInputs {
-    pub aw: Option<u16>,
+    pub aw: Option<u32>,
     pub w: Option<u32>,
-    pub ar: Option<u16>,
+    pub ar: Option<u32>,
     pub bready: bool,
     pub rready: bool,
 }
@@ -36,22 +36,31 @@ enum Phase {
 }
 
 impl Phase {
-    /// Plays one cycle, and says whether valid is high in it.
-    fn advance(&mut self, may_offer: bool, ready: bool) -> bool {
-        let valid = *self == Self::Offered || (*self == Self::Held && may_offer);
-        if valid {
-            *self = if ready { Self::Taken } else { Self::Offered };
+    /// Says whether valid is high in this cycle.
+    fn offer(&mut self, may_offer: bool) -> bool {
+        if *self == Self::Held && may_offer {
+            *self = Self::Offered;
         }
-        valid
+        *self == Self::Offered
+    }
+
+    /// Says whether it moves in this cycle.
+    fn take(&mut self, ready: bool) -> bool {
+        let moves = *self == Self::Offered && ready;
+        if moves {
+            *self = Self::Taken;
+        }
+        moves
     }
 }
 
 pub(crate) struct RegisterMaster {
     stall: f64,
     rng: Random,
-    write: Option<((u16, Phase), (u32, Phase))>,
+    inputs: RegisterInputs,
+    write: Option<((u32, Phase), (u32, Phase))>,
     responses_due: u32,
-    read: Option<(u16, Phase)>,
+    read: Option<(u32, Phase)>,
     value_read: Option<u32>,
     b: Steady<u8>,
     r: Steady<(u8, u32)>,
@@ -66,6 +75,7 @@ impl RegisterMaster {
         Self {
             stall: config.host.stall,
             rng,
+            inputs: RegisterInputs::default(),
             write: None,
             responses_due: 0,
             read: None,
@@ -79,7 +89,7 @@ impl RegisterMaster {
     }
 
     /// The read goes out once every earlier write has had its response.
-    pub fn start_read(&mut self, address: u16) {
+    pub fn start_read(&mut self, address: u32) {
         self.read = Some((address, Phase::Held));
     }
 
@@ -87,63 +97,57 @@ impl RegisterMaster {
         self.value_read.take()
     }
 
-    /// Plays one cycle. `next_write` is asked whenever the bus is free for one.
-    pub fn exchange(
-        &mut self,
-        cycle: u64,
-        nic: &RegisterOutputs,
-        next_write: impl FnOnce() -> Option<(u16, u32)>,
-        observer: &mut impl Observer,
-    ) -> Result<RegisterInputs, Box<Failure>> {
-        let (bready, rready) = (moves(&mut self.rng, self.stall), moves(&mut self.rng, self.stall));
-        let mut inputs = RegisterInputs { bready, rready, ..RegisterInputs::default() };
-        self.take_responses(cycle, nic, &inputs, observer)?;
-
+    /// `next_write` is asked whenever the bus is free for one.
+    pub fn drive(&mut self, next_write: impl FnOnce() -> Option<(u32, u32)>) -> RegisterInputs {
+        let mut moves = || moves(&mut self.rng, self.stall);
+        self.inputs = RegisterInputs { bready: moves(), rready: moves(), ..RegisterInputs::default() };
         self.write = self.write.or_else(|| next_write().map(|(to, data)| ((to, Phase::Held), (data, Phase::Held))));
         if let Some(((address, aw), (data, w))) = &mut self.write {
-            inputs.aw = aw.advance(moves(&mut self.rng, self.stall), nic.awready).then_some(*address);
-            inputs.w = w.advance(moves(&mut self.rng, self.stall), nic.wready).then_some(*data);
+            self.inputs.aw = aw.offer(moves()).then_some(*address);
+            self.inputs.w = w.offer(moves()).then_some(*data);
+        }
+        if let Some((address, ar)) = &mut self.read {
+            self.inputs.ar = ar.offer(self.write.is_none() && self.responses_due == 0 && moves()).then_some(*address);
+        }
+        self.inputs
+    }
+
+    pub fn sample(&mut self, cycle: u64, nic: &RegisterOutputs, observer: &mut impl Observer) -> Verdict {
+        self.take_responses(cycle, nic, observer)?;
+        if let Some(((address, aw), (data, w))) = &mut self.write {
+            aw.take(nic.awready);
+            w.take(nic.wready);
             if (*aw, *w) == (Phase::Taken, Phase::Taken) {
-                observer.register_written(*address, *data)?;
+                observer.register_written(*address as u16, *data)?;
                 self.write = None;
                 self.responses_due += 1;
             }
         }
         self.write_ready.watch(cycle, self.write.is_some())?;
         self.bvalid.watch(cycle, self.responses_due > 0 && nic.b.is_none())?;
-
-        let writes_done = self.write.is_none() && self.responses_due == 0;
-        if let Some((address, ar)) = &mut self.read {
-            inputs.ar = ar.advance(writes_done && moves(&mut self.rng, self.stall), nic.arready).then_some(*address);
-            if inputs.ar.is_some() && nic.arready {
-                observer.register_requested(*address);
-            }
+        if let Some((address, ar)) = &mut self.read
+            && ar.take(nic.arready)
+        {
+            observer.register_requested(*address as u16);
         }
-        self.read_answer.watch(cycle, self.read.is_some_and(|(_, ar)| ar != Phase::Held))?;
-        Ok(inputs)
+        self.read_answer.watch(cycle, self.read.is_some_and(|(_, ar)| ar != Phase::Held))
     }
 
-    fn take_responses(
-        &mut self,
-        cycle: u64,
-        nic: &RegisterOutputs,
-        inputs: &RegisterInputs,
-        observer: &mut impl Observer,
-    ) -> Verdict {
+    fn take_responses(&mut self, cycle: u64, nic: &RegisterOutputs, observer: &mut impl Observer) -> Verdict {
         let rule = |holds, broken: &str| ensure(holds, cycle, Block::Registers, || broken.to_owned());
         let reading = self.read.is_some_and(|(_, ar)| ar == Phase::Taken);
         rule(nic.b.is_none() || self.responses_due > 0, "s_axil_b: a response came before its write")?;
         rule(nic.r.is_none() || reading, "s_axil_r: data came before its address")?;
-        if let Some(response) = self.b.take(cycle, nic.b, inputs.bready)? {
+        if let Some(response) = self.b.take(cycle, nic.b, self.inputs.bready)? {
             rule(response == OKAY, "s_axil_b: the response is not OKAY")?;
             self.responses_due -= 1;
         }
-        if let Some((response, data)) = self.r.take(cycle, nic.r, inputs.rready)?
+        if let Some((response, data)) = self.r.take(cycle, nic.r, self.inputs.rready)?
             && let Some((address, _)) = self.read.take()
         {
             rule(response == OKAY, "s_axil_r: the response is not OKAY")?;
             self.value_read = Some(data);
-            observer.register_read(address, data)?;
+            observer.register_read(address as u16, data)?;
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ impl Wire {
         );
     }
 
-    fn carry(&mut self, cycle: u64, bits: u64) {
+    pub fn carry(&mut self, cycle: u64, bits: u64) {
         self.busy_until = self.busy_until.max(cycle * self.bits_per_cycle) + bits;
     }
 }
@@ -104,7 +104,7 @@ pub(crate) struct MacTx {
 
 impl MacTx {
     pub fn new(wire: Wire) -> Self {
-        Self { wire, stream: StreamRules::new("tx", wire.bus_bytes), in_progress: None, sent: VecDeque::new() }
+        Self { wire, stream: StreamRules::new("tx", wire.bus_bytes, false), in_progress: None, sent: VecDeque::new() }
     }
 
     pub fn is_ready(&self, cycle: u64) -> bool {

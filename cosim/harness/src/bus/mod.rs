@@ -1,16 +1,17 @@
 //! The other end of each of the NIC's buses, with monitors for the buses' rules.
 //!
-//! No output of the NIC depends combinationally on an input, so each driver sees a cycle's outputs as plain
-//! values and answers with that cycle's inputs. Only `pins` knows the simulator.
+//! In each cycle a driver first gives its inputs, and then samples the outputs as plain values. No output of our NIC
+//! depends combinationally on an input, so it needs no evaluation between the two. Only `pins` knows the simulator.
 
 mod axi_read;
 mod axi_write;
 mod axil;
+mod clocks;
 mod handshake;
 mod mac;
+mod memory;
 mod outstanding;
 mod pins;
-mod side;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -18,17 +19,18 @@ mod tests;
 pub(crate) use axi_read::ReadSlave;
 pub(crate) use axi_write::WriteSlave;
 pub(crate) use axil::RegisterMaster;
+pub(crate) use clocks::{Clocks, Domains};
 pub use mac::SentFrame;
 pub(crate) use mac::{MacRx, MacTx, Wire};
-pub(crate) use pins::Pins;
-pub(crate) use side::{SideConsumer, SideProducer};
+pub(crate) use memory::Memory;
+pub(crate) use pins::{Board, MemoryPorts, NicPorts, RegisterPorts, StreamIn, StreamOut};
+pub(crate) use stream::{Consumer, Producer};
 
 use crate::fail::ensure;
 use crate::observer::Verdict;
 use crate::scenario::Host;
 use crate::{Block, Random};
 use rand::{Rng, RngExt};
-use roce_nic::driver::Driver;
 
 pub(crate) const MAX_BUS_BYTES: usize = 128;
 const OKAY: u8 = 0;
@@ -51,9 +53,9 @@ pub(crate) struct Faults {
 
 impl Faults {
     /// OKAY, or else SLVERR or DECERR.
-    fn response(&mut self, id: u8, address: u64, driver: &Driver, rng: &mut Random) -> u8 {
-        let is_doomed = self.doomed_id.take_if(|doomed| *doomed == id && !driver.is_user_memory(address)).is_some();
-        if is_doomed || driver.memory().is_broken(address) { rng.random_range(2..=3) } else { OKAY }
+    fn response(&mut self, id: u8, address: u64, host: &impl Memory, rng: &mut Random) -> u8 {
+        let is_doomed = self.doomed_id.take_if(|doomed| *doomed == id && !host.is_user_memory(address)).is_some();
+        if is_doomed || host.bytes().is_broken(address) { rng.random_range(2..=3) } else { OKAY }
     }
 }
 
@@ -113,6 +115,11 @@ pub(crate) struct Burst {
 }
 
 impl Burst {
+    /// AXI lets a burst start in the middle of a transfer, which then covers the same lanes.
+    pub fn aligned(self) -> Self {
+        Self { address: self.address - self.address % self.beat_bytes as u64, ..self }
+    }
+
     fn bytes(&self) -> usize {
         self.beats * self.beat_bytes
     }

@@ -6,8 +6,6 @@ use rand::RngExt;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-const IDS: usize = 16;
-
 pub(super) struct Pending<T> {
     serial: u64,
     /// The cycle in which it reads or writes memory.
@@ -17,7 +15,7 @@ pub(super) struct Pending<T> {
 }
 
 pub(super) struct Outstanding<T> {
-    by_id: [VecDeque<Pending<T>>; IDS],
+    by_id: Vec<VecDeque<Pending<T>>>,
     /// The cycle, serial number and ID of each access still to come.
     accesses: BinaryHeap<Reverse<(u64, u64, u8)>>,
     serial: u64,
@@ -35,6 +33,7 @@ impl<T> Outstanding<T> {
         let access_at = rng.random_range(cycle + 1..=answer_at).max(not_before);
         let (serial, answer_at) = (self.serial, answer_at.max(access_at));
         self.accesses.push(Reverse((access_at, serial, id)));
+        self.by_id.resize_with(self.by_id.len().max(usize::from(id) + 1), VecDeque::new);
         self.by_id[usize::from(id)].push_back(Pending { serial, access_at, answer_at, burst });
         self.serial += 1;
         self.count += 1;
@@ -54,14 +53,14 @@ impl<T> Outstanding<T> {
         if self.is_empty() {
             return None;
         }
-        let oldest = (0..).zip(&self.by_id).filter_map(|(id, queue)| Some((id, queue.front()?)));
+        let oldest = (0..=u8::MAX).zip(&self.by_id).filter_map(|(id, queue)| Some((id, queue.front()?)));
         let due = oldest.filter(|(_, pending)| pending.answer_at <= cycle);
         let rank = |(id, pending): (u8, &Pending<T>)| (if at_random { rng.random() } else { pending.serial }, id);
         due.map(rank).min().map(|(_, id)| id)
     }
 
     pub fn of_id(&self, id: u8) -> impl Iterator<Item = &Pending<T>> {
-        self.by_id[usize::from(id)].iter()
+        self.by_id.get(usize::from(id)).into_iter().flatten()
     }
 
     pub fn oldest(&mut self, id: u8) -> &mut T {

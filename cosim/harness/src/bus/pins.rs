@@ -1,4 +1,4 @@
-//! Moves the bus drivers' values on and off the ports of `roce_nic`.
+//! Moves the bus drivers' values on and off the ports.
 
 use super::axi_read::{ReadInputs, ReadOutputs};
 use super::axi_write::{WriteInputs, WriteOutputs};
@@ -6,7 +6,7 @@ use super::axil::{RegisterInputs, RegisterOutputs};
 use super::{Beat, Burst, MAX_BUS_BYTES};
 use crate::Random;
 use crate::observer::Trace;
-use rand::Rng;
+use rand::{Rng, RngExt};
 use roce_verilator::{Error, Port, Sim};
 
 const INCR: u64 = 1;
@@ -14,12 +14,12 @@ const INCR: u64 = 1;
 /// Declares a group of ports, each named by a prefix, its field and a suffix.
 macro_rules! ports {
     ($name:ident: $($suffix:literal $($port:ident)+,)+) => {
-        struct $name {
-            $($($port: Port,)+)+
+        pub(crate) struct $name {
+            $($(pub $port: Port,)+)+
         }
 
         impl $name {
-            fn find(sim: &Sim, prefix: &str) -> Result<Self, Error> {
+            pub fn find(sim: &Sim, prefix: &str) -> Result<Self, Error> {
                 Ok(Self { $($($port: sim.port(&format!("{prefix}{}{}", stringify!($port), $suffix))?,)+)+ })
             }
         }
@@ -27,8 +27,8 @@ macro_rules! ports {
 }
 
 ports!(RxPorts: "_i" tvalid tdata tkeep tlast tuser,);
-ports!(TxPorts: "_o" tvalid tdata tkeep tlast, "_i" tready,);
-ports!(SideTxPorts: "_i" tvalid tdata tkeep tlast, "_o" tready,);
+ports!(StreamOut: "_o" tvalid tdata tkeep tlast, "_i" tready,);
+ports!(StreamIn: "_i" tvalid tdata tkeep tlast, "_o" tready,);
 ports!(AddressPorts: "_o" valid id addr len size burst, "_i" ready,);
 ports!(DataPorts: "_o" wvalid wdata wstrb wlast bready rready, "_i" wready bvalid bid bresp rvalid rid rdata rlast rresp,);
 ports!(RegisterPorts:
@@ -37,47 +37,61 @@ ports!(RegisterPorts:
 );
 ports!(TracePorts: "_o" events frame lookup commit context rx_key tx_key tx_fetch tx_icrc,);
 
-/// A channel carries garbage while its valid is low, so that logic which ignores valid shows.
-pub(crate) struct Pins {
-    pub sim: Sim,
-    garbage: Random,
-    interrupt: Port,
-    rx: RxPorts,
-    tx: TxPorts,
-    side_rx: TxPorts,
-    side_tx: SideTxPorts,
+pub(crate) struct MemoryPorts {
     ar: AddressPorts,
     aw: AddressPorts,
     data: DataPorts,
-    registers: RegisterPorts,
-    trace: TracePorts,
 }
 
-impl Pins {
-    pub fn find(sim: Sim, garbage: Random) -> Result<Self, Error> {
+impl MemoryPorts {
+    pub fn find(sim: &Sim) -> Result<Self, Error> {
+        let [ar, aw] = ["m_axi_ar", "m_axi_aw"].map(|prefix| AddressPorts::find(sim, prefix));
+        Ok(Self { ar: ar?, aw: aw?, data: DataPorts::find(sim, "m_axi_")? })
+    }
+
+    /// Of the read data, and of the write data.
+    pub fn bus_bytes(&self) -> [usize; 2] {
+        [self.data.rdata, self.data.wdata].map(|port| port.width() / 8)
+    }
+}
+
+/// Those of `roce_nic`.
+pub(crate) struct NicPorts {
+    pub interrupt: Port,
+    pub rx: RxPorts,
+    pub tx: StreamOut,
+    pub side_rx: StreamOut,
+    pub side_tx: StreamIn,
+    pub memory: MemoryPorts,
+    pub registers: RegisterPorts,
+    pub trace: TracePorts,
+}
+
+impl NicPorts {
+    pub fn find(sim: &Sim) -> Result<Self, Error> {
         sim.port("clk_i").and(sim.port("rst_ni"))?;
         Ok(Self {
-            garbage,
             interrupt: sim.port("interrupt_o")?,
-            rx: RxPorts::find(&sim, "rx_")?,
-            tx: TxPorts::find(&sim, "tx_")?,
-            side_rx: TxPorts::find(&sim, "side_rx_")?,
-            side_tx: SideTxPorts::find(&sim, "side_tx_")?,
-            ar: AddressPorts::find(&sim, "m_axi_ar")?,
-            aw: AddressPorts::find(&sim, "m_axi_aw")?,
-            data: DataPorts::find(&sim, "m_axi_")?,
-            registers: RegisterPorts::find(&sim, "s_axil_")?,
-            trace: TracePorts::find(&sim, "trace_")?,
-            sim,
+            rx: RxPorts::find(sim, "rx_")?,
+            tx: StreamOut::find(sim, "tx_")?,
+            side_rx: StreamOut::find(sim, "side_rx_")?,
+            side_tx: StreamIn::find(sim, "side_tx_")?,
+            memory: MemoryPorts::find(sim)?,
+            registers: RegisterPorts::find(sim, "s_axil_")?,
+            trace: TracePorts::find(sim, "trace_")?,
         })
     }
+}
 
-    pub fn interrupt(&self) -> bool {
-        self.high(self.interrupt)
-    }
+/// A channel carries garbage while its valid is low, so that logic which ignores valid shows.
+pub(crate) struct Board {
+    pub sim: Sim,
+    pub garbage: Random,
+}
 
-    pub fn trace(&self) -> Option<Trace<'_>> {
-        let (sim, ports) = (&self.sim, &self.trace);
+impl Board {
+    pub fn trace(&self, ports: &TracePorts) -> Option<Trace<'_>> {
+        let sim = &self.sim;
         let events = sim.get(ports.events) as u32;
         (events != 0).then(|| Trace {
             events,
@@ -92,37 +106,21 @@ impl Pins {
         })
     }
 
-    pub fn tx(&self) -> Option<Beat> {
-        self.high(self.tx.tvalid).then(|| self.beat(self.tx.tdata, self.tx.tkeep, self.tx.tlast))
-    }
-
-    pub fn side_rx(&self) -> Option<Beat> {
-        let ports = &self.side_rx;
+    pub fn stream(&self, ports: &StreamOut) -> Option<Beat> {
         self.high(ports.tvalid).then(|| self.beat(ports.tdata, ports.tkeep, ports.tlast))
     }
 
-    pub fn side_tx_ready(&self) -> bool {
-        self.high(self.side_tx.tready)
+    pub fn reads(&self, ports: &MemoryPorts) -> ReadOutputs {
+        ReadOutputs { ar: self.burst(&ports.ar), rready: self.high(ports.data.rready) }
     }
 
-    pub fn set_side(&mut self, rx_ready: bool, tx: Option<&Beat>) {
-        self.sim.set(self.side_rx.tready, rx_ready.into());
-        self.sim.set(self.side_tx.tvalid, tx.is_some().into());
-        self.set_beat(self.side_tx.tdata, self.side_tx.tlast, tx);
-        self.set_bytes(self.side_tx.tkeep, tx.map(|beat| beat.lanes.to_le_bytes()).as_ref().map(|keep| &keep[..]));
+    pub fn writes(&self, MemoryPorts { aw, data, .. }: &MemoryPorts) -> WriteOutputs {
+        let w = self.high(data.wvalid).then(|| self.beat(data.wdata, data.wstrb, data.wlast));
+        WriteOutputs { aw: self.burst(aw), w, bready: self.high(data.bready) }
     }
 
-    pub fn reads(&self) -> ReadOutputs {
-        ReadOutputs { ar: self.burst(&self.ar), rready: self.high(self.data.rready) }
-    }
-
-    pub fn writes(&self) -> WriteOutputs {
-        let w = self.high(self.data.wvalid).then(|| self.beat(self.data.wdata, self.data.wstrb, self.data.wlast));
-        WriteOutputs { aw: self.burst(&self.aw), w, bready: self.high(self.data.bready) }
-    }
-
-    pub fn registers(&self) -> RegisterOutputs {
-        let (sim, ports) = (&self.sim, &self.registers);
+    pub fn registers(&self, ports: &RegisterPorts) -> RegisterOutputs {
+        let sim = &self.sim;
         RegisterOutputs {
             awready: self.high(ports.awready),
             wready: self.high(ports.wready),
@@ -132,39 +130,45 @@ impl Pins {
         }
     }
 
-    pub fn set_tx_ready(&mut self, ready: bool) {
-        self.sim.set(self.tx.tready, ready.into());
+    pub fn set_ready(&mut self, ports: &StreamOut, ready: bool) {
+        self.sim.set(ports.tready, ready.into());
     }
 
-    pub fn set_rx(&mut self, offer: Option<&(Beat, bool)>) {
-        self.offer(self.rx.tvalid, self.rx.tuser, offer.map(|&(_, error)| error));
-        self.set_beat(self.rx.tdata, self.rx.tlast, offer.map(|(beat, _)| beat));
-        self.set_bytes(self.rx.tkeep, offer.map(|(beat, _)| beat.lanes.to_le_bytes()).as_ref().map(|keep| &keep[..]));
+    pub fn set_stream(&mut self, ports: &StreamIn, beat: Option<&Beat>) {
+        self.sim.set(ports.tvalid, beat.is_some().into());
+        self.set_beat(ports.tdata, ports.tlast, beat);
+        self.set_lanes(ports.tkeep, beat);
     }
 
-    pub fn set_reads(&mut self, inputs: &ReadInputs) {
-        self.sim.set(self.ar.ready, inputs.arready.into());
-        self.offer(self.data.rvalid, self.data.rid, inputs.r.as_ref().map(|&(id, _)| id));
-        self.set_value(self.data.rresp, inputs.r.as_ref().map(|_| inputs.rresp));
-        self.set_beat(self.data.rdata, self.data.rlast, inputs.r.as_ref().map(|(_, beat)| beat));
+    pub fn set_rx(&mut self, ports: &RxPorts, offer: Option<&(Beat, bool)>) {
+        self.offer(ports.tvalid, ports.tuser, offer.map(|&(_, error)| error));
+        self.set_beat(ports.tdata, ports.tlast, offer.map(|(beat, _)| beat));
+        self.set_lanes(ports.tkeep, offer.map(|(beat, _)| beat));
     }
 
-    pub fn set_writes(&mut self, inputs: WriteInputs) {
-        self.sim.set(self.aw.ready, inputs.awready.into());
-        self.sim.set(self.data.wready, inputs.wready.into());
-        self.offer(self.data.bvalid, self.data.bid, inputs.b);
-        self.set_value(self.data.bresp, inputs.b.map(|_| inputs.bresp));
+    pub fn set_reads(&mut self, MemoryPorts { ar, data, .. }: &MemoryPorts, inputs: &ReadInputs) {
+        self.sim.set(ar.ready, inputs.arready.into());
+        self.offer(data.rvalid, data.rid, inputs.r.as_ref().map(|&(id, _)| id));
+        self.set_value(data.rresp, inputs.r.as_ref().map(|_| inputs.rresp));
+        self.set_beat(data.rdata, data.rlast, inputs.r.as_ref().map(|(_, beat)| beat));
     }
 
-    pub fn set_registers(&mut self, inputs: RegisterInputs) {
-        self.offer(self.registers.awvalid, self.registers.awaddr, inputs.aw);
-        self.offer(self.registers.wvalid, self.registers.wdata, inputs.w);
-        self.offer(self.registers.arvalid, self.registers.araddr, inputs.ar);
-        self.sim.set(self.registers.bready, inputs.bready.into());
-        self.sim.set(self.registers.rready, inputs.rready.into());
+    pub fn set_writes(&mut self, MemoryPorts { aw, data, .. }: &MemoryPorts, inputs: WriteInputs) {
+        self.sim.set(aw.ready, inputs.awready.into());
+        self.sim.set(data.wready, inputs.wready.into());
+        self.offer(data.bvalid, data.bid, inputs.b);
+        self.set_value(data.bresp, inputs.b.map(|_| inputs.bresp));
     }
 
-    fn high(&self, port: Port) -> bool {
+    pub fn set_registers(&mut self, ports: &RegisterPorts, inputs: RegisterInputs) {
+        self.offer(ports.awvalid, ports.awaddr, inputs.aw);
+        self.offer(ports.wvalid, ports.wdata, inputs.w);
+        self.offer(ports.arvalid, ports.araddr, inputs.ar);
+        self.sim.set(ports.bready, inputs.bready.into());
+        self.sim.set(ports.rready, inputs.rready.into());
+    }
+
+    pub fn high(&self, port: Port) -> bool {
         self.sim.get(port) != 0
     }
 
@@ -194,7 +198,11 @@ impl Pins {
     }
 
     fn set_beat(&mut self, data: Port, last: Port, beat: Option<&Beat>) {
-        self.set_bytes(data, beat.map(|beat| &beat.data[..]));
+        let pins = self.sim.bytes_mut(data);
+        match beat {
+            Some(beat) => pins.copy_from_slice(&beat.data[..pins.len()]),
+            None => self.garbage.fill_bytes(pins),
+        }
         self.set_value(last, beat.map(|beat| beat.last));
     }
 
@@ -202,11 +210,10 @@ impl Pins {
         self.sim.set(port, value.map_or_else(|| self.garbage.next_u64(), Into::into));
     }
 
-    fn set_bytes(&mut self, port: Port, value: Option<&[u8]>) {
-        let pins = self.sim.bytes_mut(port);
-        match value {
-            Some(bytes) => pins.copy_from_slice(&bytes[..pins.len()]),
-            None => self.garbage.fill_bytes(pins),
+    fn set_lanes(&mut self, port: Port, beat: Option<&Beat>) {
+        match port.width() {
+            ..=64 => self.set_value(port, beat.map(|beat| beat.lanes as u64)),
+            _ => self.sim.set_bytes(port, &beat.map_or_else(|| self.garbage.random(), |it| it.lanes).to_le_bytes()),
         }
     }
 }

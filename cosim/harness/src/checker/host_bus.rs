@@ -63,7 +63,7 @@ pub(super) fn write_block(id: WriteId) -> Block {
 }
 
 /// A few bytes from `offset` on.
-pub(super) fn excerpt(bytes: &[u8], offset: usize) -> String {
+pub(crate) fn excerpt(bytes: &[u8], offset: usize) -> String {
     bytes.iter().skip(offset).take(8).map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
 }
 

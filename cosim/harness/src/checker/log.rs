@@ -16,10 +16,10 @@ use roce_transport::Qp;
 use roce_wire::{Packet, Psn, describe, opcode};
 
 #[derive(Default)]
-pub(crate) struct Log {
+pub struct Log {
     /// Whether every entry is wanted, or else only those of `focus`.
     pub wants_all: bool,
-    pub focus: Option<Named>,
+    pub(crate) focus: Option<Named>,
     /// Since the watcher last took them.
     pub entries: Vec<Entry>,
     pub(super) comparison: Option<Comparison>,
@@ -38,10 +38,12 @@ struct Commit {
 
 /// What the checker knows at the end of a run.
 #[derive(Default)]
-pub(crate) struct Evidence {
+pub struct Evidence {
     pub comparison: Option<Comparison>,
     pub context: Option<ContextChange>,
     pub waits: Vec<Wait>,
+    /// The frame to blame, from a judge that numbers the frames itself.
+    pub frame: Option<usize>,
 }
 
 impl Checker {
@@ -55,7 +57,7 @@ impl Checker {
     pub(crate) fn evidence(&mut self) -> Evidence {
         let context =
             self.log.commit.take().map(|it| ContextChange::new(it.cycle, it.summary.to_string(), &it.contexts));
-        Evidence { comparison: self.log.comparison.take(), context, waits: self.waits() }
+        Evidence { comparison: self.log.comparison.take(), context, waits: self.waits(), frame: None }
     }
 
     /// `fill` runs only if the entry is wanted.

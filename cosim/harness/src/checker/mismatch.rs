@@ -13,8 +13,9 @@ pub(super) fn mismatch(
     model: impl Display,
     rtl: impl Display,
 ) -> Box<Fault> {
-    let mut fault = fault(block, format_args!("{subject} differs in {field}\n  model  {model}\n  RTL    {rtl}"));
-    fault.comparison = Some(Comparison { differing: Row::new(field, model, rtl), neighbours: Vec::new() });
+    let differing = Row::new(field, model, rtl);
+    let mut fault = fault(block, format_args!("{subject} {differing}"));
+    fault.comparison = Some(Comparison { differing, neighbours: Vec::new() });
     fault
 }
 

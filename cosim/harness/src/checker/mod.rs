@@ -24,6 +24,7 @@ mod waits;
 mod watchdog;
 mod work;
 
+pub(crate) use host_bus::excerpt;
 pub(crate) use log::{Evidence, Log};
 use mismatch::mismatch;
 pub use receive::FrameRecord;

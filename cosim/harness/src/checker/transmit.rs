@@ -1,7 +1,6 @@
 //! Packets from their queues, through the pause gate and the ICRC, to the transmit pins.
 
 use super::history::Subject;
-use super::host_bus::excerpt;
 use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
@@ -10,7 +9,7 @@ use roce_layout::{FetchTrace, ReadId, Settings};
 use roce_nic::HostMemory;
 use roce_nic::commit::Op;
 use roce_nic::transmit::{Outgoing, Packet};
-use roce_wire::{build_frame, field_at, opcode, parse_pause};
+use roce_wire::{build_frame, opcode, parse_pause};
 use std::collections::VecDeque;
 use std::fmt;
 
@@ -89,19 +88,8 @@ pub(super) fn compare_frames(block: Block, name: impl fmt::Display, expected: &[
 #[cold]
 fn frames_differ(block: Block, name: impl fmt::Display, expected: &[u8], actual: &[u8]) -> Check {
     let offset = std::iter::zip(expected, actual).take_while(|(expected, actual)| expected == actual).count();
-    if offset == expected.len().min(actual.len()) {
-        return Err(mismatch(block, name, "its length", expected.len(), actual.len()));
-    }
-    let (field, range) = field_at(expected, offset);
-    let block = if field == "icrc" { Block::Icrc } else { block };
-    if range.len() > 8 {
-        let field = format!("{field}, from its byte {}", offset - range.start);
-        return Err(mismatch(block, name, &field, excerpt(expected, offset), excerpt(actual, offset)));
-    }
-    let value = |frame: &[u8]| {
-        frame.iter().take(range.end).skip(range.start).fold("0x".to_owned(), |text, byte| format!("{text}{byte:02x}"))
-    };
-    Err(mismatch(block, name, field, value(expected), value(actual)))
+    let Row { name: field, model, rtl } = Row::of_frames_at(expected, actual, offset);
+    Err(mismatch(if field == "icrc" { Block::Icrc } else { block }, name, &field, model, rtl))
 }
 
 impl Checker {

@@ -5,7 +5,7 @@ mod crosses;
 pub(crate) use crosses::*;
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 /// Every combination of some properties of a transaction.
@@ -25,6 +25,12 @@ pub struct Bin {
     pub values: Vec<&'static str>,
     pub hits: u64,
     pub excluded: Option<&'static str>,
+}
+
+impl Bin {
+    fn name(&self) -> String {
+        format!("{}: {}", self.cross, self.values.join(", "))
+    }
 }
 
 impl Cross {
@@ -83,6 +89,16 @@ impl Coverage {
             values,
             hits,
         })
+    }
+
+    /// The hits of each bin by its name, which outlasts a change to the crosses.
+    pub fn by_name(&self) -> BTreeMap<String, u64> {
+        self.bins().map(|bin| (bin.name(), bin.hits)).collect()
+    }
+
+    pub fn add_named(&mut self, named: &BTreeMap<String, u64>) {
+        let more = Vec::from_iter(self.bins().map(|bin| named.get(&bin.name()).copied().unwrap_or(0)));
+        std::iter::zip(&mut self.hits, more).for_each(|(hits, more)| *hits += more);
     }
 
     /// A number for each bin and each path that was reached.

@@ -30,7 +30,7 @@ pub(super) fn truncate(frame: &mut Vec<u8>, rng: &mut Random) {
     frame.truncate(rng.random_range(1..frame.len()));
 }
 
-pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut Random) -> Vec<u8> {
+pub(crate) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut Random) -> Vec<u8> {
     if kind == Junk::Mangled {
         return super::mangled::make(target.route, live, rng);
     }
@@ -64,6 +64,12 @@ pub(super) fn make(kind: Junk, target: &Endpoint, live: &[Endpoint], rng: &mut R
             bytes += MAX_PAYLOAD_BYTES + 1
         }
         (Junk::NotRoce, 0) => bytes = rng.random_range(0..9000),
+        // A group's MAC address and QP, around an address that is no group's.
+        (Junk::ForeignAddress, 0) if route.encapsulation == Encapsulation::Ipv4 && rng.random() => {
+            route.dest_ip ^= 1 << 24;
+            route.dest_mac = 0x0100_5e00_0000 | route.dest_ip as u64 & 0x7f_ffff;
+            (headers.opcode, headers.dest_qp) = (opcodes[2], roce_wire::MULTICAST_QPN);
+        }
         (Junk::ForeignAddress, 0) => route.dest_mac ^= 1 << rng.random_range(0..48),
         (Junk::ForeignAddress, 1) => route.dest_ip ^= 1 << rng.random_range(0..address_bits),
         (Junk::ForeignAddress, _) => route.vlan ^= 1 << rng.random_range(0..12),

@@ -4,23 +4,24 @@ mod capture;
 mod junk;
 mod mangled;
 mod source;
+mod station;
 mod tally;
 mod tamper;
 #[cfg(test)]
 mod tests;
 
 use crate::Random;
-use crate::node::Node;
 use crate::scenario::{self, Action, Scenario, Unruly, Wrong};
 use crate::side_traffic::is_side_traffic;
 use capture::Capture;
-pub(crate) use junk::Endpoint;
+pub(crate) use junk::{Endpoint, make as make_junk};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use roce_wire::capture::CaptureError;
 use roce_wire::{Packet, mark_congestion, parse_pause};
 use rustc_hash::{FxHashMap, FxHashSet};
 use source::Source;
+pub(crate) use station::Station;
 use std::collections::VecDeque;
 use std::path::Path;
 use tally::Tally;
@@ -76,6 +77,11 @@ impl Link {
         self.endpoints = endpoints;
     }
 
+    /// The same for a foreign NIC, which gets only pause frames.
+    pub fn start_pauses(&mut self, cycle: u64, scenario: &Scenario, target: Endpoint) {
+        (self.sources, self.endpoints[0]) = (Source::all(scenario, cycle, self.stretch), vec![target]);
+    }
+
     /// Forgets the frames on their way, and stops making any up.
     pub fn clear(&mut self) {
         (self.lanes, self.sources) = Default::default();
@@ -86,7 +92,7 @@ impl Link {
         self.lanes[side].cut_qps.insert(dest_qp);
     }
 
-    pub fn step(&mut self, cycle: u64, nodes: &mut [Box<dyn Node>; 2]) -> Result<(), CaptureError> {
+    pub fn step(&mut self, cycle: u64, nodes: &mut [impl Station; 2]) -> Result<(), CaptureError> {
         for (side, node) in nodes.iter_mut().enumerate() {
             while let Some(sent) = node.take_sent() {
                 self.record(sent.started, &sent.bytes);

@@ -2,9 +2,11 @@
 
 use crate::SetupError;
 use crate::bus::Wire;
+use crate::dut::Dut;
 use crate::scenario::{Action, Host, Scenario};
 use roce_layout::Settings;
 use roce_verilator::Library;
+use std::sync::Arc;
 
 /// The RTL parameters that the bench must know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +58,8 @@ pub struct NodeConfig {
     pub shares_wire: bool,
     /// The chance that the side stream's consumer waits in a cycle.
     pub side_stall: f64,
+    /// What describes the RTL, if it is not our own tree.
+    pub dut: Option<Arc<Dut>>,
 }
 
 impl NodeConfig {
@@ -81,6 +85,7 @@ impl NodeConfig {
                 || !scenario.pause.is_empty()
                 || link.may(link.duplicate, Action::Duplicate),
             side_stall: scenario.side_stall(0),
+            dut: None,
         }
     }
 

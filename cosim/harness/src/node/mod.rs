@@ -3,19 +3,20 @@
 mod clocked;
 mod config;
 mod model;
+mod referee;
 mod rtl;
 
 pub use clocked::Clocked;
 pub use config::{Hardware, NodeConfig};
 pub use model::ModelNode;
+pub(crate) use referee::Referee;
 pub use rtl::RtlNode;
 
 use crate::bus::SentFrame;
-use crate::coverage::Coverage;
 use crate::observer::Verdict;
 use crate::scenario::BusStream;
 use crate::story::Story;
-use crate::{Checked, Failure, SetupError, Watch};
+use crate::{Checked, Failure, Report, SetupError, Watch};
 use roce_nic::driver::Driver;
 use std::collections::VecDeque;
 
@@ -56,7 +57,8 @@ pub trait Node: Clocked {
         Checked::default()
     }
 
-    fn add_coverage_to(&self, _total: &mut Coverage) {}
+    /// Adds what has been checked, covered and waived.
+    fn add_to(&self, _report: &mut Report) {}
 
     /// Starts what `watch` asks for, if the NIC is RTL.
     fn watch(&mut self, _watch: &Watch) -> Result<(), SetupError> {

@@ -1,95 +1,100 @@
 //! One copy of the RTL, with its buses, its host and its checker.
 
-use super::{Clocked, Node, NodeConfig};
+use super::{Clocked, Node, NodeConfig, Referee};
 use crate::bus::{
-    BusConfig, MacRx, MacTx, Pins, ReadSlave, RegisterMaster, SentFrame, SideConsumer, SideProducer, WriteSlave,
+    Board, BusConfig, Clocks, Consumer, Domains, MacRx, MacTx, NicPorts, Producer, ReadSlave, RegisterMaster,
+    SentFrame, WriteSlave,
 };
-use crate::checker::{Checker, CheckerConfig};
-use crate::coverage::Coverage;
+use crate::checker::Checker;
 use crate::fail::failure;
-use crate::observer::{Observer, Verdict};
+use crate::observer::Verdict;
 use crate::scenario::BusStream;
 use crate::story::Story;
 use crate::watch::Watcher;
-use crate::{Block, Checked, Failure, Random, SetupError, Watch};
+use crate::{Block, Checked, Failure, Random, Report, SetupError, Watch};
 use rand::{Rng, SeedableRng};
 use roce_nic::driver::Driver;
 use roce_verilator::Library;
 use std::collections::VecDeque;
 
-const RESET_CYCLES: u64 = 8;
-
-pub struct RtlNode {
-    pins: Pins,
-    around: Surroundings,
+pub struct RtlNode<R = Checker> {
+    board: Board,
+    ports: NicPorts,
+    clocks: Clocks,
+    around: Surroundings<R>,
     cycle: u64,
     /// The first cycle after the latest reset.
     starts_at: u64,
     /// Before that reset.
-    checked: Checked,
-    coverage: Coverage,
+    earlier: Report,
     watcher: Option<Box<Watcher>>,
 }
 
 /// All that a reset makes new.
-struct Surroundings {
+struct Surroundings<R> {
     driver: Driver,
-    checker: Checker,
+    checker: R,
     registers: RegisterMaster,
     reads: ReadSlave,
     writes: WriteSlave,
     rx: MacRx,
     tx: MacTx,
-    side_rx: SideConsumer,
-    side_tx: SideProducer,
+    side_rx: Consumer,
+    side_tx: Producer,
 }
 
-impl Surroundings {
+impl<R: Referee> Surroundings<R> {
     fn new(config: &NodeConfig, driver_seed: u64, rng: &mut Random) -> Result<Self, SetupError> {
-        let hardware = config.hardware;
-        let bus = BusConfig { bytes: hardware.bus_bytes, host: config.host.clone(), patience: config.patience() };
+        let bus =
+            BusConfig { bytes: config.hardware.bus_bytes, host: config.host.clone(), patience: config.patience() };
         Ok(Self {
             driver: Driver::open(config.settings, driver_seed)?,
-            checker: Checker::new(CheckerConfig {
-                bus_bytes: hardware.bus_bytes,
-                cache_entries: hardware.cache_entries,
-                cache_ways: hardware.cache_ways,
-                rx_buffer_bytes: hardware.rx_buffer_bytes,
-                host_round_trip: config.host_round_trip(),
-                slowdown: config.slowdown(),
-                faultless: config.faultless,
-            }),
+            checker: R::of(config),
             registers: RegisterMaster::new(&bus, rng.fork()),
             reads: ReadSlave::new(bus.clone(), rng.fork()),
             writes: WriteSlave::new(bus.clone(), rng.fork()),
             rx: MacRx::new(config.wire(), rng.fork()),
             tx: MacTx::new(config.wire()),
-            side_rx: SideConsumer::new(bus.bytes, config.side_stall, rng.fork()),
-            side_tx: SideProducer::new(&bus, rng.fork()),
+            side_rx: Consumer::new("side_rx", bus.bytes, false, config.side_stall, rng.fork()),
+            side_tx: Producer::new(bus.bytes, bus.host.stall, rng.fork()),
         })
     }
 
-    /// Everything before the clock edge, in the order that `Observer` promises.
-    fn exchange(&mut self, pins: &mut Pins, cycle: u64) -> Verdict {
+    /// Everything before the clock edge of some domains, in the order that `Observer` promises.
+    #[inline(always)]
+    fn exchange(&mut self, board: &mut Board, ports: &NicPorts, cycle: u64, domains: Domains) -> Verdict {
         let Self { driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx } = self;
-        checker.set_withdrawn(driver.withdrawn());
-        checker.begin_cycle(cycle, tx.is_ready(cycle))?;
-        if pins.interrupt() {
-            checker.interrupt_high()?;
+        if domains.core {
+            checker.set_withdrawn(driver.withdrawn());
+            checker.begin_cycle(cycle, tx.is_ready(cycle))?;
+            if board.high(ports.interrupt) {
+                checker.interrupt_high()?;
+            }
+            let next_write = || driver.take_register_write().map(|(address, data)| (address.into(), data));
+            board.set_registers(&ports.registers, registers.drive(next_write));
+            registers.sample(cycle, &board.registers(&ports.registers), checker)?;
         }
-        pins.set_tx_ready(tx.is_ready(cycle));
-        pins.set_registers(registers.exchange(cycle, &pins.registers(), || driver.take_register_write(), checker)?);
-        pins.set_rx(rx.drive(cycle, checker)?.as_ref());
-        pins.set_reads(reads.drive(cycle, driver, checker)?);
-        pins.set_writes(writes.drive(cycle, driver, checker)?);
-        if let Some(trace) = pins.trace() {
-            checker.trace(&trace, driver.memory())?;
+        if domains.rx {
+            board.set_rx(&ports.rx, rx.drive(cycle, checker)?.as_ref());
         }
-        pins.set_side(side_rx.drive(), side_tx.drive(pins.side_tx_ready(), checker)?.as_ref());
-        side_rx.sample(cycle, pins.side_rx(), checker)?;
-        reads.sample(cycle, &pins.reads(), checker)?;
-        writes.sample(cycle, &pins.writes(), checker)?;
-        tx.sample(cycle, pins.tx(), checker)
+        if domains.core {
+            board.set_reads(&ports.memory, reads.drive(cycle, driver, checker)?);
+            board.set_writes(&ports.memory, writes.drive(cycle, driver, checker)?);
+            if let Some(trace) = board.trace(&ports.trace) {
+                checker.trace(&trace, driver.memory())?;
+            }
+            board.set_ready(&ports.side_rx, side_rx.drive(true));
+            board.set_stream(&ports.side_tx, side_tx.drive());
+            side_tx.sample(board.high(ports.side_tx.tready), checker)?;
+            side_rx.sample(cycle, board.stream(&ports.side_rx), checker)?;
+            reads.sample(cycle, &board.reads(&ports.memory), checker)?;
+            writes.sample(cycle, &board.writes(&ports.memory), checker)?;
+        }
+        if domains.tx {
+            board.set_ready(&ports.tx, tx.is_ready(cycle));
+            tx.sample(cycle, board.stream(&ports.tx), checker)?;
+        }
+        Ok(())
     }
 
     fn busy_bus(&self) -> Option<&'static str> {
@@ -108,19 +113,7 @@ impl Surroundings {
 impl RtlNode {
     /// Its first steps hold the NIC in reset.
     pub fn new(library: &Library, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
-        let mut rng = Random::seed_from_u64(seed);
-        let driver_seed = rng.next_u64();
-        let pins = Pins::find(library.instantiate(rng.next_u64()), rng.fork())?;
-        let around = Surroundings::new(config, driver_seed, &mut rng)?;
-        Ok(Self {
-            pins,
-            around,
-            cycle: 0,
-            starts_at: RESET_CYCLES,
-            checked: Checked::default(),
-            coverage: Coverage::default(),
-            watcher: None,
-        })
+        Self::judged(library, config, seed)
     }
 
     /// For frames whose time on the wire has already passed.
@@ -133,29 +126,58 @@ impl RtlNode {
     }
 }
 
-impl Clocked for RtlNode {
+impl<R: Referee> RtlNode<R> {
+    pub(crate) fn judged(library: &Library, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+        let mut rng = Random::seed_from_u64(seed);
+        let (driver_seed, sim) = (rng.next_u64(), library.instantiate(rng.next_u64()));
+        let other_clocks = config.dut.as_ref().map_or(&[][..], |dut| &dut.other_clocks);
+        let clocks = Clocks::new(&sim, other_clocks)?;
+        Ok(Self {
+            ports: NicPorts::find(&sim)?,
+            board: Board { sim, garbage: rng.fork() },
+            around: Surroundings::new(config, driver_seed, &mut rng)?,
+            cycle: 0,
+            starts_at: clocks.reset_cycles(),
+            clocks,
+            earlier: Report::default(),
+            watcher: None,
+        })
+    }
+
+    fn play_cycle(&mut self, in_reset: bool) -> Verdict {
+        let Self { board, ports, around, clocks, cycle, .. } = self;
+        if clocks.has_others() {
+            return clocks.cycle(board, *cycle, |board, falling, _| {
+                if in_reset { Ok(()) } else { around.exchange(board, ports, *cycle, falling) }
+            });
+        }
+        let verdict = if in_reset { Ok(()) } else { around.exchange(board, ports, *cycle, Domains::ALL) };
+        // A failing cycle is clocked too, so that the waves hold it.
+        verdict.and(board.sim.cycle().map_err(|stopped| failure(*cycle, Block::Simulator, stopped)))
+    }
+}
+
+impl<R: Referee> Clocked for RtlNode<R> {
     fn cycle(&self) -> u64 {
         self.cycle
     }
 
     fn step(&mut self) -> Verdict {
         let in_reset = self.cycle < self.starts_at;
-        self.pins.sim.set_reset(in_reset);
+        self.board.sim.set_reset(in_reset);
         if let Some(watcher) = &mut self.watcher {
-            watcher.begin_cycle(self.cycle, &mut self.pins.sim, &mut self.around.checker.log);
+            watcher.begin_cycle(self.cycle, &mut self.board.sim, self.around.checker.log());
         }
-        let verdict = if in_reset { Ok(()) } else { self.around.exchange(&mut self.pins, self.cycle) };
-        // A failing cycle is clocked too, so that the waves hold it.
-        let clocked = self.pins.sim.cycle().map_err(|stopped| failure(self.cycle, Block::Simulator, stopped));
+        let verdict = self.play_cycle(in_reset);
         if let Some(watcher) = &mut self.watcher {
-            watcher.end_cycle(self.cycle, &mut self.pins.sim, &mut self.around.checker.log);
+            watcher.end_cycle(self.cycle, &mut self.board.sim, self.around.checker.log());
         }
         self.cycle += 1;
-        verdict.and(clocked)
+        verdict
     }
 
     fn start_read(&mut self, address: u16) {
-        self.around.registers.start_read(address);
+        self.around.registers.start_read(address.into());
     }
 
     fn take_value_read(&mut self) -> Option<u32> {
@@ -175,13 +197,13 @@ impl Clocked for RtlNode {
     }
 }
 
-impl Node for RtlNode {
+impl<R: Referee> Node for RtlNode<R> {
     fn driver(&mut self) -> &mut Driver {
         &mut self.around.driver
     }
 
     fn interrupt(&self) -> bool {
-        self.cycle >= self.starts_at && self.pins.interrupt()
+        self.cycle >= self.starts_at && self.board.high(self.ports.interrupt)
     }
 
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
@@ -210,8 +232,8 @@ impl Node for RtlNode {
 
     fn reset(&mut self, config: &NodeConfig, seed: u64) -> Result<(), SetupError> {
         let mut rng = Random::seed_from_u64(seed);
-        (self.checked, self.starts_at) = (self.checked(), self.cycle + RESET_CYCLES);
-        self.coverage += self.around.checker.coverage();
+        self.starts_at = self.cycle + self.clocks.reset_cycles();
+        self.around.checker.add_to(&mut self.earlier);
         self.around = Surroundings::new(config, rng.next_u64(), &mut rng)?;
         Ok(())
     }
@@ -229,18 +251,18 @@ impl Node for RtlNode {
     }
 
     fn checked(&self) -> Checked {
-        let mut checked = self.checked;
-        checked += self.around.checker.checked();
-        checked
+        let mut report = Report::default();
+        self.add_to(&mut report);
+        report.checked
     }
 
-    fn add_coverage_to(&self, total: &mut Coverage) {
-        *total += &self.coverage;
-        *total += self.around.checker.coverage();
+    fn add_to(&self, report: &mut Report) {
+        report.add(&self.earlier);
+        self.around.checker.add_to(report);
     }
 
     fn watch(&mut self, watch: &Watch) -> Result<(), SetupError> {
-        self.watcher = Watcher::new(watch, &mut self.pins.sim)?;
+        self.watcher = Watcher::new(watch, &mut self.board.sim)?;
         Ok(())
     }
 

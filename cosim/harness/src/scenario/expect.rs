@@ -46,11 +46,11 @@ impl Default for FrameBound {
 }
 
 /// Each must be an opcode's name, or one of `others`.
-pub(super) fn check_opcodes(table: &Table, opcodes: &[String], others: &[&str]) -> Checked {
+pub(crate) fn check_opcodes(table: &Table, key: &str, opcodes: &[String], others: &[&str]) -> Checked {
     opcodes.iter().try_for_each(|name| {
         let known: Vec<_> = OPCODES.iter().chain(others).map(|name| name.to_ascii_lowercase()).collect();
         let cause = format!("holds `{name}`, which is none of {}", known.join(", "));
-        table.require(known.contains(&name.to_ascii_lowercase()), "opcode", cause)
+        table.require(known.contains(&name.to_ascii_lowercase()), key, cause)
     })
 }
 
@@ -69,7 +69,7 @@ impl Expect {
             }
         }
         for (table, bound) in Table("expect.".into()).list("frames", &self.frames) {
-            check_opcodes(&table, &bound.opcode, &[FrameBound::PAUSE])?;
+            check_opcodes(&table, "opcode", &bound.opcode, &[FrameBound::PAUSE])?;
             let FrameBound { psn, msn, syndrome, dma_length, payload, gap, .. } = bound;
             let fields = [("psn", psn), ("msn", msn), ("syndrome", syndrome), ("dma_length", dma_length)];
             for (key, numbers) in fields.into_iter().chain([("payload", payload), ("gap", gap)]) {

@@ -235,3 +235,13 @@ impl From<Service> for roce_layout::Service {
         }
     }
 }
+
+impl From<Carrier> for roce_wire::Encapsulation {
+    fn from(carrier: Carrier) -> Self {
+        match carrier {
+            Carrier::Ipv4 => Self::Ipv4,
+            Carrier::Ipv6 => Self::Ipv6,
+            Carrier::RoceV1 => Self::RoceV1,
+        }
+    }
+}

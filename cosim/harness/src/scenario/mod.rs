@@ -15,6 +15,7 @@ mod validate;
 mod values;
 
 pub use environment::{Action, Fault, Host, Inject, Junk, Link, Pause};
+pub(crate) use expect::check_opcodes;
 pub use expect::{Expect, FrameBound};
 pub use group::{Carrier, Interrupts, QpGroup, Service};
 pub use nic::{NicSettings, Priority};
@@ -24,6 +25,7 @@ pub use roce_nic::counters;
 pub use side::SideFrames;
 pub use traffic::{Mistake, Op, Traffic};
 pub use unruly::{Meddling, Start, Unruly, Wrong};
+pub(crate) use validate::{check_host, check_link, check_pauses};
 pub use values::Numbers;
 
 use serde::{Deserialize, Serialize};

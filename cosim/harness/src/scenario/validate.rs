@@ -1,6 +1,6 @@
 //! The limits on a scenario's values, and the combinations that cannot run.
 
-use super::{Action, BusStream, Host, Link, Mistake, Numbers, Op, QpGroup, Scenario, Service, Sides, Traffic};
+use super::{Action, BusStream, Host, Link, Mistake, Numbers, Op, Pause, QpGroup, Scenario, Service, Sides, Traffic};
 use roce_input::{Checked, Table};
 use roce_layout::Status;
 use roce_nic::driver::MAX_SGE;
@@ -46,11 +46,7 @@ impl Scenario {
             let cause = "promises neither order nor single delivery on a link that reorders or duplicates";
             table.require(is_reliable || group.unruly.is_some() || !shuffles, "service", cause)?;
         }
-        for (table, pause) in root.list("pause", &self.pause) {
-            table.priorities("priorities", &pause.priorities)?;
-            table.within("quanta", &pause.quanta, 0..=0xffff)?;
-            check_schedule(&table, pause.at, pause.count, &pause.every)?;
-        }
+        check_pauses(&root, &self.pause)?;
         for (table, inject) in root.list("inject", &self.inject) {
             table.require(!inject.kinds.is_empty(), "kinds", "is empty")?;
             for kind in &inject.kinds {
@@ -96,13 +92,21 @@ impl Scenario {
     }
 }
 
-fn check_host(table: &Table, host: &Host) -> Checked {
+pub(crate) fn check_pauses(root: &Table, pauses: &[Pause]) -> Checked {
+    root.list("pause", pauses).try_for_each(|(table, pause)| {
+        table.priorities("priorities", &pause.priorities)?;
+        table.within("quanta", &pause.quanta, 0..=0xffff)?;
+        check_schedule(&table, pause.at, pause.count, &pause.every)
+    })
+}
+
+pub(crate) fn check_host(table: &Table, host: &Host) -> Checked {
     table.within("latency", &host.latency, 1..=10_000)?;
     table.chance("stall", host.stall, 0.99)?;
     table.chance("write_stall", host.write_stall.unwrap_or(0.0), 0.99)
 }
 
-fn check_link(table: &Table, link: &Link) -> Checked {
+pub(crate) fn check_link(table: &Table, link: &Link) -> Checked {
     table.within("gbps", link.gbps, 2..=128)?;
     table.within("delay", link.delay, 0..=100_000)?;
     table.within("lag", &link.lag, 0..=100_000)?;
@@ -112,7 +116,7 @@ fn check_link(table: &Table, link: &Link) -> Checked {
     table.chance("corrupt", link.corrupt, 1.0)?;
     table.chance("mark", link.mark, 1.0)?;
     table.list("fault", &link.fault).try_for_each(|(table, fault)| {
-        super::expect::check_opcodes(&table, &fault.opcode, &[])?;
+        super::expect::check_opcodes(&table, "opcode", &fault.opcode, &[])?;
         fault.psn.as_ref().map_or(Ok(()), |psn| table.within("psn", psn, 0..=0xff_ffff))?;
         table.within("frames", &fault.frames, 1..=u64::MAX)
     })

@@ -64,10 +64,15 @@ impl Journal {
             .for_each(|(ring, _)| ring.push(self.serial, &entry));
     }
 
-    pub fn into_story(self, failure: &Failure, Evidence { comparison, context, waits }: Evidence) -> Story {
+    pub fn into_story(self, failure: &Failure, evidence: Evidence) -> Story {
+        let Evidence { comparison, context, waits, frame } = evidence;
         let kept = BTreeMap::from_iter(self.rings.into_iter().flat_map(|ring| ring.entries));
         let mut entries = Vec::from_iter(kept.into_values().map(Rc::unwrap_or_clone));
         entries.sort_by_key(|entry| entry.cycle);
+        if frame.is_some() {
+            let offending = entries.iter().position(|entry| entry.frame == frame);
+            return Story { entries, offending, comparison, ..Story::default() };
+        }
         let (mut life, mut offending) = life(&entries, self.named, failure);
 
         let origin = life.first().map_or(u64::MAX, |&first| entries[first].cycle);

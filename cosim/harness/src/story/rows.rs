@@ -1,5 +1,6 @@
 //! The model's and the RTL's values, side by side.
 
+use crate::checker::excerpt;
 use roce_layout::Field;
 use roce_transport::Qp;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,13 @@ fn hex(bytes: &[u8], range: &std::ops::Range<usize>, between: &str) -> String {
     Vec::from_iter(bytes.iter().take(range.end).skip(range.start).map(|byte| format!("{byte:02x}"))).join(between)
 }
 
+/// The end of a failure's message, after its subject.
+impl Display for Row {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "differs in {}\n  model  {}\n  RTL    {}", self.name, self.model, self.rtl)
+    }
+}
+
 impl Row {
     pub(crate) fn new(name: impl Display, model: impl Display, rtl: impl Display) -> Self {
         Self { name: name.to_string(), model: model.to_string(), rtl: rtl.to_string() }
@@ -70,6 +78,19 @@ impl Row {
             Self::new(format!("bytes from {:#x}", address + start as u64), model, rtl)
         };
         starts.map(row).collect()
+    }
+
+    /// The model's field that holds the byte at `offset`, where two frames differ.
+    pub(crate) fn of_frames_at(model: &[u8], rtl: &[u8], offset: usize) -> Self {
+        let (field, range) = roce_wire::field_at(model, offset);
+        if offset >= model.len().min(rtl.len()) {
+            Self::new("its length", model.len(), rtl.len())
+        } else if range.len() > 8 {
+            let field = format!("{field}, from its byte {}", offset - range.start);
+            Self::new(field, excerpt(model, offset), excerpt(rtl, offset))
+        } else {
+            Self::new(field, format!("0x{}", hex(model, &range, "")), format!("0x{}", hex(rtl, &range, "")))
+        }
     }
 
     /// The RTL's frame is cut where the model's fields lie.

@@ -46,6 +46,11 @@ impl Watcher {
         Ok(watch.is_on().then(|| Box::new(Self { waves, journal, error: None })))
     }
 
+    /// A slow design's story is longer than the usual one, in cycles.
+    pub fn remember_from_the_start(&mut self) {
+        self.journal.iter_mut().for_each(|journal| journal.recent_from = 0);
+    }
+
     pub fn begin_cycle(&mut self, cycle: u64, sim: &mut Sim, log: &mut Log) {
         let dumps = self.waves.as_ref().is_some_and(|(_, cycles)| cycles.iter().any(|range| range.contains(&cycle)));
         if dumps {

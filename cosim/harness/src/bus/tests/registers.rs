@@ -8,7 +8,8 @@ fn play(writes: u32, cycles: u64, nic: impl Fn(u64) -> RegisterOutputs) -> Resul
     let (mut master, mut log, mut data) = (RegisterMaster::new(&config(1), rng(0)), Log::default(), 0..writes);
     master.start_read(8);
     for cycle in 0..cycles {
-        master.exchange(cycle, &nic(cycle), || data.next().map(|data| (4, data)), &mut log)?;
+        master.drive(|| data.next().map(|data| (4, data)));
+        master.sample(cycle, &nic(cycle), &mut log)?;
     }
     Ok(log.0)
 }
@@ -17,7 +18,7 @@ fn play(writes: u32, cycles: u64, nic: impl Fn(u64) -> RegisterOutputs) -> Resul
 fn writes_go_at_one_a_cycle_and_the_read_waits_for_their_responses() {
     let nic = |cycle| RegisterOutputs {
         b: (1..=2).contains(&cycle).then_some(0),
-        r: (cycle == 3).then_some((0, 9)),
+        r: (cycle == 4).then_some((0, 9)),
         ..READY
     };
     assert_eq!(play(2, 5, nic).unwrap(), [Event::Written(4, 0), Event::Written(4, 1), Event::Read(8, 9)]);

@@ -1,42 +1,52 @@
 //! Runs cases on all workers, and stops at the first that fails.
 
 use super::RUN_SEED;
-use crate::job::{Job, Outcome, Task};
-use crate::rtl::{Params, Rtl};
-use crate::session::Session;
-use anyhow::Result;
-use roce_harness::{Failure, Scenario};
+use super::case::Case;
+use crate::job::{Job, Outcome};
+use crate::pool::Pool;
+use crate::rtl::{Build, Params, Rtl};
+use anyhow::{Context, Result};
+use roce_harness::Failure;
+use roce_harness::dut::Dut;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub struct Trials<'a> {
-    session: &'a Session<'a>,
-    rtl: Rtl,
-    libraries: BTreeMap<Params, PathBuf>,
+pub struct Runner {
+    pub pool: Pool,
+    /// Those of `--param`.
+    pub given: Params,
+    /// None on a node of the farm, which has only the builds that it was sent.
+    pub rtl: Option<Rtl>,
+    pub builds: BTreeMap<Params, Build>,
 }
 
-impl<'a> Trials<'a> {
-    pub fn new(session: &'a Session) -> Result<Self> {
-        Ok(Self { session, rtl: Rtl::open(session.options.rtl.as_deref())?, libraries: BTreeMap::new() })
-    }
-
+impl Runner {
     /// Must come before a case with these parameters is run.
-    pub fn build<'p>(&mut self, sets: impl Iterator<Item = &'p Params>) -> Result<()> {
+    pub fn build<'p>(&mut self, sets: impl IntoIterator<Item = &'p Params>) -> Result<()> {
         for params in sets {
-            if !self.libraries.contains_key(params) {
-                self.libraries.insert(params.clone(), self.rtl.library(params, false)?);
+            if !self.builds.contains_key(params) {
+                let rtl = self.rtl.as_mut().context("the corpus has gained a scenario with other parameters")?;
+                self.builds.insert(params.clone(), rtl.library(params, false)?);
             }
         }
         Ok(())
     }
 
-    fn job(&self, case: &Scenario) -> Job {
-        let text = toml::to_string(case).expect("a valid scenario's numbers fit TOML");
+    /// Once there is a build.
+    pub fn dut(&self) -> Option<&Dut> {
+        self.builds.values().next()?.dut.as_ref().map(|(dut, _)| dut)
+    }
+
+    pub fn can_run(&self, case: &Case) -> bool {
+        let Case::Trial(trial) = case else { return true };
+        self.dut().is_some_and(|dut| trial.suits(dut, crate::dut::has_host()).is_ok())
+    }
+
+    fn job(&self, case: &Case) -> Job {
         Job {
-            task: Task::Scenario { origin: "a generated scenario".into(), text },
-            library: Some(self.libraries[&case.params].clone()),
+            task: case.task(),
+            library: Some(self.builds[case.params().unwrap_or(&self.given)].clone()),
             plusargs: Vec::new(),
             seed: RUN_SEED,
             pcap: None,
@@ -49,9 +59,9 @@ impl<'a> Trials<'a> {
     pub fn until_failure(
         &self,
         count: u64,
-        case: impl Fn(u64) -> Option<Scenario> + Sync,
+        case: impl Fn(u64) -> Option<Case> + Sync,
         counts: impl Fn(&Failure) -> bool,
-    ) -> Result<Vec<(Scenario, Outcome)>> {
+    ) -> Result<Vec<(Case, Outcome)>> {
         let (cases, end) = (Mutex::new(BTreeMap::new()), AtomicU64::new(count));
         let mut outcomes = BTreeMap::new();
         let jobs = |at| {
@@ -60,7 +70,7 @@ impl<'a> Trials<'a> {
             cases.lock().expect("no holder panics").insert(at, case);
             Some(("a generated scenario".to_owned(), job))
         };
-        self.session.pool().run(count, jobs, |at, _, outcome| {
+        self.pool.run(count, jobs, |at, _, outcome| {
             if outcome.report.failure.as_ref().is_some_and(&counts) {
                 end.fetch_min(at + 1, Ordering::Relaxed);
             }

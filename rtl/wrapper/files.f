@@ -1,0 +1,3 @@
+gray_crossing.sv
+async_frame_fifo.sv
+roce_nic_mac_clocks.sv
