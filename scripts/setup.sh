@@ -44,6 +44,8 @@ system_install() {
             case $package in
                 g++) packages+=(gcc-c++ libatomic) ;;
                 python3-venv) packages+=(python3) ;;
+                slurmctld | slurmd) packages+=("slurm-$package") ;;
+                slurm-client) packages+=(slurm) ;;
                 tshark) packages+=(wireshark-cli) ;;
                 *) packages+=("$package") ;;
             esac
@@ -93,6 +95,11 @@ need_simulator() {
 need_qemu() {
     have qemu-system-x86_64 || system_install qemu-system-x86
     have gcc || system_install g++
+}
+
+need_slurm() {
+    local PATH=$PATH:/usr/sbin
+    have slurmctld && have slurmd && have sbatch && have munged || system_install slurmctld slurmd slurm-client munge
 }
 
 # Also puts the Python environment first on PATH.

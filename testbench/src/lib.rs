@@ -143,5 +143,6 @@ fn list(suite: Suite, dut: Option<&Path>, json: bool) -> Result<()> {
 fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "roce-cosim", &mut script);
-    Ok(console::print(String::from_utf8(script)?)?)
+    // For Bash, clap_complete 4.6 spells the hyphen of the name in two ways, and so matches no subcommand.
+    Ok(console::print(String::from_utf8(script)?.replace("roce__subcmd__cosim", "roce__cosim"))?)
 }

@@ -114,7 +114,8 @@ impl Rtl {
         let built = self.build(&self.source.followed_by(&dut.bindings()), design);
         if let Err(Error::Compile { message, .. }) = &built
             && let Ok(ports) = self.toolchain.ports(&self.source, design)
-            && let Some(invalid) = dut.unknown_signal(message, ports.iter().map(|port| &*port.name))
+            && let names = ports.iter().map(|port| &*port.name)
+            && let Some(invalid) = dut.wiring(&ports).err().or_else(|| dut.unknown_signal(message, names))
         {
             return Err(described.locate(&invalid).into());
         }

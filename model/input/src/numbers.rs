@@ -149,6 +149,10 @@ impl<'de> Visitor<'de> for NumbersVisitor {
         u64::try_from(number).map(Numbers::from).map_err(|_| E::custom(format!("{number} is negative")))
     }
 
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Numbers, E> {
+        Ok(number.into())
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Numbers, E> {
         text.parse().map_err(E::custom)
     }

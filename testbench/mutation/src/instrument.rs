@@ -20,9 +20,10 @@ impl Mutant<'_> {
 }
 
 /// The package that declares the switches, to be compiled first. It refers to each of them once.
+/// They are imported into the compilation unit, since plain Verilog cannot name a package.
 pub fn switches(mutants: &[&Mutant]) -> String {
     let declare = |mutant: &&Mutant| format!("  bit {0} = $test$plusargs(\"{0}\") != 0;\n", mutant.switch());
-    format!("package {PACKAGE};\n{}endpackage\n", mutants.iter().map(declare).collect::<String>())
+    format!("package {PACKAGE};\n{}endpackage\nimport {PACKAGE}::*;\n", mutants.iter().map(declare).collect::<String>())
 }
 
 /// The text of `source` with those of `mutants` that belong to it. Every line keeps its number.
@@ -41,7 +42,7 @@ fn copy(source: &Source, mut range: Range<usize>, mut mutants: &[&Mutant], text:
         let (inner, rest) = later.split_at(later.iter().take_while(|other| other.host.start < end).count());
         let (before, after) = (&source.code[start..mutant.replaced.start], &source.code[mutant.replaced.end..end]);
         let faulty = one_line(&format!("{before}{}{after}", mutant.replacement));
-        let switch = format!("{PACKAGE}::{}", mutant.switch());
+        let switch = mutant.switch();
         // The spaces end escaped identifiers.
         let (open, close) = match role {
             Role::Statement => (format!("begin if ({switch}) begin {faulty} end else begin "), " end end "),

@@ -76,11 +76,12 @@ pub fn report(covered: &Covered, root: &Path, out: &Path, summary: &mut Summary)
     let files = SourceFile::all(root, covered.code.points(), &Exclusions::read(root)?)?;
     let (hit, all) = functional.score();
     let excluded = functional.bins().count() - all;
-    let scores = [
+    let mut scores = vec![
         ("line", files.iter().map(|file| file.line).sum()),
         ("toggle", files.iter().map(|file| file.toggle).sum()),
-        ("functional", Score::new(hit, all, excluded)),
     ];
+    // Only the checker samples it, so RTL without our trace port has none.
+    scores.extend((hit > 0 || summary.passed == 0).then(|| ("functional", Score::new(hit, all, excluded))));
 
     let write = || -> Result<_> {
         let folder = new_folder(out, "coverage")?;
@@ -101,7 +102,7 @@ pub fn report(covered: &Covered, root: &Path, out: &Path, summary: &mut Summary)
 }
 
 fn page(summary: &Summary, scores: &[(&str, Score)], files: &[SourceFile], functional: &Coverage) -> Result<String> {
-    let crosses = Cross::all().iter().map(|cross| {
+    let crosses = Cross::all().iter().filter(|_| scores.len() > 2).map(|cross| {
         let axes = Vec::from_iter(cross.axes.iter().map(|(name, _)| name));
         let bins = Vec::from_iter(functional.bins().filter(|bin| bin.cross == cross.name));
         json!({ "name": cross.name, "axes": axes, "bins": bins })

@@ -140,9 +140,14 @@ impl Finished {
     }
 }
 
+fn bare(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
 fn is_results(path: &Path) -> bool {
-    let mut first = [0; FIRST_BYTES.len()];
-    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok() && first == FIRST_BYTES
+    let mut first = [0; 32];
+    let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok();
+    is_read && bare(&first).starts_with(FIRST_BYTES)
 }
 
 /// A file, or all the results under a folder.
@@ -176,7 +181,7 @@ impl Results {
             if file.read_until(b'\n', &mut text).with_context(|| path.display().to_string())? == 0 {
                 break;
             }
-            let bare = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).trim_ascii();
+            let bare = bare(&text);
             match (serde_json::from_slice(bare), &mut results) {
                 (Err(_), _) if bare.is_empty() => {}
                 (Err(_), Some(_)) if !text.ends_with(b"\n") => {}

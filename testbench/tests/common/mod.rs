@@ -46,6 +46,26 @@ impl Desk {
         self.write("rtl/roce_nic.sv", self.read("rtl/roce_nic.sv").replace("endmodule", &format!("{text}\nendmodule")));
     }
 
+    /// Copies the examples of other people's RTL.
+    pub fn with_examples() -> Self {
+        let (desk, examples) = (Self::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../examples"));
+        let folders = ["acme_icrc", "acme_nic"].map(|name| format!("{examples}/{name}"));
+        finish(Command::new("cp").arg("-r").args(folders).arg(desk.0.path()), 0);
+        desk
+    }
+
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} lacks {old}");
+        self.write(name, text.replace(old, new));
+    }
+
+    pub fn put_bug_in(&self, example: &str) {
+        let (source, patch) = (format!("{example}/{example}.v"), self.read(&format!("{example}/bug.patch")));
+        self.write(&source, diffy::apply(&self.read(&source), &diffy::Patch::from_str(&patch).unwrap()).unwrap());
+    }
+
     /// `arguments` is split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_roce-cosim"));

@@ -97,6 +97,11 @@ impl Conversation {
         is_any.then_some(self.sent.messages + 1)
     }
 
+    /// The number, from 1, of the first message whose last packet has been sent and not answered.
+    pub fn unanswered(&self) -> Option<u64> {
+        self.unanswered.as_ref().filter(|all| !all.is_empty()).map(|all| self.sent.messages + 1 - all.len() as u64)
+    }
+
     /// The frame that the model would send in place of this new request.
     fn model_frame(&self, packet: &Packet, headers: &Headers, payload: &[u8]) -> Vec<u8> {
         let theirs = packet.route();

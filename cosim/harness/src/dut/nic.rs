@@ -28,6 +28,8 @@ struct Bench<'a, 'p> {
     nic: ForeignNic,
     partner: Partner,
     link: Link,
+    /// They start with the first frame, since only then is the NIC known to be set up.
+    pauses: Option<(Scenario, Endpoint)>,
     ports: Vec<Declaration>,
     stretch: u64,
     /// Every packet must arrive in the end.
@@ -87,6 +89,9 @@ impl Bench<'_, '_> {
         let stations: &mut [&mut dyn Station; 2] = &mut [&mut self.nic, &mut self.partner.node];
         self.link.step(cycle, stations).map_err(|error| self.rig.abort(error))?;
         stepped?;
+        if let Some((pauses, target)) = self.pauses.take_if(|_| self.nic.judge.frames.count > 0) {
+            self.link.start_pauses(cycle, &pauses, target);
+        }
         if let Some(message) = self.nic.host.released.pop_front_if(|_| self.partner.has_room()) {
             self.partner.request(message, self.knows_memory).map_err(|error| self.rig.abort(error))?;
         }
@@ -117,11 +122,13 @@ impl Bench<'_, '_> {
     fn awaited(&mut self) -> Option<(Block, Option<usize>, String)> {
         let conversation = &self.nic.conversation;
         let (sent, unsent) = (conversation.sent.packets, conversation.unsent());
+        let unanswered = conversation.unanswered().filter(|_| self.is_reliable);
         let lacks_some = self.is_reliable && self.partner.accepted() < sent;
         let incoming = self.partner.unanswered().or(self.nic.host.released.front().map(|it| it.number + 1));
         let awaited = [
             lacks_some.then(|| format!("the peer's acceptance of all {sent} requests so far")),
             incoming.map(|number| format!("the answer to message {number}, which is the peer's")),
+            unanswered.map(|number| format!("a request for the answer to message {number}, which it has not had")),
             unsent.map(|number| format!("the last packet of message {number} of those that the NIC sends")),
             self.nic.host.awaited(),
         ];
@@ -190,7 +197,7 @@ pub(super) fn run(
         trial.pause.iter().map(|it| Pause { to: Sides::A, global, priorities: priorities.clone(), ..it.clone() });
     let route = peer.route_to(&own, features);
     let target = Endpoint { route, qpn: own.qpn, service: features.service(), qkey: 0, pkey: 0xffff, group: 0 };
-    link.start_pauses(rig.reset_cycles(), &Scenario { pause: pause.collect(), ..Scenario::default() }, target);
+    let pauses = Some((Scenario { pause: pause.collect(), ..Scenario::default() }, target));
 
     let recovers = features.service() == Service::Rc && (features.resends || features.sends.is_empty());
     let ports = rig.board.sim.ports();
@@ -207,6 +214,7 @@ pub(super) fn run(
         nic,
         partner,
         link,
+        pauses,
         stretch,
     };
     let verdict = bench.play(&messages, host);
