@@ -51,6 +51,8 @@ pub enum Command {
     Check(crate::check::Check),
     /// Run generated scenarios until one fails, and shrink it
     Fuzz(crate::fuzz::Fuzz),
+    /// Measure two NICs back to back, as perftest does
+    Perf(crate::perf::Perf),
     /// Simulate a cluster, and sweep its settings
     Fabric(Fabric),
     /// Run the RTL against Linux's Soft-RoCE in QEMU

@@ -27,3 +27,9 @@ pub fn table(titles: &[impl ToString], texts: usize, rows: impl Iterator<Item = 
     };
     rows.iter().map(line).collect()
 }
+
+/// Four significant digits, or all those of a whole number.
+pub fn figure(value: f64) -> String {
+    let decimals = if value.fract() == 0.0 { 0 } else { 3 - value.abs().log10().clamp(0.0, 3.0) as usize };
+    format!("{value:.decimals$}")
+}

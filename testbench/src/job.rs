@@ -3,6 +3,8 @@
 use crate::rtl::Build;
 use anyhow::{Context, Result};
 use roce_harness::dut::{self, Dut, Trial};
+use roce_harness::node::Hardware;
+use roce_harness::perf::{Engine, Measured, Setup};
 use roce_harness::{Block, Failure, Report, RunOptions, Scenario, Watch};
 use roce_verilator::Library;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,7 @@ pub enum Task {
     Trial { origin: String, text: String },
     Replay { capture: PathBuf },
     Fabric { source: crate::fabric::Source, run: usize, has_rtl: bool },
+    Perf { setup: Setup, hardware: Hardware },
     Interop { case: String, image: roce_interop::Image },
 }
 
@@ -26,14 +29,19 @@ impl Task {
         self.needs_rtl() && !matches!(self, Self::Interop { .. })
     }
 
-    /// Only scenarios and trials know of other clocks, and of RTL that has no trace port.
+    /// Only scenarios, trials and `perf` know of other clocks, and of RTL that has no trace port.
     pub fn can_run_on(&self, dut: &Dut) -> bool {
         let is_like_ours = !dut.is_foreign() && dut.trace && dut.other_clocks.is_empty();
-        is_like_ours || matches!(self, Self::Scenario { .. } | Self::Trial { .. })
+        is_like_ours
+            || (matches!(self, Self::Perf { .. }) && !dut.is_foreign())
+            || matches!(self, Self::Scenario { .. } | Self::Trial { .. })
     }
 
     pub fn needs_rtl(&self) -> bool {
-        !matches!(self, Self::Fabric { has_rtl: false, .. })
+        !matches!(
+            self,
+            Self::Fabric { has_rtl: false, .. } | Self::Perf { setup: Setup { engine: Engine::Model, .. }, .. }
+        )
     }
 }
 
@@ -59,6 +67,7 @@ pub struct Outcome {
     /// The keys that the task adds to the `--json` object.
     pub json: Map<String, Value>,
     pub fabric: Option<roce_fabric::Run>,
+    pub perf: Option<Measured>,
     pub interop: Option<roce_interop::Tally>,
 }
 
@@ -75,6 +84,7 @@ impl Job {
         match &self.task {
             Task::Fabric { source, run, .. } => crate::fabric::execute(library, source, *run, &options, progress),
             Task::Interop { case, image } => crate::interop::execute(rtl()?, case, image, &options, progress),
+            Task::Perf { setup, hardware } => crate::perf::execute(library, (setup, *hardware), &options, progress),
             Task::Replay { capture } => crate::replay::execute(rtl()?, capture, &options, progress),
             Task::Scenario { origin, text } => {
                 let report = roce_harness::run(rtl()?, &Scenario::parse(origin, text)?, &options, progress)?;

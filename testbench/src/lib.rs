@@ -40,6 +40,7 @@ mod job;
 mod matrix;
 mod mutate;
 mod pages;
+mod perf;
 mod pool;
 mod recordings;
 mod regress;
@@ -95,6 +96,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Replay(arguments) => replay::run(&arguments)?,
         Command::Fabric(arguments) => fabric::run(&arguments)?,
         Command::Interop(arguments) => interop::run(&arguments)?,
+        Command::Perf(arguments) => perf::run(&arguments)?,
         Command::Fuzz(arguments) => fuzz::run(&arguments)?,
         Command::Rerun { folder, options } => {
             let again = Cli::parse_from(bundle::manifest::Manifest::rerun(&folder, &options)?);

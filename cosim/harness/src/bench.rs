@@ -58,7 +58,7 @@ fn configure(config: &NodeConfig, scenario: &Scenario, rng: &mut Random) -> [Nod
 }
 
 /// Failures are `a`'s unless they say otherwise.
-fn on_side<T>(side: usize, result: Result<T, Box<Failure>>) -> Result<T, Box<Failure>> {
+pub(crate) fn on_side<T>(side: usize, result: Result<T, Box<Failure>>) -> Result<T, Box<Failure>> {
     result.map_err(|mut failure| {
         if side == 1 {
             failure.message.insert_str(0, Failure::ON_THE_PEER);

@@ -11,6 +11,7 @@ mod fail;
 mod link;
 pub mod node;
 pub mod observer;
+pub mod perf;
 pub mod replay;
 mod report;
 mod run;

@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, NewNode};
 use crate::dut::{Dut, PinJudge};
-use crate::node::{Hardware, ModelNode, NodeConfig, RtlNode};
+use crate::node::{Hardware, ModelNode, Node, NodeConfig, RtlNode};
 use crate::scenario::{FrameBound, Peer};
 use crate::{Report, Scenario, ScenarioError, Watch};
 use roce_nic::driver::DriverError;
@@ -35,6 +35,8 @@ pub enum SetupError {
     Capture(#[from] CaptureError),
     #[error("{0}")]
     Dut(String),
+    #[error("{0}")]
+    Perf(String),
     #[error("the top module has no parameter {0}; a --dut file can give its value under [assume]")]
     NoParameter(&'static str),
     #[error("DATA_WIDTH is {0}, but the bench drives powers of two from 64 to 1024")]
@@ -49,6 +51,13 @@ pub enum SetupError {
 
 const MODEL: NewNode = &|config, seed| Ok(Box::new(ModelNode::new(config, seed)?));
 
+pub(crate) fn rtl_node(library: &Library, config: &NodeConfig, seed: u64) -> Result<Box<dyn Node>, SetupError> {
+    Ok(match &config.dut {
+        Some(dut) if !dut.trace => Box::new(RtlNode::<PinJudge>::judged(library, config, seed)?),
+        _ => Box::new(RtlNode::new(library, config, seed)?),
+    })
+}
+
 /// Runs `scenario` on the RTL in `library`, which the caller has built with the scenario's `params`.
 /// `progress` gets the cycle every few thousand cycles.
 pub fn run(
@@ -57,10 +66,7 @@ pub fn run(
     options: &RunOptions,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Report, SetupError> {
-    let rtl: NewNode = &|config, seed| match &config.dut {
-        Some(dut) if !dut.trace => Ok(Box::new(RtlNode::<PinJudge>::judged(library, config, seed)?)),
-        _ => Ok(Box::new(RtlNode::new(library, config, seed)?)),
-    };
+    let rtl: NewNode = &|config, seed| rtl_node(library, config, seed);
     let peer = if scenario.peer == Peer::Rtl { rtl } else { MODEL };
     run_nodes([rtl, peer], Hardware::of(library)?, scenario, options, progress)
 }

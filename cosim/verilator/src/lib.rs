@@ -24,6 +24,7 @@ mod library;
 mod lone_top;
 mod sim;
 mod source;
+mod tape;
 mod toolchain;
 mod wiring;
 
@@ -34,5 +35,6 @@ pub use file_list::FileList;
 pub use library::Library;
 pub use sim::{CYCLE_NS, Port, Sim};
 pub use source::Source;
+pub use tape::{Shelf, Tape};
 pub use toolchain::{Toolchain, home};
 pub use wiring::{Declaration, Record, StandIn, Wiring};

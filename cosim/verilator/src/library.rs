@@ -1,6 +1,7 @@
 //! A built design, loaded into this process. The other side of this interface is `shim/shim.cpp`.
 
-use crate::{Declaration, Error, Record, Sim, Wiring};
+use crate::tape::Recorder;
+use crate::{Declaration, Error, Record, Shelf, Sim, Wiring};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
@@ -50,6 +51,7 @@ pub struct Library {
     loaded: Arc<Loaded>,
     plusargs: Vec<CString>,
     wiring: Arc<Wiring>,
+    shelf: Option<Shelf>,
 }
 
 impl Library {
@@ -67,7 +69,7 @@ impl Library {
                 parameters: read_table(api.parameters).into_iter().collect(),
                 _code: code,
             });
-            Ok(Self { loaded, plusargs: Vec::new(), wiring: Arc::default() })
+            Ok(Self { loaded, plusargs: Vec::new(), wiring: Arc::default(), shelf: None })
         }
     }
 
@@ -81,6 +83,11 @@ impl Library {
         Self { wiring: Arc::new(wiring), ..self.clone() }
     }
 
+    /// The same library, whose simulations record their inputs.
+    pub fn with_shelf(&self, shelf: Shelf) -> Self {
+        Self { shelf: Some(shelf), ..self.clone() }
+    }
+
     pub fn ports(&self) -> &[Declaration] {
         &self.loaded.ports
     }
@@ -92,7 +99,9 @@ impl Library {
 
     /// A new copy of the design with every input low that is not tied, and registers and memories filled at random from `seed`.
     pub fn instantiate(&self, seed: u64) -> Sim {
-        Sim::new(Arc::clone(&self.loaded), Arc::clone(&self.wiring), seed, &self.plusargs)
+        let mut sim = Sim::new(Arc::clone(&self.loaded), Arc::clone(&self.wiring), seed, &self.plusargs);
+        sim.recorder = self.shelf.clone().map(|shelf| Box::new(Recorder::new(seed, shelf)));
+        sim
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, RtlStopped};
 use crate::library::Loaded;
+use crate::tape::Recorder;
 use crate::{Declaration, Record, Wiring};
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
@@ -53,6 +54,7 @@ pub struct Sim {
     time_ns: u64,
     is_declared: bool,
     dump: Option<Vec<u8>>,
+    pub(crate) recorder: Option<Box<Recorder>>,
 }
 
 impl Sim {
@@ -72,7 +74,7 @@ impl Sim {
             pins.push(Pin { address: words.as_ptr().cast_mut().cast(), width: stand_in.width });
             words
         }));
-        let (clocks, resets, dump) = Default::default();
+        let (clocks, resets, dump, recorder) = Default::default();
         let mut sim = Self {
             handle,
             pins: pins.into(),
@@ -84,6 +86,7 @@ impl Sim {
             time_ns: 0,
             is_declared: false,
             dump,
+            recorder,
         };
         if wiring.clocks.is_empty() {
             (sim.clocks, sim.resets) =
@@ -221,6 +224,10 @@ impl Sim {
     /// Evaluates with the clocks low, then high. Once stopped, the simulation stays stopped.
     #[inline]
     pub fn cycle(&mut self) -> Result<(), RtlStopped> {
+        if let Some(mut recorder) = self.recorder.take() {
+            recorder.add_cycle(self);
+            self.recorder = Some(recorder);
+        }
         self.half_cycle(false)?;
         self.half_cycle(true)
     }
@@ -283,6 +290,7 @@ impl Sim {
 
 impl Drop for Sim {
     fn drop(&mut self) {
+        self.recorder.take().into_iter().for_each(|recorder| recorder.finish(self));
         // SAFETY: the handle is live, and is not used again.
         unsafe { (self.library.calls.destroy)(self.handle) }
     }

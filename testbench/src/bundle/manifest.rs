@@ -19,7 +19,7 @@ const DUT: &str = "dut.toml";
 const FORMAT: u32 = 1;
 /// A larger capture stays where it is.
 const MOST_COPIED_BYTES: u64 = 2_000_000;
-const REPEATABLE: [&str; 4] = ["run", "replay", "fabric", "interop"];
+const REPEATABLE: [&str; 5] = ["run", "replay", "fabric", "interop", "perf"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
@@ -108,7 +108,7 @@ impl Manifest {
             }
             Task::Fabric { source, .. } => source.whole_text().map(|text| ("fabric.toml", text.into())),
             Task::Replay { capture } if fs::metadata(capture)?.len() > MOST_COPIED_BYTES => None,
-            Task::Interop { .. } => None,
+            Task::Interop { .. } | Task::Perf { .. } => None,
             Task::Replay { capture } => Some(("replayed.capture", fs::read(capture)?)),
         };
         if let Some((name, bytes)) = input {

@@ -1,5 +1,6 @@
 //! What the runs of a fabric file found, ranked, as text and as JSON.
 
+use crate::console::figure;
 use crate::job::Outcome;
 use roce_fabric::Run;
 use roce_fabric::file::{Best, Fabric};
@@ -85,12 +86,6 @@ pub struct Findings {
     pub runs: Vec<Finding>,
     /// Positions in `runs`, the best first. Those that failed come last.
     ranking: Vec<usize>,
-}
-
-/// Four significant digits, or all those of a whole number.
-pub fn figure(value: f64) -> String {
-    let decimals = if value.fract() == 0.0 { 0 } else { 3 - value.abs().log10().clamp(0.0, 3.0) as usize };
-    format!("{value:.decimals$}")
 }
 
 impl Findings {

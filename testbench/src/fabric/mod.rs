@@ -2,7 +2,6 @@
 
 mod findings;
 mod page;
-mod plot;
 mod tables;
 
 use crate::bundle::new_folder;

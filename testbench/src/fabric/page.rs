@@ -1,7 +1,7 @@
 //! The HTML page: one file, with no script and nothing to fetch.
 
 use super::findings::{Finding, Findings, distinct};
-use super::plot::{COLOURS, Figure, Line, Plot};
+use crate::pages::{COLOURS, Figure, Line, Plot};
 use anyhow::Result;
 use minijinja::context;
 use minijinja::value::Serde;

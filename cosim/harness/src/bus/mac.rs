@@ -100,11 +100,19 @@ pub(crate) struct MacTx {
     stream: StreamRules,
     pub in_progress: Option<SentFrame>,
     pub sent: VecDeque<SentFrame>,
+    /// In the last cycle it would have taken a beat, and had none.
+    pub was_idle: bool,
 }
 
 impl MacTx {
     pub fn new(wire: Wire) -> Self {
-        Self { wire, stream: StreamRules::new("tx", wire.bus_bytes, false), in_progress: None, sent: VecDeque::new() }
+        Self {
+            wire,
+            stream: StreamRules::new("tx", wire.bus_bytes, false),
+            in_progress: None,
+            sent: VecDeque::new(),
+            was_idle: false,
+        }
     }
 
     pub fn is_ready(&self, cycle: u64) -> bool {
@@ -112,6 +120,7 @@ impl MacTx {
     }
 
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl Observer) -> Verdict {
+        self.was_idle = offer.is_none() && self.is_ready(cycle);
         let Some((beat, bytes)) = self.stream.take(cycle, offer, self.is_ready(cycle))? else { return Ok(()) };
         if self.in_progress.is_none() {
             observer.frame_started()?;

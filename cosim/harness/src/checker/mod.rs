@@ -17,6 +17,7 @@ mod regions;
 mod registers;
 mod sampling;
 mod side;
+mod stalls;
 #[cfg(test)]
 mod tests;
 mod transmit;

@@ -4,17 +4,16 @@ use roce_wire::capture::{CaptureError, CaptureWriter};
 use std::collections::VecDeque;
 use std::path::Path;
 
-const NANOSECONDS_PER_CYCLE: u64 = 4;
-
 pub(super) struct Capture {
     writer: CaptureWriter,
+    cycle_ns: f64,
     /// A frame is known only once it ends, so later ones wait here for it. Each has its starting cycle.
     waiting: VecDeque<(u64, Vec<u8>)>,
 }
 
 impl Capture {
-    pub fn create(path: &Path) -> Result<Self, CaptureError> {
-        Ok(Self { writer: CaptureWriter::create(path)?, waiting: VecDeque::new() })
+    pub fn create(path: &Path, cycle_ns: f64) -> Result<Self, CaptureError> {
+        Ok(Self { writer: CaptureWriter::create(path)?, cycle_ns, waiting: VecDeque::new() })
     }
 
     pub fn record(&mut self, started: u64, frame: &[u8]) {
@@ -26,7 +25,7 @@ impl Capture {
         let count = self.waiting.partition_point(|&(started, _)| started < cycle);
         self.waiting
             .drain(..count)
-            .try_for_each(|(started, frame)| self.writer.write(started * NANOSECONDS_PER_CYCLE, &frame))
+            .try_for_each(|(started, frame)| self.writer.write((started as f64 * self.cycle_ns).round() as u64, &frame))
     }
 
     pub fn finish(mut self) -> Result<(), CaptureError> {

@@ -64,7 +64,11 @@ impl Link {
     }
 
     pub fn capture_to(&mut self, path: &Path) -> Result<(), CaptureError> {
-        self.capture = Some(Capture::create(path)?);
+        self.capture_at(path, roce_verilator::CYCLE_NS as f64)
+    }
+
+    pub fn capture_at(&mut self, path: &Path, cycle_ns: f64) -> Result<(), CaptureError> {
+        self.capture = Some(Capture::create(path, cycle_ns)?);
         Ok(())
     }
 

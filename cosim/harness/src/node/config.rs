@@ -6,10 +6,11 @@ use crate::dut::Dut;
 use crate::scenario::{Action, Host, Scenario};
 use roce_layout::Settings;
 use roce_verilator::Library;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The RTL parameters that the bench must know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hardware {
     pub bus_bytes: usize,
     pub cache_entries: usize,
@@ -38,6 +39,21 @@ impl Hardware {
             rx_buffer_bytes: parameter("RX_BUFFER_BYTES")?,
             tx_buffer_bytes: parameter("TX_BUFFER_BYTES")?,
         })
+    }
+
+    /// Takes a parameter of `roce_nic`. Says whether that can have the value.
+    pub fn set(&mut self, name: &str, value: u64) -> bool {
+        let (field, allowed, unit) = match name {
+            "DATA_WIDTH" => (&mut self.bus_bytes, 64..=1024, 8),
+            "QP_CACHE_ENTRIES" => (&mut self.cache_entries, 4..=4096, 1),
+            "QP_CACHE_WAYS" => (&mut self.cache_ways, 2..=8, 1),
+            "RX_BUFFER_BYTES" => (&mut self.rx_buffer_bytes, 1 << 14..=1 << 20, 1),
+            "TX_BUFFER_BYTES" => (&mut self.tx_buffer_bytes, 1 << 14..=1 << 17, 1),
+            _ => return name == "QUEUE_DEPTH",
+        };
+        let fits = value.is_power_of_two() && allowed.contains(&value);
+        *field = if fits { (value / unit) as usize } else { *field };
+        fits
     }
 
     /// Cycles to each of a scenario's: a bus narrower than 512 bits needs more of them for the same bytes.

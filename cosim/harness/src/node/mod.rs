@@ -48,6 +48,16 @@ pub trait Node: Clocked {
         false
     }
 
+    /// False only if no completion has been written since the last call.
+    fn may_have_completed(&mut self) -> bool {
+        true
+    }
+
+    /// What the NIC waits for, if it is RTL and has left its wire idle in the last cycle.
+    fn stall(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Fails if anything expected of the NIC is left over.
     fn finish(&mut self) -> Verdict {
         Ok(())

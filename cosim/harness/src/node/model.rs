@@ -5,7 +5,7 @@ use crate::SetupError;
 use crate::bus::{SentFrame, Wire};
 use crate::observer::Verdict;
 use roce_nic::driver::Driver;
-use roce_nic::{Nic, Timing};
+use roce_nic::{Limits, Nic, Timing};
 use std::collections::VecDeque;
 
 pub struct ModelNode {
@@ -19,10 +19,21 @@ pub struct ModelNode {
 }
 
 impl ModelNode {
+    /// An ideal link partner.
     pub fn new(config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+        Self::within(None, config, seed)
+    }
+
+    /// One that is as slow as the RTL.
+    pub fn like_the_rtl(config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
+        let limits = Limits { rx_buffer_bytes: config.hardware.rx_buffer_bytes as u64, write_stall: 0.0 };
+        Self::within(Some(limits), config, seed)
+    }
+
+    fn within(limits: Option<Limits>, config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
         let host_latency = config.host.latency.min().midpoint(config.host.latency.max());
         Ok(Self {
-            nic: Nic::new(Timing { bus_bytes: config.hardware.bus_bytes as u32, host_latency, limits: None }),
+            nic: Nic::new(Timing { bus_bytes: config.hardware.bus_bytes as u32, host_latency, limits }),
             driver: Driver::open(config.settings, seed)?,
             wire: config.wire(),
             cycle: 0,

@@ -11,6 +11,9 @@ pub trait Referee: Observer + SideObserver {
     fn set_withdrawn(&mut self, _withdrawn: &[Region]) {}
     fn is_idle(&self) -> bool;
     fn awaited(&self) -> String;
+    fn stall(&self) -> &'static str {
+        "no trace port says"
+    }
     fn finish(&mut self) -> Verdict;
     fn add_to(&self, report: &mut Report);
     fn log(&mut self) -> &mut Log;
@@ -42,6 +45,10 @@ impl Referee for Checker {
 
     fn awaited(&self) -> String {
         self.awaited()
+    }
+
+    fn stall(&self) -> &'static str {
+        self.stall()
     }
 
     fn finish(&mut self) -> Verdict {

@@ -246,6 +246,10 @@ impl<R: Referee> Node for RtlNode<R> {
         true
     }
 
+    fn stall(&self) -> Option<&'static str> {
+        self.around.tx.was_idle.then(|| self.around.checker.stall())
+    }
+
     fn finish(&mut self) -> Verdict {
         self.around.checker.finish()
     }

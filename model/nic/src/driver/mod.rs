@@ -19,7 +19,7 @@ pub use cm::{CmEvent, ConnectionManager};
 pub use completion::{Cq, WorkCompletion};
 pub use error::DriverError;
 pub use fast_region::FastRegion;
-pub use qp::QpAttributes;
+pub use qp::{MAX_READS, QpAttributes};
 pub use queue::Srq;
 pub use region::{Access, MemoryRegion, RegionAttributes};
 pub use work::{AddressHandle, MAX_INLINE, MAX_SGE, Posting, WideWork, Work};

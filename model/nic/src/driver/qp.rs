@@ -9,6 +9,9 @@ use roce_layout::{QpConfig, QpState, RING_ALIGN, SavedAtomic, SavedRead, Service
 use roce_wire::Psn;
 use rustc_hash::FxHashMap;
 
+/// The most READs and atomics that a QP may have outstanding, or answer at once.
+pub const MAX_READS: u8 = 128;
+
 /// Fields mean what those of `QpConfig` do.
 #[derive(Clone, Copy, Debug)]
 pub struct QpAttributes {
@@ -220,8 +223,8 @@ fn config(qp: &QpAttributes) -> Result<QpConfig, DriverError> {
     within("retry_count", qp.retry_count, 0..=7)?;
     within("rnr_retry", qp.rnr_retry, 0..=7)?;
     within("min_rnr_timer", qp.min_rnr_timer, 0..=31)?;
-    within("max_rd_atomic", qp.max_rd_atomic, 1..=128)?;
-    within("max_dest_rd_atomic", qp.max_dest_rd_atomic, 1..=128)?;
+    within("max_rd_atomic", qp.max_rd_atomic, 1..=MAX_READS.into())?;
+    within("max_dest_rd_atomic", qp.max_dest_rd_atomic, 1..=MAX_READS.into())?;
     Ok(QpConfig {
         qpn: qp.qpn,
         service: qp.service,

@@ -1,6 +1,6 @@
 //! Line plots, as SVG.
 
-use super::findings::figure;
+use crate::console::figure;
 use anyhow::Result;
 use plotters::prelude::*;
 use serde::Serialize;
