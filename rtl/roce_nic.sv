@@ -7,7 +7,7 @@ module roce_nic
   parameter int QP_CACHE_ENTRIES = 256,
   parameter int QP_CACHE_WAYS    = 4,
   parameter int RX_BUFFER_BYTES  = 131072,
-  parameter int TX_BUFFER_BYTES  = 32768,
+  parameter int TX_BUFFER_BYTES  = DATA_WIDTH > 512 ? 65536 : 32768,
   parameter int QUEUE_DEPTH      = 64  // on-chip entries of each ready queue and timer level
 ) (
   input  logic                    clk_i,
@@ -253,7 +253,8 @@ module roce_nic
     retire: int'(retire_jobs) < RetireJobs - 2, placement: placement_room
   };
 
-  op_arbiter #(.Others(Sources)) u_op_arbiter (
+  // Enough is queued for the wire to cover two host reads: of a page that misses, and of the payload.
+  op_arbiter #(.Others(Sources), .QueueBytes(Lanes < 64 ? 16384 : 384 * Lanes)) u_op_arbiter (
     .clk_i, .rst_ni, .table_log_i(settings.qp_table_log), .packet_valid_i(packet_valid), .packet_ready_o(packet_ready),
     .packet_i(packet), .placement_jobs_i(placement_jobs), .placement_room_o(placement_room),
     .work_valid_i(work_valid), .work_ready_o(work_ready), .work_slot_i(work_slot), .work_i(work),

@@ -102,10 +102,26 @@ need_slurm() {
     have slurmctld && have slurmd && have sbatch && have munged || system_install slurmctld slurmd slurm-client munge
 }
 
-# Also puts the Python environment first on PATH.
-need_test_tools() {
-    local venv=$home/venv requirements=$root/scripts/requirements.txt
+reads_systemverilog() { [[ $(yosys -p 'help read_slang' 2>/dev/null) == *--top* ]]; }
+
+# Also puts it first on PATH, with a Python for the scripts that drive it.
+need_yosys() {
+    PATH=$home/yosys/bin:$PATH
+    if ! reads_systemverilog; then
+        conda_install yosys yosys ||
+            die "this needs a Yosys with read_slang: put one on PATH, or install micromamba or conda to get conda-forge's"
+        hash -r
+    fi
+    have python3 || conda_install yosys python || system_install python3
+}
+
+need_tshark() {
     have tshark || system_install tshark
+}
+
+# Also puts the Python environment first on PATH.
+need_python_tools() {
+    local venv=$home/venv requirements=$root/scripts/requirements.txt
     if [[ ! -x $venv/bin/python ]] || ! cmp --silent "$requirements" "$venv/requirements.txt"; then
         python3 -c 'import ensurepip' 2>/dev/null || system_install python3-venv
         say "installing $(xargs <"$requirements") with pip into $venv"

@@ -34,7 +34,7 @@ module fifo #(
       count_o <= count_o + (Bits + 1)'(push_i) - (Bits + 1)'(valid_o && pop_i);
       valid_o <= load || (valid_o && !pop_i);
 `ifndef SYNTHESIS
-      no_overflow: assert (!(push_i && count_o[Bits])) else $error("pushed into a full queue");
+      if (count_o[Bits]) no_overflow: assert (!push_i) else $error("pushed into a full queue");
 `endif
     end
   end

@@ -58,7 +58,7 @@ module gather_lists
 
 `ifndef SYNTHESIS
   always_ff @(posedge clk_i) begin
-    if (take_i) begin
+    if (rst_ni && take_i) begin
       automatic int held = 0;
       for (int i = 0; i < 8; i++) held += int'(held_q[i]);
       lists_counted: assert ($countones(busy_q) == held + 1 && int'(taken_q) == held && busy_q[spare_o])

@@ -46,7 +46,8 @@ module notice_merger
   end
 
 `ifndef SYNTHESIS
-  prompt: assert property (@(posedge clk_i) !empty_o && (age_q == '1 || (!next_i && quiet_q >= Quiet)) |-> op_valid_o)
+  prompt: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    !empty_o && (age_q == '1 || (!next_i && quiet_q >= Quiet)) |-> op_valid_o)
     else $error("held a notice back for too long");
 `endif
 endmodule

@@ -176,7 +176,7 @@ module placement_finish
   end
 
 `ifndef SYNTHESIS
-  bursts_counted: assert property (@(posedge clk_i)
+  bursts_counted: assert property (@(posedge clk_i) disable iff (!rst_ni)
     empty_o ? bursts_q == '0 : !head_valid || bursts_q >= 10'(head.payload_bursts))
     else $error("lost count of the bursts that jobs await");
 `endif

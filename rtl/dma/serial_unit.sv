@@ -83,7 +83,7 @@ module serial_unit
     end
   end
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(128)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(256)) u_reader (
     .clk_i, .rst_ni, .address_i(searches ? result_address | 48'({state_q == READ_RESULT, 3'b0}) : address_q),
     .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
     .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .arriving_o(arriving), .record_o(word)
@@ -164,7 +164,7 @@ module serial_unit
   end
 
 `ifndef SYNTHESIS
-  forgets_last: assert property (@(posedge clk_i) forget_o |=> done_o)
+  forgets_last: assert property (@(posedge clk_i) disable iff (!rst_ni) forget_o |=> done_o)
     else $error("the caches forgot a region before its change was in memory");
 `endif
 endmodule

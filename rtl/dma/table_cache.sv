@@ -126,11 +126,19 @@ module table_cache
     if (since_forget_q <= Lines) since_forget_q <= since_forget_q + 1;
     if (decided && !lookup.skip) {has_previous_q, previous_q} <= {trusted_q, lookup.slot};
     if (!rst_ni || forget_i) {has_previous_q, since_forget_q} <= '0;
+  end
 
-    sweep_lasts: assert (sweeping_q == since_forget_q < Lines) else $error("the sweep does not take one cycle a line");
-    trusted: assert (trusted_q || !$past(in_ready_o) || since_forget_q <= Lines) else $error("distrusts its tags");
-    repeat_hits: assert (!(looking && miss && has_previous_q && lookup.slot == previous_q))
-      else $error("missed the slot that was looked up last");
+  sweep_lasts: assert property (@(posedge clk_i) disable iff (!rst_ni) sweeping_q == since_forget_q < Lines)
+    else $error("the sweep does not take one cycle a line");
+
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && !trusted_q) begin
+      trusted: assert (!$past(in_ready_o) || since_forget_q <= Lines) else $error("distrusts its tags");
+    end
+    if (rst_ni && looking && miss) begin
+      repeat_hits: assert (!(has_previous_q && lookup.slot == previous_q))
+        else $error("missed the slot that was looked up last");
+    end
   end
 `endif
 endmodule

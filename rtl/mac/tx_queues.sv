@@ -175,10 +175,13 @@ module tx_queues
 
 `ifndef SYNTHESIS
   always_ff @(posedge clk_i) begin
-    bytes_counted: assert (!(gate_i && gate_passes_o) || bytes_o[gate_prio_i] >= 21'(gate_bytes_i))
-      else $error("a packet passed whose bytes were not counted");
-    bytes_gone: assert (pushed_q[push_prio] != passed_q[push_prio] || bytes_o[push_prio] == '0)
-      else $error("an empty queue counts bytes");
+    if (rst_ni && gate_i && gate_passes_o) begin
+      bytes_counted: assert (bytes_o[gate_prio_i] >= 21'(gate_bytes_i))
+        else $error("a packet passed whose bytes were not counted");
+    end
+    if (rst_ni && pushed_q[push_prio] == passed_q[push_prio]) begin
+      bytes_gone: assert (bytes_o[push_prio] == '0) else $error("an empty queue counts bytes");
+    end
   end
 `endif
 endmodule

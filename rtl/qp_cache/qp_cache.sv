@@ -5,9 +5,12 @@
 module qp_cache
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512,
-  parameter int Entries   = 256,
-  parameter int Ways      = 4
+  parameter int DataWidth  = 512,
+  parameter int Entries    = 256,
+  parameter int Ways       = 4,
+  parameter int Parked     = 64,
+  parameter int TicketBits = 12,
+  parameter int Evictions  = 16  // under way at once
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -37,9 +40,6 @@ module qp_cache
   output logic [DataWidth/8-1:0] write_strobes_o,
   input  logic                   write_done_i
 );
-  localparam int Parked     = 64;
-  localparam int TicketBits = 12;
-
   typedef logic [$clog2(Entries)-1:0] entry_t;
   typedef logic [TicketBits-1:0] ticket_t;
 
@@ -125,7 +125,7 @@ module qp_cache
     end
   end
 
-  write_back #(.DataWidth(DataWidth)) u_write_back (
+  write_back #(.DataWidth(DataWidth), .Pending(Evictions)) u_write_back (
     .clk_i, .rst_ni, .table_i, .room_o(may_evict), .announce_i(lookup_o && evicts), .victim_i(victim),
     .wanted_i(op.slot), .pending_o(write_pending), .evict_i(commit_o && op_o.kind == OP_KIND_EVICT), .slot_i(op_o.slot),
     .qp_i(stored), .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i

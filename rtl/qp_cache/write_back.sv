@@ -4,7 +4,8 @@
 module write_back
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512
+  parameter int DataWidth = 512,
+  parameter int Pending   = 16
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -25,7 +26,6 @@ module write_back
   output logic [DataWidth/8-1:0] write_strobes_o,
   input  logic                   write_done_i
 );
-  localparam int Pending = 16;
   localparam int Queued  = 4;
   localparam int Skipped = RequesterStateOffset;
 

@@ -75,13 +75,13 @@ module fetch_budget
   always_ff @(posedge clk_i) begin
     descriptors_q <= rst_ni ? descriptors_q + (fetch_i ? 11'(job_i.count) : '0) - 11'(fetched_i) : '0;
     given_q       <= rst_ni ? given_q + 7'(turn_given_i) - 7'(turn_committed_i) : '0;
-    if (changed_q) begin
+    if (rst_ni && changed_q) begin
       automatic int turns = 0, fetching = 0;
       for (int i = 0; i < 8; i++) {turns, fetching} = {turns + int'(turns_q[i]), fetching + int'(fetching_q[i])};
       counts_hold: assert (turns == int'(given_q) && fetching >= int'(descriptors_q) && fetching <= 16 * descriptors_q)
         else $error("lost count of the turns or the descriptors under way");
     end
-    needs_two: assert (contended_o == $countones($past(active)) > 1 || !$past(rst_ni))
+    needs_two: assert (contended_o == $countones($past(active)) > 1 || !$past(rst_ni) || !rst_ni)
       else $error("misjudges contention");
   end
 `endif

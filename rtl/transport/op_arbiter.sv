@@ -5,7 +5,8 @@
 module op_arbiter
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int Others = 5
+  parameter int Others     = 5,
+  parameter int QueueBytes = 16384
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -36,12 +37,12 @@ module op_arbiter
   input  logic                           committed_i,
   input  op_t                            committed_op_i
 );
-  localparam int Sources    = Others + 2;
-  localparam int QueueBytes = 16384;
+  localparam int Sources      = Others + 2;
+  localparam int SegmentBytes = 16384;
 
   function automatic logic [20:0] weight(work_t work);
     if (!work.is_reply && awaits_data(work.request.opcode)) return '0;
-    return work.request.length > 32'(QueueBytes) ? 21'(QueueBytes) : 21'(work.request.length);
+    return work.request.length > 32'(SegmentBytes) ? 21'(SegmentBytes) : 21'(work.request.length);
   endfunction
 
   logic [Sources-1:0] requests;
@@ -86,7 +87,8 @@ module op_arbiter
   end
 
 `ifndef SYNTHESIS
-  counts_hold: assert property (@(posedge clk_i) placements <= 9'(PlacementJobs) && !work_bytes_q[20])
+  counts_hold: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    placements <= 9'(PlacementJobs) && !work_bytes_q[20])
     else $error("lost count of the packets or the work in the cache");
 `endif
 endmodule

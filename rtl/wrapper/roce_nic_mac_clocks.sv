@@ -5,7 +5,7 @@ module roce_nic_mac_clocks #(
   parameter int QP_CACHE_ENTRIES = 256,
   parameter int QP_CACHE_WAYS    = 4,
   parameter int RX_BUFFER_BYTES  = 131072,
-  parameter int TX_BUFFER_BYTES  = 32768,
+  parameter int TX_BUFFER_BYTES  = DATA_WIDTH > 512 ? 65536 : 32768,
   parameter int QUEUE_DEPTH      = 64  // on-chip entries of each ready queue and timer level
 ) (
   input  logic                    clk_i,

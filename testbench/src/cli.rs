@@ -53,6 +53,8 @@ pub enum Command {
     Fuzz(crate::fuzz::Fuzz),
     /// Measure two NICs back to back, as perftest does
     Perf(crate::perf::Perf),
+    /// Measure the harness's own speed beside cocotb and bare Verilator
+    Bench(crate::bench::Bench),
     /// Simulate a cluster, and sweep its settings
     Fabric(Fabric),
     /// Run the RTL against Linux's Soft-RoCE in QEMU

@@ -21,6 +21,7 @@
 //! }
 //! ```
 
+mod bench;
 mod bundle;
 mod catalog;
 mod check;
@@ -97,6 +98,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Fabric(arguments) => fabric::run(&arguments)?,
         Command::Interop(arguments) => interop::run(&arguments)?,
         Command::Perf(arguments) => perf::run(&arguments)?,
+        Command::Bench(arguments) => bench::run(&arguments)?,
         Command::Fuzz(arguments) => fuzz::run(&arguments)?,
         Command::Rerun { folder, options } => {
             let again = Cli::parse_from(bundle::manifest::Manifest::rerun(&folder, &options)?);

@@ -3,8 +3,6 @@
 override VM_PARALLEL_BUILDS := 1
 include Vtop.mk
 
-OPT_FAST := -O2
-OPT_GLOBAL := -O1
 CXXFLAGS += -fPIC -fvisibility=hidden -w
 export CCACHE_MAXSIZE := 1G
 

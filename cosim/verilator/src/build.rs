@@ -2,6 +2,7 @@
 
 use crate::error::{At, Error};
 use crate::interface::{self, Parameters, SyntaxTree};
+use crate::toolchain::OPTIMIZATION;
 use crate::{Declaration, Design, Source, Toolchain, Tracing, cache, lone_top};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ const SHIM: [(&str, &str); 3] = [
 /// Lint never stops a build, but the design's own elaboration checks do.
 const ELABORATE: &str = "--prefix Vtop --no-timing --assert --timescale-override 1ns/1ns \
     -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR -Werror-USERFATAL";
-const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --x-assign unique --x-initial unique \
+const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --reloop-limit 4 --x-assign unique --x-initial unique \
     --output-split 20000 --output-split-cfuncs 2000 --output-split-ctrace 2000";
 const COVERAGE: &str = "--coverage-line --coverage-toggle";
 const TRACE: &str = "--trace --trace-structs --trace-max-width 4096";
@@ -45,14 +46,25 @@ impl Toolchain {
     ) -> Result<PathBuf, Error> {
         let flags = if counts_coverage { COVERAGE } else { "" };
         let recipe = (&design.top, &design.params, design.waves, ELABORATE, GENERATE, TRACE, flags, SHIM);
-        let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
-        let key = Sha256::digest(format!("{recipe:?}{tools:?}{}", source.sha256()));
-        cache::fetch(&self.home, &format!("{key:x}")[..32], |folder| {
+        self.cached(&format!("{recipe:?}"), source, |folder| {
             announce();
             let build = Build::start(self, source, design, folder)?;
             build.verilate(flags)?;
             build.compile()
         })
+    }
+
+    /// The file that `recipe` makes of `source` with these tools. Unless the cache has it, `build` makes it in an empty
+    /// folder and returns its path.
+    pub fn cached<E: From<Error>>(
+        &self,
+        recipe: &str,
+        source: &Source,
+        build: impl FnOnce(&Path) -> Result<PathBuf, E>,
+    ) -> Result<PathBuf, E> {
+        let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
+        let key = Sha256::digest(format!("{recipe}{tools:?}{OPTIMIZATION}{}", source.sha256()));
+        cache::fetch(&self.home, &format!("{key:x}")[..32], build)
     }
 
     /// The top module's ports, found without compiling any C++.
@@ -159,12 +171,7 @@ impl<'a> Build<'a> {
 
     fn elaboration(&self, design: &Design, source: &str) -> Command {
         let mut command = self.toolchain.verilator();
-        command.current_dir(self.folder).args(ELABORATE.split_whitespace());
-        command.args([source, "--top-module", &design.top]);
-        for (name, &value) in &design.params {
-            let size = if i32::try_from(value).is_ok() { "" } else { "64'd" };
-            command.arg(format!("-G{name}={size}{value}"));
-        }
+        command.current_dir(self.folder).args(elaboration(design)).arg(source);
         command
     }
 
@@ -176,11 +183,7 @@ impl<'a> Build<'a> {
         symlink(&self.toolchain.verilator_root, self.folder.join("verilator")).at(self.folder)?;
         let mut make = self.toolchain.command(Path::new("make"));
         make.current_dir(self.folder).args(["--silent", "library.so", "VERILATOR_ROOT=verilator", "CURDIR=."]);
-        make.arg(format!("--jobs={}", thread::available_parallelism().map_or(1, usize::from)));
-        if self.toolchain.has_ccache {
-            make.arg("OBJCACHE=ccache").env("CCACHE_DIR", self.toolchain.home.join("ccache"));
-        }
-        let output = make.output().at(Path::new("make"))?;
+        let output = self.toolchain.with_make_flags(&mut make).output().at(Path::new("make"))?;
         if !output.status.success() {
             let message = excerpt(String::from_utf8_lossy(&output.stderr).lines());
             return Err(Error::Tool { step: "compiling Verilator's C++", message });
@@ -197,6 +200,19 @@ impl<'a> Build<'a> {
         let path = self.folder.join(name);
         fs::write(&path, contents).at(&path)
     }
+}
+
+fn elaboration(design: &Design) -> impl Iterator<Item = String> {
+    let params = design.params.iter().map(|(name, &value)| {
+        let size = if i32::try_from(value).is_ok() { "" } else { "64'd" };
+        format!("-G{name}={size}{value}")
+    });
+    ELABORATE.split_whitespace().chain(["--top-module", &design.top]).map(str::to_owned).chain(params)
+}
+
+/// Verilator's arguments for the same model of a design as ours, for another bench to build.
+pub fn arguments_for(design: &Design) -> Vec<String> {
+    elaboration(design).chain(GENERATE.split_whitespace().map(str::to_owned)).collect()
 }
 
 /// Returns Verilator's standard output, or its complaint about the design.

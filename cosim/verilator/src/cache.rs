@@ -10,11 +10,11 @@ use std::time::SystemTime;
 const CAPACITY_BYTES: u64 = 512 << 20;
 
 /// The library for `key`. If there is none, `build` makes it in an empty folder and returns its path.
-pub(crate) fn fetch(
+pub(crate) fn fetch<E: From<Error>>(
     home: &Path,
     key: &str,
-    build: impl FnOnce(&Path) -> Result<PathBuf, Error>,
-) -> Result<PathBuf, Error> {
+    build: impl FnOnce(&Path) -> Result<PathBuf, E>,
+) -> Result<PathBuf, E> {
     let libraries = home.join("libraries");
     let library = libraries.join(format!("{key}.so"));
     if mark_used(&library) {
@@ -96,7 +96,7 @@ mod tests {
             builds.fetch_add(1, Ordering::Relaxed);
             std::thread::sleep(Duration::from_millis(50));
             fs::write(folder.join("out"), "code").unwrap();
-            Ok(folder.join("out"))
+            Ok::<_, Error>(folder.join("out"))
         };
         std::thread::scope(|scope| {
             for _ in 0..4 {

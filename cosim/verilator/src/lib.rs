@@ -28,6 +28,7 @@ mod tape;
 mod toolchain;
 mod wiring;
 
+pub use build::arguments_for;
 pub use coverage::{CodeCoverage, Point, PointKind};
 pub use design::{Design, Tracing};
 pub use error::{Error, RtlStopped};

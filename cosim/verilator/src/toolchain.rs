@@ -4,11 +4,13 @@ use crate::error::{At, Error};
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 /// Verilator's 5.006, as (5, 6).
 type Version = (u32, u32);
 const OLDEST: Version = (5, 6);
+/// Later instruction sets gain little more, and a library must run on every node of a farm.
+pub(crate) const OPTIMIZATION: &str = if cfg!(target_arch = "x86_64") { "-O2 -march=x86-64-v2" } else { "-O2" };
 
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
@@ -110,7 +112,17 @@ impl Toolchain {
         self.command(&self.verilator)
     }
 
-    pub(crate) fn command(&self, program: &Path) -> Command {
+    /// Gives a command that runs make the compiler's flags, the cores and the compiler cache.
+    pub fn with_make_flags<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        let jobs = thread::available_parallelism().map_or(1, usize::from);
+        let cache = if self.has_ccache { "ccache" } else { "" };
+        let optimization = OPTIMIZATION.replace(' ', "\\ ");
+        command.env("MAKEFLAGS", format!("-j{jobs} -- OPT_FAST={optimization} OPT_GLOBAL=-O1 OBJCACHE={cache}"));
+        command.env("CCACHE_DIR", self.home.join("ccache"))
+    }
+
+    /// A command that finds these tools first.
+    pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env("PATH", &self.search_path).stdin(Stdio::null());
         // These would change a build without changing its key in the cache.

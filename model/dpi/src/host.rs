@@ -1,7 +1,7 @@
 //! The model with its driver, one completion queue, and its regions by their keys.
 
 use roce_layout::Settings;
-use roce_nic::driver::{Access, Cq, Driver, MemoryRegion, QpAttributes, RegionAttributes, WorkCompletion};
+use roce_nic::driver::{Access, Cq, Driver, MAX_READS, MemoryRegion, QpAttributes, RegionAttributes, WorkCompletion};
 use roce_nic::{Nic, Timing};
 use roce_wire::Route;
 use std::collections::BTreeMap;
@@ -29,7 +29,7 @@ impl Host {
     pub fn connect(&mut self, qp: QpAttributes) -> Result<(), Problem> {
         let (send_cq, receive_cq) = (self.cq, self.cq);
         let qp = QpAttributes { send_cq, receive_cq, send_slots: SLOTS, receive_slots: SLOTS, ..qp };
-        self.driver.create_qp(&QpAttributes { max_dest_rd_atomic: 128, ..qp })?;
+        self.driver.create_qp(&QpAttributes { max_dest_rd_atomic: MAX_READS, ..qp })?;
         while self.driver.has_register_writes() || self.nic.read_register(roce_layout::reg::COMMANDS_PENDING) > 0 {
             self.nic.step(&mut self.driver);
         }

@@ -86,7 +86,11 @@ impl Plan {
         Timing {
             bus_bytes: host.data_width as u32 / 8,
             host_latency: host.latency.0 / CYCLE,
-            limits: Some(Limits { rx_buffer_bytes: host.rx_buffer.0, write_stall: host.write_stall }),
+            limits: Some(Limits {
+                rx_buffer_bytes: host.rx_buffer.0,
+                write_stall: host.write_stall,
+                ..Limits::default()
+            }),
         }
     }
 

@@ -43,6 +43,7 @@ impl Bits for Psn {
     }
 }
 
+#[inline]
 pub(crate) const fn mask(width: usize) -> u64 {
     u64::MAX >> (64 - width)
 }

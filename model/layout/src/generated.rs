@@ -558,9 +558,9 @@ record! {
     /// 7 is unlimited.
     rnr_retry: u8 = 452 + 3,
     min_rnr_timer: u8 = 455 + 5,
-    /// 1 to 128.
+    /// 1 to 254.
     max_rd_atomic: u8 = 460 + 8,
-    /// 1 to 128.
+    /// 1 to 254.
     max_dest_rd_atomic: u8 = 468 + 8,
     /// Acknowledge after this many packets even if none asks; 0 waits to be asked.
     ack_interval: u8 = 476 + 8,

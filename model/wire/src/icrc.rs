@@ -1,13 +1,9 @@
 //! The invariant CRC.
 
-use crc::{CRC_32_ISO_HDLC, Crc, Table};
-
 use crate::Encapsulation;
 use crate::headers::BTH_BYTES;
 
 pub(crate) const ICRC_BYTES: usize = 4;
-
-static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
 
 /// The ICRC of `packet`, which runs from the IP header or GRH through the pad and holds a whole BTH.
 /// Its least significant byte goes on the wire first.
@@ -35,7 +31,7 @@ pub(crate) fn icrc(encapsulation: Encapsulation, packet: &[u8]) -> u32 {
     }
     masked[bth + 4] = 0xff;
 
-    let mut digest = CRC.digest();
+    let mut digest = crc32fast::Hasher::new();
     digest.update(&buffer[..LRH_BYTES + headers.len()]);
     digest.update(rest);
     digest.finalize()

@@ -134,7 +134,7 @@ impl Run {
         Self { setup, parameters: Params::new(), measured: None }
     }
 
-    fn test(&self, options: &Simulation) -> Result<Test> {
+    pub fn test(&self, options: &Simulation) -> Result<Test> {
         let Setup { op, size, qps, mtu, iters, offset, loss, clock_mhz, .. } = self.setup;
         let (setup, mut hardware) = (&self.setup, Hardware::default());
         for (name, value) in options.params.iter().map(|(name, value)| (name, value)).chain(&self.parameters) {

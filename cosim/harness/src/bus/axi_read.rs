@@ -102,10 +102,13 @@ impl ReadSlave {
 
     pub fn sample(&mut self, cycle: u64, nic: &ReadOutputs, observer: &mut impl Observer) -> Verdict {
         self.rready.watch(cycle, self.inputs.r.is_some() && !nic.rready)?;
-        if let Some((id, Beat { last: true, .. })) = self.inputs.r.take_if(|_| nic.rready) {
-            self.spare_buffers.push(self.reads.answered(id).data);
+        if nic.rready {
+            if let Some((id, Beat { last: true, .. })) = self.inputs.r {
+                self.spare_buffers.push(self.reads.answered(id).data);
+            }
+            self.inputs.r = None;
         }
-        let Some(burst) = self.ar.take(cycle, nic.ar, self.inputs.arready)? else { return Ok(()) };
+        let Some(&burst) = self.ar.take(cycle, nic.ar.as_ref(), self.inputs.arready)? else { return Ok(()) };
         burst.check(cycle, "m_axi_ar", self.config.bytes)?;
         let read =
             Read { burst, data: self.spare_buffers.pop().unwrap_or_default(), beats_sent: 0, response: (0, OKAY) };

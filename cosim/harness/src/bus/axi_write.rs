@@ -44,6 +44,8 @@ impl Write {
 
 pub(crate) struct WriteSlave {
     pub faults: Faults,
+    /// Set by each write that reaches memory.
+    pub has_written: bool,
     config: BusConfig,
     rng: Random,
     inputs: WriteInputs,
@@ -66,6 +68,7 @@ impl WriteSlave {
     pub fn new(config: BusConfig, rng: Random) -> Self {
         Self {
             faults: Faults::default(),
+            has_written: false,
             rng,
             inputs: WriteInputs::default(),
             addresses: VecDeque::new(),
@@ -94,6 +97,7 @@ impl WriteSlave {
             if *response == OKAY {
                 memory.bytes_mut().write(*address, data);
             }
+            self.has_written = true;
             observer.write_visible(id, *address, data)?;
             ensure(memory.may_write(*address, data.len()), cycle, Block::Scoreboard, || {
                 format!("{} bytes were written at {address:#x}, outside all that the NIC may write", data.len())
@@ -125,23 +129,25 @@ impl WriteSlave {
             buffer.clear();
             self.spare_buffers.push(buffer);
         }
-        if let Some(burst) = self.aw.take(cycle, nic.aw, self.inputs.awready)? {
+        if let Some(&burst) = self.aw.take(cycle, nic.aw.as_ref(), self.inputs.awready)? {
             burst.check(cycle, "m_axi_aw", self.config.bytes)?;
             self.addresses.push_back(burst);
         }
-        self.beats.extend(self.w.take(cycle, nic.w, self.inputs.wready)?);
+        let moving = self.w.take(cycle, nic.w.as_ref(), self.inputs.wready)?;
         while let Some(&burst) = self.addresses.front()
             && let Some(beat) = self.beats.pop_front()
         {
-            self.assemble(cycle, burst, &beat)?;
-            if beat.last {
-                self.issue(cycle, burst.id, observer)?;
-            }
+            self.assemble(cycle, burst, &beat, observer)?;
+        }
+        match (moving, self.addresses.front()) {
+            (Some(beat), Some(&burst)) => self.assemble(cycle, burst, beat, observer)?,
+            (Some(beat), None) => self.beats.push_back(*beat),
+            (None, _) => {}
         }
         Ok(())
     }
 
-    fn assemble(&mut self, cycle: u64, burst: Burst, beat: &Beat) -> Verdict {
+    fn assemble(&mut self, cycle: u64, burst: Burst, beat: &Beat, observer: &mut impl Observer) -> Verdict {
         let (index, write) = (self.beats_assembled, &mut self.assembly);
         let rule = |holds, broken| {
             ensure(holds, cycle, Block::Dma, || {
@@ -161,7 +167,8 @@ impl WriteSlave {
             write.data.extend_from_slice(&beat.data[first..][..count]);
         }
         self.beats_assembled += 1;
-        rule(!beat.last || !write.data.is_empty(), "ends a burst that strobed no byte")
+        rule(!beat.last || !write.data.is_empty(), "ends a burst that strobed no byte")?;
+        if beat.last { self.issue(cycle, burst.id, observer) } else { Ok(()) }
     }
 
     fn issue(&mut self, cycle: u64, id: u8, observer: &mut impl Observer) -> Verdict {

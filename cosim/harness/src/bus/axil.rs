@@ -138,11 +138,11 @@ impl RegisterMaster {
         let reading = self.read.is_some_and(|(_, ar)| ar == Phase::Taken);
         rule(nic.b.is_none() || self.responses_due > 0, "s_axil_b: a response came before its write")?;
         rule(nic.r.is_none() || reading, "s_axil_r: data came before its address")?;
-        if let Some(response) = self.b.take(cycle, nic.b, self.inputs.bready)? {
+        if let Some(response) = self.b.take(cycle, nic.b.as_ref(), self.inputs.bready)?.copied() {
             rule(response == OKAY, "s_axil_b: the response is not OKAY")?;
             self.responses_due -= 1;
         }
-        if let Some((response, data)) = self.r.take(cycle, nic.r, self.inputs.rready)?
+        if let Some((response, data)) = self.r.take(cycle, nic.r.as_ref(), self.inputs.rready)?.copied()
             && let Some((address, _)) = self.read.take()
         {
             rule(response == OKAY, "s_axil_r: the response is not OKAY")?;

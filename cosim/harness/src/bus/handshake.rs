@@ -1,8 +1,8 @@
 //! The rules that every valid/ready channel keeps.
 
-use crate::Block;
 use crate::fail::ensure;
 use crate::observer::Verdict;
+use crate::{Block, Failure};
 
 /// Watches a channel that the NIC drives: a stalled offer stays, unchanged.
 pub(super) struct Steady<T> {
@@ -17,12 +17,16 @@ impl<T: Copy + PartialEq> Steady<T> {
     }
 
     /// Gives back the offer if it moves in this cycle.
-    pub fn take(&mut self, cycle: u64, offer: Option<T>, ready: bool) -> Result<Option<T>, Box<crate::Failure>> {
-        ensure(self.stalled.is_none() || self.stalled == offer, cycle, self.block, || {
+    #[inline]
+    pub fn take<'a>(&mut self, cycle: u64, offer: Option<&'a T>, ready: bool) -> Result<Option<&'a T>, Box<Failure>> {
+        ensure(self.stalled.is_none() || self.stalled.as_ref() == offer, cycle, self.block, || {
             let change = if offer.is_some() { "changed" } else { "was withdrawn" };
             format!("{}: a transfer {change} while it was stalled", self.channel)
         })?;
-        self.stalled = offer.filter(|_| !ready);
+        match offer.filter(|_| !ready) {
+            Some(offer) => _ = self.stalled.get_or_insert(*offer),
+            None => self.stalled = None,
+        }
         Ok(offer.filter(|_| ready))
     }
 
@@ -44,6 +48,7 @@ impl Wait {
         Self { block, awaited, limit, cycles: 0 }
     }
 
+    #[inline]
     pub fn watch(&mut self, cycle: u64, waiting: bool) -> Verdict {
         self.cycles = if waiting { self.cycles + 1 } else { 0 };
         ensure(self.cycles <= self.limit, cycle, self.block, || {

@@ -23,16 +23,17 @@ pub(crate) struct Wire {
     bus_bytes: usize,
     /// In bit times.
     busy_until: u64,
+    free_at: u64,
 }
 
 impl Wire {
     pub fn new(bits_per_cycle: u16, bus_bytes: usize) -> Self {
-        Self { bits_per_cycle: bits_per_cycle.into(), bus_bytes, busy_until: 0 }
+        Self { bits_per_cycle: bits_per_cycle.into(), bus_bytes, busy_until: 0, free_at: 0 }
     }
 
     /// The first cycle in which it can take more.
     pub fn free_at(&self) -> u64 {
-        self.busy_until / self.bits_per_cycle
+        self.free_at
     }
 
     /// A frame takes its time on the wire, or a cycle for each beat if that is longer.
@@ -46,6 +47,7 @@ impl Wire {
 
     pub fn carry(&mut self, cycle: u64, bits: u64) {
         self.busy_until = self.busy_until.max(cycle * self.bits_per_cycle) + bits;
+        self.free_at = self.busy_until / self.bits_per_cycle;
     }
 }
 
@@ -71,6 +73,7 @@ impl MacRx {
     }
 
     /// This cycle's beat and `tuser`.
+    #[inline]
     pub fn drive(&mut self, cycle: u64, observer: &mut impl Observer) -> Result<Option<(Beat, bool)>, Box<Failure>> {
         let Some((frame, mac_error)) = self.frames.front() else { return Ok(None) };
         if self.bytes_driven == 0 {
@@ -102,6 +105,8 @@ pub(crate) struct MacTx {
     pub sent: VecDeque<SentFrame>,
     /// In the last cycle it would have taken a beat, and had none.
     pub was_idle: bool,
+    /// A guess at the next frame's.
+    last_length: usize,
 }
 
 impl MacTx {
@@ -112,6 +117,7 @@ impl MacTx {
             in_progress: None,
             sent: VecDeque::new(),
             was_idle: false,
+            last_length: 0,
         }
     }
 
@@ -119,14 +125,17 @@ impl MacTx {
         self.wire.free_at() <= cycle
     }
 
+    #[inline]
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl Observer) -> Verdict {
         self.was_idle = offer.is_none() && self.is_ready(cycle);
-        let Some((beat, bytes)) = self.stream.take(cycle, offer, self.is_ready(cycle))? else { return Ok(()) };
+        let Some((beat, bytes)) = self.stream.take(cycle, offer.as_ref(), self.is_ready(cycle))? else { return Ok(()) };
         if self.in_progress.is_none() {
             observer.frame_started()?;
         }
-        let frame =
-            self.in_progress.get_or_insert_with(|| SentFrame { started: cycle, bytes: Vec::with_capacity(128) });
+        let frame = self.in_progress.get_or_insert_with(|| SentFrame {
+            started: cycle,
+            bytes: Vec::with_capacity(if beat.last { bytes } else { self.last_length }),
+        });
         frame.bytes.extend_from_slice(&beat.data[..bytes]);
         self.wire.carry(cycle, 8 * (bytes + if beat.last { FRAME_OVERHEAD_BYTES } else { 0 }) as u64);
         if let Some(frame) = self.in_progress.take_if(|_| beat.last) {
@@ -134,6 +143,7 @@ impl MacTx {
                 "tx: a frame is shorter than 60 bytes".into()
             })?;
             observer.frame_sent(&frame.bytes)?;
+            self.last_length = frame.bytes.len();
             self.sent.push_back(frame);
         }
         Ok(())

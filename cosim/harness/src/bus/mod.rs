@@ -75,12 +75,14 @@ pub(crate) struct Beat {
 
 impl Beat {
     /// The beat of a stream that starts at `offset` of its frame.
+    #[inline]
     fn of_frame(frame: &[u8], offset: usize, bus_bytes: usize, rng: &mut Random) -> Self {
         let end = frame.len().min(offset + bus_bytes);
         Self::among_garbage(&frame[offset..end], 0, end == frame.len(), bus_bytes, rng)
     }
 
     /// `bytes` from lane `first` on, and garbage in every other lane.
+    #[inline]
     fn among_garbage(bytes: &[u8], first: usize, last: bool, bus_bytes: usize, rng: &mut Random) -> Self {
         let mut data = [0; MAX_BUS_BYTES];
         if bytes.len() < bus_bytes {

@@ -8,6 +8,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 pub(super) struct Pending<T> {
     serial: u64,
+    /// Among those of its ID.
+    number: u32,
     /// The cycle in which it reads or writes memory.
     pub access_at: u64,
     answer_at: u64,
@@ -16,15 +18,16 @@ pub(super) struct Pending<T> {
 
 pub(super) struct Outstanding<T> {
     by_id: Vec<VecDeque<Pending<T>>>,
-    /// The cycle, serial number and ID of each access still to come.
-    accesses: BinaryHeap<Reverse<(u64, u64, u8)>>,
+    /// The cycle, serial number, ID and number of each access still to come.
+    accesses: BinaryHeap<Reverse<(u64, u64, u8, u32)>>,
     serial: u64,
-    count: usize,
+    /// The IDs that have any, in rising order.
+    busy_ids: Vec<u8>,
 }
 
 impl<T> Outstanding<T> {
     pub fn new() -> Self {
-        Self { by_id: Default::default(), accesses: BinaryHeap::new(), serial: 0, count: 0 }
+        Self { by_id: Default::default(), accesses: BinaryHeap::new(), serial: 0, busy_ids: Vec::new() }
     }
 
     /// Draws its latency, and a time within that, but no sooner than `not_before`, to touch memory.
@@ -32,28 +35,28 @@ impl<T> Outstanding<T> {
         let answer_at = cycle + host.latency.draw(rng);
         let access_at = rng.random_range(cycle + 1..=answer_at).max(not_before);
         let (serial, answer_at) = (self.serial, answer_at.max(access_at));
-        self.accesses.push(Reverse((access_at, serial, id)));
         self.by_id.resize_with(self.by_id.len().max(usize::from(id) + 1), VecDeque::new);
-        self.by_id[usize::from(id)].push_back(Pending { serial, access_at, answer_at, burst });
+        let number = self.by_id[usize::from(id)].back().map_or(0, |last| last.number.wrapping_add(1));
+        self.accesses.push(Reverse((access_at, serial, id, number)));
+        self.by_id[usize::from(id)].push_back(Pending { serial, number, access_at, answer_at, burst });
         self.serial += 1;
-        self.count += 1;
+        if self.by_id[usize::from(id)].len() == 1 {
+            self.busy_ids.insert(self.busy_ids.partition_point(|&other| other < id), id);
+        }
     }
 
     /// The next burst whose time to touch memory has come. Of two with the same time, the older is first.
     pub fn next_access(&mut self, cycle: u64) -> Option<(u8, &mut T)> {
-        let &Reverse((_, serial, id)) = self.accesses.peek().filter(|Reverse((at, ..))| *at <= cycle)?;
+        let &Reverse((_, _, id, number)) = self.accesses.peek().filter(|Reverse((at, ..))| *at <= cycle)?;
         self.accesses.pop();
         let queue = &mut self.by_id[usize::from(id)];
-        let index = queue.partition_point(|pending| pending.serial < serial);
+        let index = number.wrapping_sub(queue[0].number) as usize;
         Some((id, &mut queue[index].burst))
     }
 
     /// An ID whose oldest burst may be answered: any of them, or else the one that has waited longest.
     pub fn choose(&self, cycle: u64, at_random: bool, rng: &mut Random) -> Option<u8> {
-        if self.is_empty() {
-            return None;
-        }
-        let oldest = (0..=u8::MAX).zip(&self.by_id).filter_map(|(id, queue)| Some((id, queue.front()?)));
+        let oldest = self.busy_ids.iter().map(|&id| (id, &self.by_id[usize::from(id)][0]));
         let due = oldest.filter(|(_, pending)| pending.answer_at <= cycle);
         let rank = |(id, pending): (u8, &Pending<T>)| (if at_random { rng.random() } else { pending.serial }, id);
         due.map(rank).min().map(|(_, id)| id)
@@ -68,11 +71,13 @@ impl<T> Outstanding<T> {
     }
 
     pub fn answered(&mut self, id: u8) -> T {
-        self.count -= 1;
+        if self.by_id[usize::from(id)].len() == 1 {
+            self.busy_ids.retain(|&other| other != id);
+        }
         self.by_id[usize::from(id)].pop_front().expect("the ID was chosen").burst
     }
 
     pub fn is_empty(&self) -> bool {
-        self.count == 0
+        self.busy_ids.is_empty()
     }
 }

@@ -106,14 +106,17 @@ impl Board {
         })
     }
 
+    #[inline]
     pub fn stream(&self, ports: &StreamOut) -> Option<Beat> {
         self.high(ports.tvalid).then(|| self.beat(ports.tdata, ports.tkeep, ports.tlast))
     }
 
+    #[inline]
     pub fn reads(&self, ports: &MemoryPorts) -> ReadOutputs {
         ReadOutputs { ar: self.burst(&ports.ar), rready: self.high(ports.data.rready) }
     }
 
+    #[inline]
     pub fn writes(&self, MemoryPorts { aw, data, .. }: &MemoryPorts) -> WriteOutputs {
         let w = self.high(data.wvalid).then(|| self.beat(data.wdata, data.wstrb, data.wlast));
         WriteOutputs { aw: self.burst(aw), w, bready: self.high(data.bready) }
@@ -172,6 +175,7 @@ impl Board {
         self.sim.get(port) != 0
     }
 
+    #[inline]
     fn burst(&self, ports: &AddressPorts) -> Option<Burst> {
         self.high(ports.valid).then(|| Burst {
             id: self.sim.get(ports.id) as u8,
@@ -182,21 +186,25 @@ impl Board {
         })
     }
 
+    #[inline]
     fn beat(&self, data: Port, lanes: Port, last: Port) -> Beat {
-        fn widen<const N: usize>(bytes: &[u8]) -> [u8; N] {
-            let mut wide = [0; N];
-            wide[..bytes.len()].copy_from_slice(bytes);
-            wide
-        }
-        let lanes = u128::from_le_bytes(widen(self.sim.bytes(lanes)));
-        Beat { data: widen::<MAX_BUS_BYTES>(self.sim.bytes(data)), lanes, last: self.high(last) }
+        let lanes = match lanes.width() {
+            ..=64 => self.sim.get(lanes).into(),
+            _ => self.sim.bytes(lanes).iter().rev().fold(0, |lanes, &byte| lanes << 8 | u128::from(byte)),
+        };
+        let mut beat = Beat { data: [0; MAX_BUS_BYTES], lanes, last: self.high(last) };
+        let bytes = self.sim.bytes(data);
+        beat.data[..bytes.len()].copy_from_slice(bytes);
+        beat
     }
 
+    #[inline]
     fn offer(&mut self, valid: Port, port: Port, value: Option<impl Into<u64>>) {
         self.sim.set(valid, value.is_some().into());
         self.set_value(port, value);
     }
 
+    #[inline]
     fn set_beat(&mut self, data: Port, last: Port, beat: Option<&Beat>) {
         let pins = self.sim.bytes_mut(data);
         match beat {
@@ -206,10 +214,12 @@ impl Board {
         self.set_value(last, beat.map(|beat| beat.last));
     }
 
+    #[inline]
     fn set_value(&mut self, port: Port, value: Option<impl Into<u64>>) {
         self.sim.set(port, value.map_or_else(|| self.garbage.next_u64(), Into::into));
     }
 
+    #[inline]
     fn set_lanes(&mut self, port: Port, beat: Option<&Beat>) {
         match port.width() {
             ..=64 => self.set_value(port, beat.map(|beat| beat.lanes as u64)),

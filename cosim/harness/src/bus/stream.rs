@@ -23,12 +23,13 @@ impl StreamRules {
     }
 
     /// Gives back the beat and how many bytes it holds, if it moves in this cycle.
-    pub fn take(
+    #[inline]
+    pub fn take<'a>(
         &mut self,
         cycle: u64,
-        offer: Option<Beat>,
+        offer: Option<&'a Beat>,
         ready: bool,
-    ) -> Result<Option<(Beat, usize)>, Box<Failure>> {
+    ) -> Result<Option<(&'a Beat, usize)>, Box<Failure>> {
         let name = self.name;
         let rule = |holds, broken: &str| ensure(holds, cycle, Block::Wire, || format!("{name}: {broken}"));
         rule(offer.is_some() || self.bytes == 0 || self.allows_gaps, "tvalid fell in the middle of a frame")?;
@@ -117,11 +118,12 @@ impl Consumer {
         self.ready
     }
 
+    #[inline]
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl SideObserver) -> Verdict {
         if offer.is_some() {
             observer.side_beat_shown(self.ready)?;
         }
-        let Some((beat, bytes)) = self.rules.take(cycle, offer, self.ready)? else { return Ok(()) };
+        let Some((beat, bytes)) = self.rules.take(cycle, offer.as_ref(), self.ready)? else { return Ok(()) };
         self.in_progress.extend_from_slice(&beat.data[..bytes]);
         if beat.last {
             observer.side_frame_delivered(&self.in_progress)?;

@@ -69,6 +69,7 @@ impl Default for Coverage {
 
 impl Coverage {
     /// `values` are positions on the cross's axes.
+    #[inline]
     pub(crate) fn hit(&mut self, point: Point, values: &[usize]) {
         let cross = &CROSSES[point as usize];
         let bin = std::iter::zip(&cross.axes, values).fold(0, |bin, ((_, names), value)| bin * names.len() + value);

@@ -115,7 +115,7 @@ impl Features {
         table.within("size_step", self.size_step, 1..=256)?;
         table.require(!self.sizes.is_empty(), "sizes", "is empty")?;
         table.within("sizes", self.sizes.min(), 0..=self.mtu.into())?;
-        table.within("max_reads", u64::from(self.max_reads), 1..=128)?;
+        table.within("max_reads", u64::from(self.max_reads), 1..=roce_nic::driver::MAX_READS.into())?;
         table.within("dscp", u64::from(self.dscp), 0..=63)?;
         table.within("link_bits", u64::from(self.link_bits.unwrap_or(1)), 1..=1024)?;
         crate::scenario::check_opcodes(table, "opcodes", &self.opcodes, &[])?;

@@ -5,7 +5,7 @@ use crate::node::{Hardware, ModelNode, Node, NodeConfig};
 use crate::scenario::{Op, Scenario};
 use crate::{SetupError, scenario};
 use roce_layout::{CompletionKind, FrameVerdict, Outcome, Settings, Status, WorkRequest, reg};
-use roce_nic::driver::{Access, Cq, DriverError, MemoryRegion, QpAttributes, RegionAttributes, Work};
+use roce_nic::driver::{Access, Cq, DriverError, MAX_READS, MemoryRegion, QpAttributes, RegionAttributes, Work};
 use roce_wire::Psn;
 use std::collections::VecDeque;
 
@@ -67,7 +67,7 @@ impl Partner {
             receive_cq: cq,
             timeout: TIMEOUT_CODE,
             max_rd_atomic: features.max_reads,
-            max_dest_rd_atomic: 128,
+            max_dest_rd_atomic: MAX_READS,
             ..QpAttributes::default()
         })?;
         let mut partner = Self { node, qpn: peer.qpn, cq, regions, nic, outstanding: VecDeque::new(), completed: 0 };

@@ -228,6 +228,10 @@ impl Link {
         self.tallies.iter().enumerate().try_for_each(judge)
     }
 
+    pub fn next_arrival(&self) -> Option<u64> {
+        self.lanes.iter().filter_map(|lane| Some(lane.in_flight.front()?.arrives)).min()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lanes.iter().all(|lane| lane.in_flight.is_empty())
     }

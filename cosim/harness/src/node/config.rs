@@ -21,7 +21,14 @@ pub struct Hardware {
 
 impl Default for Hardware {
     fn default() -> Self {
-        Self { bus_bytes: 64, cache_entries: 256, cache_ways: 4, rx_buffer_bytes: 128 << 10, tx_buffer_bytes: 32 << 10 }
+        let roce_nic::Limits { cache_entries, cache_ways, rx_buffer_bytes, .. } = Default::default();
+        Self {
+            bus_bytes: 64,
+            cache_entries,
+            cache_ways,
+            rx_buffer_bytes: rx_buffer_bytes as usize,
+            tx_buffer_bytes: 32 << 10,
+        }
     }
 }
 

@@ -48,6 +48,12 @@ pub trait Node: Clocked {
         false
     }
 
+    /// The cycles to come in which nothing would happen, unless it is given something, and a way to let them pass.
+    fn quiet_cycles(&self) -> u64 {
+        0
+    }
+    fn skip(&mut self, _cycles: u64) {}
+
     /// False only if no completion has been written since the last call.
     fn may_have_completed(&mut self) -> bool {
         true

@@ -1,6 +1,6 @@
 //! The golden model as a node. It is a link partner, so nothing checks it but the scoreboard.
 
-use super::{Clocked, Node, NodeConfig};
+use super::{Clocked, Hardware, Node, NodeConfig};
 use crate::SetupError;
 use crate::bus::{SentFrame, Wire};
 use crate::observer::Verdict;
@@ -16,6 +16,8 @@ pub struct ModelNode {
     /// Each with the cycle in which its last bit leaves.
     leaving: VecDeque<(u64, SentFrame)>,
     read: Option<u16>,
+    /// It has nothing to do before this cycle, unless it is given something.
+    wakes_at: u64,
 }
 
 impl ModelNode {
@@ -26,7 +28,8 @@ impl ModelNode {
 
     /// One that is as slow as the RTL.
     pub fn like_the_rtl(config: &NodeConfig, seed: u64) -> Result<Self, SetupError> {
-        let limits = Limits { rx_buffer_bytes: config.hardware.rx_buffer_bytes as u64, write_stall: 0.0 };
+        let Hardware { rx_buffer_bytes, cache_entries, cache_ways, .. } = config.hardware;
+        let limits = Limits { rx_buffer_bytes: rx_buffer_bytes as u64, write_stall: 0.0, cache_entries, cache_ways };
         Self::within(Some(limits), config, seed)
     }
 
@@ -39,7 +42,18 @@ impl ModelNode {
             cycle: 0,
             leaving: VecDeque::new(),
             read: None,
+            wakes_at: 0,
         })
+    }
+
+    fn cycles_asleep(&self) -> u64 {
+        let is_given = self.driver.has_register_writes() || !self.nic.side.to_send.is_empty();
+        if is_given { 0 } else { self.wakes_at.saturating_sub(self.cycle) }
+    }
+
+    fn plan_sleep(&mut self) {
+        let frame = self.nic.cycles_until_frame().map_or(u64::MAX, |it| (self.cycle + it).max(self.wire.free_at()));
+        self.wakes_at = self.nic.cycles_until_work().map_or(frame, |cycles| frame.min(self.cycle + cycles));
     }
 }
 
@@ -49,6 +63,10 @@ impl Clocked for ModelNode {
     }
 
     fn step(&mut self) -> Verdict {
+        if self.cycles_asleep() > 0 {
+            self.skip(1);
+            return Ok(());
+        }
         self.nic.step(&mut self.driver);
         if self.wire.free_at() <= self.cycle
             && let Some(bytes) = self.nic.transmit()
@@ -57,6 +75,7 @@ impl Clocked for ModelNode {
             self.leaving.push_back((self.wire.free_at(), SentFrame { started: self.cycle, bytes }));
         }
         self.cycle += 1;
+        self.plan_sleep();
         Ok(())
     }
 
@@ -92,8 +111,23 @@ impl Node for ModelNode {
         self.nic.interrupt()
     }
 
+    fn quiet_cycles(&self) -> u64 {
+        let leaves = self.leaving.front().map_or(u64::MAX, |&(ends, _)| ends.saturating_sub(self.cycle + 1));
+        self.cycles_asleep().min(leaves)
+    }
+
+    fn may_have_completed(&mut self) -> bool {
+        std::mem::take(&mut self.nic.has_completed)
+    }
+
+    fn skip(&mut self, cycles: u64) {
+        self.nic.skip(cycles);
+        self.cycle += cycles;
+    }
+
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {
         self.nic.receive(frame, mac_error);
+        self.plan_sleep();
     }
 
     fn take_sent(&mut self) -> Option<SentFrame> {

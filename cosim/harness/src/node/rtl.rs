@@ -246,6 +246,10 @@ impl<R: Referee> Node for RtlNode<R> {
         true
     }
 
+    fn may_have_completed(&mut self) -> bool {
+        std::mem::take(&mut self.around.writes.has_written)
+    }
+
     fn stall(&self) -> Option<&'static str> {
         self.around.tx.was_idle.then(|| self.around.checker.stall())
     }

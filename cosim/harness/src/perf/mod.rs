@@ -1,8 +1,10 @@
 //! Two NICs back to back, measured as `perftest` measures them. `docs/performance.md` has the method.
 
+mod loopback;
 mod setup;
 mod traffic;
 
+pub use loopback::Loopback;
 pub use setup::{Engine, Setup};
 
 use crate::bench::PROGRESS_CYCLES;
@@ -92,19 +94,39 @@ impl Clocked for Pair<'_> {
 }
 
 impl Pair<'_> {
+    /// Only two models have any.
+    fn skip_quiet_cycles(&mut self) {
+        let cycle = self.cycle();
+        let to_progress = cycle.next_multiple_of(PROGRESS_CYCLES);
+        let most =
+            self.link.next_arrival().map_or(to_progress, |arrives| arrives.min(to_progress)).saturating_sub(cycle);
+        let quiet = self
+            .nodes
+            .iter()
+            .rev()
+            .fold(most, |quiet, node| if quiet > 0 { quiet.min(node.quiet_cycles()) } else { 0 });
+        if quiet > 0 {
+            self.nodes.iter_mut().for_each(|node| node.skip(quiet));
+        }
+    }
+
     /// Runs until every message has completed. `look` is called after each cycle.
     fn play(&mut self, pace: Pace, mut look: impl FnMut(&mut Self)) -> Result<u64, Box<Failure>> {
         let start = self.cycle();
         self.traffic.start(pace, start);
         loop {
             let (cycle, since) = (self.cycle(), self.traffic.completed_at);
-            self.traffic.step(&mut self.nodes, cycle).map_err(|message| failure(cycle, Block::Scoreboard, message))?;
+            let has_posted =
+                self.traffic.step(&mut self.nodes, cycle).map_err(|it| failure(cycle, Block::Scoreboard, it))?;
             if self.traffic.is_done() {
                 return Ok(cycle - start);
             }
             ensure(cycle - since <= self.patience, cycle, Block::Scoreboard, || {
                 format!("nothing has completed since cycle {since}; awaited\n  {}", self.awaited())
             })?;
+            if !has_posted {
+                self.skip_quiet_cycles();
+            }
             self.step()?;
             look(self);
         }

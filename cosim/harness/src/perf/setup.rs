@@ -168,6 +168,9 @@ impl Setup {
             tick_cycles: self.tick_cycles(),
             qp_table_log: self.qps.next_power_of_two().ilog2().max(4) as u8,
             region_table_log: 4,
+            // The cable is short, so half of the buffer is ample headroom.
+            xoff_bytes: hardware.rx_buffer_bytes as u32 / 2,
+            xon_bytes: hardware.rx_buffer_bytes as u32 / 8 * 3,
             ..usual.settings.addressed_by(&Self::route_to(side))
         };
         let host = scenario::Host { latency: self.host_cycles.into(), stall: 0.0, write_stall: None, reorder: false };

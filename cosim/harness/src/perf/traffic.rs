@@ -10,9 +10,9 @@ use roce_nic::driver::{
     Access, Cq, Driver, DriverError, MAX_READS, MemoryRegion, QpAttributes, RegionAttributes, Work,
 };
 
-const FIRST_QPN: u32 = 1 << 16;
+pub(super) const FIRST_QPN: u32 = 1 << 16;
 /// Work requests to a doorbell, of which the last is signalled.
-const BATCH: u32 = 16;
+pub(super) const BATCH: u32 = 16;
 const LINE_BYTES: u64 = 64;
 /// Buffers are used in turn.
 const BUFFER_BYTES: u64 = 1 << 20;
@@ -74,8 +74,8 @@ impl<'a> Traffic<'a> {
                     send_slots: slots,
                     receive_slots: if setup.op == Op::Send { (2 * slots).min(1 << 15) } else { 16 },
                     timeout: setup.timeout_code(),
-                    max_rd_atomic: MAX_READS.min(depths.0.try_into().unwrap_or(u8::MAX)),
-                    max_dest_rd_atomic: MAX_READS.min(depths.0.try_into().unwrap_or(u8::MAX)),
+                    max_rd_atomic: depths.0.min(MAX_READS.into()) as u8,
+                    max_dest_rd_atomic: depths.0.min(MAX_READS.into()) as u8,
                     ..QpAttributes::default()
                 })?;
             }
@@ -168,8 +168,9 @@ impl<'a> Traffic<'a> {
         Ok(())
     }
 
-    /// One doorbell for each side at most.
-    pub fn step(&mut self, nodes: &mut [Box<dyn Node>; 2], cycle: u64) -> Result<(), String> {
+    /// Posts one batch for each side at most, and says whether it did.
+    pub fn step(&mut self, nodes: &mut [Box<dyn Node>; 2], cycle: u64) -> Result<bool, String> {
+        let mut has_posted = false;
         for side in 0..2 {
             if nodes[side].may_have_completed() {
                 self.poll(side, nodes[side].driver(), cycle)?;
@@ -181,9 +182,10 @@ impl<'a> Traffic<'a> {
                 || sender.unreceived <= u64::from(sender.in_flight + self.depths.0 - self.batch);
             if sender.to_post > 0 && has_room && has_receives {
                 self.post(side, nodes).map_err(|error| error.to_string())?;
+                has_posted = true;
             }
         }
-        Ok(())
+        Ok(has_posted)
     }
 
     /// A buffer at both ends of a side's messages.

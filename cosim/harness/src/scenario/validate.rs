@@ -3,7 +3,7 @@
 use super::{Action, BusStream, Host, Link, Mistake, Numbers, Op, Pause, QpGroup, Scenario, Service, Sides, Traffic};
 use roce_input::{Checked, Table};
 use roce_layout::Status;
-use roce_nic::driver::MAX_SGE;
+use roce_nic::driver::{MAX_READS, MAX_SGE};
 use std::ops::RangeInclusive;
 
 const TIME: RangeInclusive<u64> = 0..=100_000_000;
@@ -135,8 +135,9 @@ fn check_group(table: &Table, group: &QpGroup) -> Checked {
     table.within("retry_count", group.retry_count, 0..=7)?;
     table.within("rnr_retry", group.rnr_retry, 0..=7)?;
     table.within("min_rnr_timer", &group.min_rnr_timer, 0..=31)?;
-    table.within("max_rd_atomic", &group.max_rd_atomic, 1..=128)?;
-    table.within("max_dest_rd_atomic", group.max_dest_rd_atomic.unwrap_or(128), group.max_rd_atomic.max()..=128)?;
+    table.within("max_rd_atomic", &group.max_rd_atomic, 1..=MAX_READS.into())?;
+    let answered = group.max_dest_rd_atomic.unwrap_or(MAX_READS.into());
+    table.within("max_dest_rd_atomic", answered, group.max_rd_atomic.max()..=MAX_READS.into())?;
     table.within("ack_interval", &group.ack_interval, 0..=255)?;
     table.power_of_two("ring_slots", group.ring_slots, 16..=1 << 15)?;
     group.srq_slots.map_or(Ok(()), |slots| table.power_of_two("srq_slots", slots, 16..=1 << 15))?;

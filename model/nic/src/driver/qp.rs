@@ -10,7 +10,7 @@ use roce_wire::Psn;
 use rustc_hash::FxHashMap;
 
 /// The most READs and atomics that a QP may have outstanding, or answer at once.
-pub const MAX_READS: u8 = 128;
+pub const MAX_READS: u8 = 254;
 
 /// Fields mean what those of `QpConfig` do.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
 //! From the wire to host memory: the receive buffer, the pause frames that guard it, and placement.
 
-use super::{Limits, Nic, STAGE_CYCLES, Stage};
+use super::{Limits, Nic, Stage};
 use crate::dma::{LARGEST_SLOT, Placed, PlacementJob};
 use crate::flow_control::{self, BufferShares, PauseSender, buffer_space};
 use crate::{HostMemory, parser};
@@ -43,7 +43,7 @@ impl Nic {
                     return self.counters.count_port(PortEvent::RxOverflow);
                 }
                 self.hold(priority, self.buffer.shares.held(priority) + space);
-                let due = self.now + (frame.len() / self.bus_bytes) as u64 + STAGE_CYCLES;
+                let due = self.now + (frame.len() / self.bus_bytes) as u64 + self.stages.receive;
                 let copies = self.groups.copies(parsed).count();
                 for (copy, bytes) in self.groups.copies(parsed).zip(std::iter::repeat_n(frame, copies)) {
                     self.received.push(due, (copy, Stored { bytes, priority, space: std::mem::take(&mut space) }));
@@ -121,12 +121,13 @@ impl Nic {
         let is_serial = !placed.serial.reads.is_empty() || !placed.serial.writes.is_empty();
         let writing = |limits: Limits| {
             (stored.div_ceil(self.bus_bytes) as f64 / (1.0 - limits.write_stall)) as u64
-                + u64::from(is_serial) * SERIAL_TRIPS * self.host_cycles
+                + u64::from(is_serial) * SERIAL_TRIPS * (self.host_latency + self.stages.write + self.stages.descriptor)
         };
         let written = self.now + self.limits.map_or(0, writing);
         self.buffer.draining.push(written, (frame.priority, frame.space));
-        let landed = written + self.host_cycles;
-        self.completions.0.extend(placed.completion.map(|completion| (landed, completion)));
-        self.notices.0.extend(placed.notice.map(|notice| (landed, (job.slot, notice))));
+        let writes = stored > 0 || placed.saved_read.is_some() || self.limits.is_none();
+        let landed = written + self.stages.place + u64::from(writes) * (self.host_latency + self.stages.write);
+        self.completions.0.extend(placed.completion.map(|completion| (landed + self.stages.complete, completion)));
+        self.notices.0.extend(placed.notice.map(|notice| (landed + self.stages.notice, (job.slot, notice))));
     }
 }

@@ -1,13 +1,11 @@
 //! From the commit stage to the wire: a queue of frames for each priority.
 
-use super::{Nic, STAGE_CYCLES, Stage};
+use super::{Nic, Stage};
 use crate::HostMemory;
 use crate::transmit::Outgoing;
 use roce_transport::WIRE_OVERHEAD;
-use roce_wire::{Headers, MAX_PAYLOAD_BYTES, build_frame};
+use roce_wire::{Headers, build_frame};
 
-/// Work waits while its priority has this much queued for the wire.
-const TX_QUEUE_BYTES: usize = 16 * 1024;
 const TX_QUEUE_SEGMENTS: u8 = 128;
 
 struct Queued {
@@ -40,7 +38,7 @@ impl Nic {
             return Some(frame);
         }
         let waits = |priority: usize| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority);
-        let waiting = (0..8).map(|priority| u8::from(waits(priority)) << priority).sum();
+        let waiting = self.busy_tx.map(|priority| u8::from(waits(priority)) << priority).sum();
         if self.pauses.side_until(&self.settings) <= now
             && let Some(frame) = self.side.transmit(waiting != 0, &mut self.counters)
         {
@@ -50,6 +48,7 @@ impl Nic {
         let queue = &mut self.tx[priority];
         let Queued { frame, headers, payload_bytes, ends_segment } = queue.frames.pop(now)?;
         self.arbiter.charge(priority, payload_bytes + WIRE_OVERHEAD, &self.settings);
+        self.busy_tx.set(priority, !queue.frames.0.is_empty());
         queue.bytes -= frame.len();
         queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
         (!frame.is_empty()).then(|| {
@@ -61,7 +60,7 @@ impl Nic {
     /// The cycles that can be skipped before `transmit` has a frame, unless the NIC works or receives meanwhile.
     pub fn cycles_until_frame(&self) -> Option<u64> {
         let queued =
-            (0..8).filter_map(|priority| Some(self.tx[priority].frames.due()?.max(self.pauses.until(priority))));
+            self.busy_tx.filter_map(|priority| Some(self.tx[priority].frames.due()?.max(self.pauses.until(priority))));
         let side = (!self.side.to_send.is_empty()).then(|| self.pauses.side_until(&self.settings));
         queued.chain(side).chain(self.pause_due()).min().map(|cycle| self.cycles_until(cycle))
     }
@@ -77,29 +76,29 @@ impl Nic {
 
     /// Work for a paused priority goes on, to be dropped and fetched again.
     pub(super) fn takes_work(&self, priority: usize) -> bool {
-        self.tx[priority].holds_less_than(TX_QUEUE_BYTES, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
+        self.tx[priority].holds_less_than(self.stages.queue_bytes, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
     }
 
-    pub(super) fn queue_frames(&mut self, outgoing: &Outgoing, memory: &HostMemory) {
+    pub(super) fn queue_frames(&mut self, outgoing: &Outgoing, late: u64, memory: &HostMemory) {
         let queue = &mut self.tx[outgoing.priority()];
         queue.segments_queued = queue.segments_queued.wrapping_add(1);
-        let mut buffer = [0; MAX_PAYLOAD_BYTES];
+        self.busy_tx.set(outgoing.priority(), true);
         for number in 0..outgoing.packets() {
             let packet = outgoing.packet(number, &self.settings);
-            let (payload, mut is_readable) = (&mut buffer[..packet.payload.len()], true);
-            let mut rest = &mut payload[..];
+            let (payload, mut is_readable) = (&mut self.payload[..packet.payload.len()], true);
+            let (mut rest, mut beats) = (&mut payload[..], 0);
             outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
+                beats += self.reads.beats(piece.address, piece.bytes);
                 is_readable &= !memory.is_broken(piece.address);
                 memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
             });
-            let fetching =
-                if payload.is_empty() { 0 } else { self.host_cycles + (payload.len() / self.bus_bytes) as u64 };
+            let fetched = if beats == 0 { self.now } else { self.reads.read(self.now, beats) + self.stages.payload };
             let frame = if is_readable { build_frame(&packet.route, &packet.headers, payload) } else { Vec::new() };
             self.retired.0.extend((!is_readable).then(|| (self.now, (outgoing.slot, packet.unreadable()))));
             queue.bytes += frame.len();
             let (payload_bytes, ends_segment) = (payload.len() as u32, number + 1 == outgoing.packets());
             let queued = Queued { frame, headers: packet.headers, payload_bytes, ends_segment };
-            queue.frames.push(self.now + fetching + STAGE_CYCLES, queued);
+            queue.frames.push(fetched + self.stages.send + late, queued);
         }
     }
 }

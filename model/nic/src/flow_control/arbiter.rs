@@ -15,6 +15,9 @@ pub struct Arbiter {
 impl Arbiter {
     /// The priority to serve next, of those that have a bit in `waiting`.
     pub fn choose(&mut self, waiting: u8, settings: &Settings) -> Option<usize> {
+        if waiting == 0 {
+            return None;
+        }
         let waits = |priority: &usize| waiting >> priority & 1 == 1;
         if let Some(strict) = (0..8).rev().filter(waits).find(|&priority| settings.weight[priority] == 0) {
             return Some(strict);
@@ -24,7 +27,7 @@ impl Arbiter {
         let rounds = |priority: usize, debt: i32| debt.max(0).unsigned_abs().div_ceil(quantum(priority));
         self.last = in_turn.min_by_key(|&priority| rounds(priority, self.debt[priority]))?;
         let passing = rounds(self.last, self.debt[self.last]);
-        for (priority, debt) in self.debt.iter_mut().enumerate() {
+        for (priority, debt) in self.debt.iter_mut().enumerate().filter(|(_, debt)| passing > 0 && **debt > 0) {
             *debt -= (passing.min(rounds(priority, *debt)) * quantum(priority)) as i32;
         }
         Some(self.last)

@@ -35,7 +35,7 @@ impl ObeyedPauses {
 
     /// The first cycle in which the side stream may. Only a global pause of every priority stops it.
     pub fn side_until(&self, settings: &Settings) -> u64 {
-        (0..8).map(|priority| self.until(priority)).min().filter(|_| settings.global_pause).unwrap_or(0)
+        if settings.global_pause { (0..8).map(|priority| self.until(priority)).min().unwrap_or(0) } else { 0 }
     }
 
     /// The counter RX_PAUSE_STORM.

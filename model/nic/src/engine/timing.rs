@@ -1,0 +1,123 @@
+//! How long things take: the pipeline's stages, the host's read channel, and misses in the QP cache.
+
+use roce_layout::CONTEXT_BYTES;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timing {
+    pub bus_bytes: u32,
+    /// Cycles from a request to host memory until its answer.
+    pub host_latency: u64,
+    /// Without them it is an ideal link partner: quick, with a buffer that never fills and buses that never wait.
+    pub limits: Option<Limits>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub rx_buffer_bytes: u64,
+    /// The share of cycles in which host memory takes no write data.
+    pub write_stall: f64,
+    pub cache_entries: usize,
+    pub cache_ways: usize,
+}
+
+impl Default for Limits {
+    /// Those of the RTL's default parameters.
+    fn default() -> Self {
+        Self { rx_buffer_bytes: 128 << 10, write_stall: 0.0, cache_entries: 256, cache_ways: 4 }
+    }
+}
+
+/// Cycles, beside those of host memory and of the data itself.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stages {
+    /// From a turn to the commit of its first descriptor.
+    pub fetch: u64,
+    /// From a commit to the wire, and what a payload adds.
+    pub send: u64,
+    pub payload: u64,
+    /// From the wire to a commit.
+    pub receive: u64,
+    /// From there through placement, and what a descriptor and a write add.
+    pub place: u64,
+    pub descriptor: u64,
+    pub write: u64,
+    /// From there to the notice's commit, and the longest gap between notices that merge.
+    pub notice: u64,
+    pub merge_gap: u64,
+    pub retire: u64,
+    /// From placement or retirement until the completion shows in memory.
+    pub complete: u64,
+    /// Work waits while its priority has this many bytes queued for the wire.
+    pub queue_bytes: usize,
+}
+
+impl Stages {
+    /// Each is the sum of the latencies that the RTL's modules state.
+    fn of_rtl(timing: &Timing) -> Self {
+        let (operation, port, key, page) = (3, 2, 6, 4);
+        let (scheduler, ring, queues, builder, icrc, parser, merger) = (5, 5, 3, 2, 4, 6, 8);
+        Self {
+            fetch: scheduler + operation + ring + port + key + 2 * operation,
+            send: queues + 2 + builder + icrc + port,
+            payload: page + port,
+            receive: parser + 2 + operation,
+            place: 2 + key + page + 3,
+            descriptor: ring,
+            write: port + 1,
+            notice: merger + operation,
+            merge_gap: merger,
+            retire: ring + port + 1,
+            // A write is on its way for half of a round trip.
+            complete: 2 + port + timing.host_latency / 2,
+            queue_bytes: (384 * timing.bus_bytes as usize).max(16 << 10),
+        }
+    }
+
+    pub fn of(timing: &Timing) -> Self {
+        let (fetch, send, payload, receive, descriptor, write, retire) = (6, 6, 6, 6, 6, 6, 6);
+        let (merge_gap, queue_bytes, rest) = (u64::MAX, 16 << 10, Self::default());
+        let ideal = Self { fetch, send, payload, receive, descriptor, write, retire, merge_gap, queue_bytes, ..rest };
+        if timing.limits.is_some() { Self::of_rtl(timing) } else { ideal }
+    }
+}
+
+/// The read channel carries a beat in a cycle, for all of its clients in turn.
+#[derive(Default)]
+pub(super) struct HostReads {
+    timing: Timing,
+    free_at: u64,
+    /// The QP cache's tags. Each set has its oldest first.
+    tags: Vec<Option<u16>>,
+}
+
+impl HostReads {
+    pub fn new(timing: Timing) -> Self {
+        Self { timing, free_at: 0, tags: vec![None; timing.limits.map_or(0, |limits| limits.cache_entries)] }
+    }
+
+    /// The beats that hold these bytes. A record narrower than the bus still takes one.
+    pub fn beats(&self, address: u64, bytes: usize) -> u64 {
+        let bus_bytes = u64::from(self.timing.bus_bytes);
+        (address % bus_bytes + bytes as u64).div_ceil(bus_bytes)
+    }
+
+    /// When the last beat of a read that is asked for now has come.
+    pub fn read(&mut self, now: u64, beats: u64) -> u64 {
+        let earliest = now + self.timing.host_latency;
+        let start = if self.timing.limits.is_some() { earliest.max(self.free_at) } else { earliest };
+        self.free_at = start + beats;
+        self.free_at - 1
+    }
+
+    /// The cycles for which an operation waits for its context.
+    pub fn look_up(&mut self, now: u64, slot: u16) -> u64 {
+        let Some(Limits { cache_entries, cache_ways, .. }) = self.timing.limits else { return 0 };
+        let set = &mut self.tags[usize::from(slot) % (cache_entries / cache_ways) * cache_ways..][..cache_ways];
+        if set.contains(&Some(slot)) {
+            return 0;
+        }
+        set[0] = Some(slot);
+        set.rotate_left(1);
+        self.read(now, self.beats(0, CONTEXT_BYTES)) - now
+    }
+}
