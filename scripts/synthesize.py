@@ -7,16 +7,14 @@ import argparse
 import json
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TOP = "roce_nic"
-HEARTBEAT_SECONDS = 30
+from netlist import Block, Hierarchy, Netlist
+from yosys import ROOT, TOP, YosysError, read_nic, run_yosys
 
 # The LUTs that each distributed RAM or shift register occupies.
 LUTS_AS_MEMORY = {
@@ -40,19 +38,39 @@ LUTS_AS_MEMORY = {
 }
 
 
-class SynthesisError(Exception):
-    pass
-
-
 @dataclass
-class Report:
+class Usage:
     luts: int
     lutram: int
     ffs: int
     brams: float
     dsps: int
-    latches: int
+    lut_levels: int
     logic_levels: int
+
+    @classmethod
+    def of(cls, blocks: list[Block]) -> "Usage":
+        cells = sum((block.cells for block in blocks), Counter[str]())
+
+        def count(*prefixes: str) -> int:
+            return sum(number for cell, number in cells.items() if cell.startswith(prefixes))
+
+        return cls(
+            luts=count("LUT", "INV"),
+            lutram=sum(luts * cells[cell] for cell, luts in LUTS_AS_MEMORY.items()),
+            ffs=count("FD"),
+            brams=count("RAMB36") + count("RAMB18") / 2,
+            dsps=count("DSP"),
+            lut_levels=max(block.lut_levels for block in blocks),
+            logic_levels=max(block.logic_levels for block in blocks),
+        )
+
+
+@dataclass
+class Report(Usage):
+    latches: int
+    blocks: dict[str, Usage]
+    deepest_paths: dict[str, list[str]]
     memories: dict[str, list[str]]
     latched_signals: list[str]
 
@@ -74,44 +92,7 @@ def check_names(rtl: Path, params: dict[str, int]) -> None:
     known = re.findall(r"\bparameter\b[^=;]*?(\w+)\s*=", source)
     for name in params:
         if name not in known:
-            raise SynthesisError(f"{TOP} has no parameter {name}; its parameters are: {', '.join(sorted(known))}")
-
-
-def script(params: dict[str, int]) -> str:
-    overrides = " ".join(f"-G {name}={value}" for name, value in params.items())
-    # ABC's resynthesis and its proof of equivalence take many times longer than all the rest.
-    return f"""
-        scratchpad -set abc9.nomfs 1
-        scratchpad -set abc9.verify 0
-        read_slang -F rtl/files.f --top {TOP} {overrides}
-        synth_xilinx -family xcup -top {TOP} -flatten -noiopad -noclkbuf
-        tee -q -o cells.json stat -json
-        tee -q -o latches.txt select -list t:LD* %co:+[Q] w:* %i
-        tee -q -o path.txt ltp w:* t:LUT* t:INV t:MUXF* t:CARRY*
-    """
-
-
-def run_yosys(folder: Path) -> str:
-    """Returns the log."""
-    log = folder / "yosys.log"
-    started = time.monotonic()
-    with log.open("w") as output:
-        yosys = subprocess.Popen(["yosys", "-s", "synth.ys"], cwd=folder, stdout=output, stderr=output)
-    try:
-        while True:
-            try:
-                yosys.wait(HEARTBEAT_SECONDS)
-                break
-            except subprocess.TimeoutExpired:
-                steps = re.findall(r"^[\d.]+ (Executing .*)", log.read_text(errors="replace"), re.MULTILINE)
-                print(f"  {time.monotonic() - started:.0f} s:", *steps[-1:], file=sys.stderr)
-    finally:
-        yosys.kill()
-    text = log.read_text(errors="replace")
-    if yosys.returncode != 0:
-        errors = [line for line in text.splitlines() if re.search(r"\berror:", line, re.IGNORECASE)]
-        raise SynthesisError("\n".join([f"Yosys failed with status {yosys.returncode}:", *errors[:20]]))
-    return text
+            raise YosysError(f"{TOP} has no parameter {name}; its parameters are: {', '.join(sorted(known))}")
 
 
 def memories(log: str) -> dict[str, list[str]]:
@@ -129,52 +110,56 @@ def looped_signals(log: str) -> list[str]:
     return sorted({(re.findall(r"wire \\(.*)", loop) or [loop.strip().splitlines()[0]])[0] for loop in loops})
 
 
-def synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Report:
-    if not (rtl / "files.f").is_file():
-        raise SynthesisError(f"--rtl {rtl}: expected a folder that holds files.f, like rtl/")
-    check_names(rtl, params)
-    print(f"synthesizing {rtl}, which can take many minutes", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # Yosys's scripts cannot quote a path with spaces.
-        (folder / "rtl").symlink_to(rtl.resolve())
-        (folder / "synth.ys").write_text(script(params))
-        try:
-            log = run_yosys(folder)
-        finally:
-            if keep_log:
-                shutil.copy(folder / "yosys.log", keep_log)
-        cells: dict[str, int] = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
-        longest_paths = re.findall(r"length=(\d+)", (folder / "path.txt").read_text())
-        latched = [line.removeprefix(f"{TOP}/") for line in (folder / "latches.txt").read_text().split()]
+def synthesize(rtl: Path, params: dict[str, int], folder: Path) -> Report:
+    script = f"""
+        {read_nic(rtl, params, folder)}
+        synth_xilinx -family xcup -top {TOP} -flatten -noiopad -noclkbuf
+        tee -q -o latches.txt select -list t:LD* %co:+[Q] w:* %i
+        json -o netlist.json {TOP}
+    """
+    return report_on(rtl, run_yosys(script, folder), folder)
 
+
+def report_on(rtl: Path, log: str, folder: Path) -> Report:
+    blocks = Netlist(folder / "netlist.json", Hierarchy(rtl, TOP)).blocks()
+    latched = [line.removeprefix(f"{TOP}/") for line in (folder / "latches.txt").read_text().split()]
+    latches = sum(count for block in blocks.values() for cell, count in block.cells.items() if cell.startswith("LD"))
     looped = looped_signals(log)
-
-    def count(*prefixes: str) -> int:
-        return sum(number for cell, number in cells.items() if cell.startswith(prefixes))
-
     return Report(
-        luts=count("LUT", "INV"),
-        lutram=sum(luts * cells.get(cell, 0) for cell, luts in LUTS_AS_MEMORY.items()),
-        ffs=count("FD"),
-        brams=count("RAMB36") + count("RAMB18") / 2,
-        dsps=count("DSP"),
-        latches=count("LD") + len(looped),
-        logic_levels=max(map(int, longest_paths), default=0),
+        **asdict(Usage.of(list(blocks.values()))),
+        latches=latches + len(looped),
+        blocks={name: Usage.of([block]) for name, block in blocks.items()},
+        deepest_paths={name: block.deepest_path for name, block in blocks.items()},
         memories=memories(log),
         latched_signals=latched + looped,
     )
 
 
 def print_report(report: Report) -> None:
-    figures = asdict(report)
-    lists = {f"memories in {kind.replace('_', ' ')}": names for kind, names in figures.pop("memories").items()}
-    lists["latched signals"] = figures.pop("latched_signals")
+    lists = {f"memories in {kind.replace('_', ' ')}": names for kind, names in report.memories.items()}
+    lists["deepest paths"] = [f"{block}: {' > '.join(path)}" for block, path in report.deepest_paths.items()]
+    lists["latched signals"] = report.latched_signals
     for title, names in lists.items():
         if names:
             print(f"{title}:", *names, sep="\n  ")
-    for key, value in figures.items():
-        print(f"{key:<13}{value:>9}")
+    columns = list(Usage.__annotations__)
+    print(f"{'block':<13}", *(f"{column:>12}" for column in columns))
+    for name, usage in [*report.blocks.items(), ("all", report)]:
+        print(f"{name:<13}", *(f"{getattr(usage, column):>12}" for column in columns))
+    print(f"latches: {report.latches}")
+
+
+def check_and_synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Report:
+    if not (rtl / "files.f").is_file():
+        raise YosysError(f"--rtl {rtl}: expected a folder that holds files.f, like rtl/")
+    check_names(rtl, params)
+    print(f"synthesizing {rtl}, which can take many minutes", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as name:
+        try:
+            return synthesize(rtl, params, Path(name))
+        finally:
+            if keep_log:
+                shutil.copy(Path(name, "yosys.log"), keep_log)
 
 
 def main() -> int:
@@ -187,8 +172,8 @@ def main() -> int:
     if arguments.log and not (arguments.log.suffix == ".log" and arguments.log.parent.is_dir()):
         parser.error("--log needs a name that ends in .log, in a folder that exists")
     try:
-        report = synthesize(arguments.rtl, dict(arguments.param), arguments.log)
-    except (SynthesisError, OSError) as error:
+        report = check_and_synthesize(arguments.rtl, dict(arguments.param), arguments.log)
+    except (YosysError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     if arguments.json:

@@ -1,7 +1,7 @@
 """The baseline of `bench`: the NIC under cocotb and cocotbext-axi, cabled to itself, with only the payload checked.
 
-    cocotb_baseline.py build VERILATOR_ARGUMENTS...   makes ./roce_nic
-    cocotb_baseline.py run                            plays ./plan.json on it, and writes ./seconds
+cocotb_baseline.py build VERILATOR_ARGUMENTS...   makes ./roce_nic
+cocotb_baseline.py run                            plays ./plan.json on it, and writes ./seconds
 """
 
 import json
