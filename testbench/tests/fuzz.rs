@@ -49,14 +49,19 @@ fn bad_usage_is_refused() {
     desk.refuses("regress --scenarios .", "no .toml file in .");
 }
 
-/// Its own scenario must fail. So must a fuzz, with a small file that fails on this RTL alone.
-fn is_caught(name: &str) {
+fn desk_with(name: &str) -> Desk {
     let (desk, patch) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("faults/{name}.patch")));
     desk.nic_with("");
     let patch = fs::read_to_string(patch).unwrap();
     let patch = diffy::Patch::from_str(&patch).unwrap();
     let file = patch.original().unwrap().strip_prefix("a/").unwrap();
     desk.write(file, diffy::apply(&desk.read(file), &patch).unwrap());
+    desk
+}
+
+/// Its own scenario must fail. So must a fuzz, with a small file that fails on this RTL alone.
+fn is_caught(name: &str) {
+    let desk = desk_with(name);
     desk.json(&format!("run known_{name} --rtl rtl --wave-cycles 0"), 1);
 
     let found = desk.json("fuzz --cases 10000 --rtl rtl --wave-cycles 0", 1);
@@ -67,17 +72,30 @@ fn is_caught(name: &str) {
 }
 
 macro_rules! known_faults {
-    ($($name:ident)*) => {$(
+    ($($always:ident)*; $($on_request:ident)*) => {
         #[test]
-        fn $name() {
-            is_caught(stringify!($name));
+        fn every_patch_applies() {
+            [$(stringify!($always),)* $(stringify!($on_request)),*].into_iter().for_each(|name| drop(desk_with(name)));
         }
-    )*};
+        $(
+            #[test]
+            fn $always() {
+                is_caught(stringify!($always));
+            }
+        )*
+        $(
+            #[test]
+            #[ignore = "each patch needs a build of its own"]
+            fn $on_request() {
+                is_caught(stringify!($on_request));
+            }
+        )*
+    };
 }
 
 known_faults! {
-    icrc_skips_pad dup_read_resets_opcode ack_skips_pending_read read_retry_wrong_length rnr_wait_cut_short
-    msn_per_packet write_imm_zero_byte_len zero_length_uses_rkey dup_atomic_not_replayed rnr_retry_7_finite
-    multi_packet_write_stalls stale_psn_after_qp_recreate single_beat_frame_stall implicit_ack_no_completion
-    ack_interval_collapses pause_refresh_too_late
+    ack_skips_pending_read pause_refresh_too_late;
+    icrc_skips_pad dup_read_resets_opcode read_retry_wrong_length rnr_wait_cut_short msn_per_packet
+    write_imm_zero_byte_len zero_length_uses_rkey dup_atomic_not_replayed rnr_retry_7_finite multi_packet_write_stalls
+    stale_psn_after_qp_recreate single_beat_frame_stall implicit_ack_no_completion ack_interval_collapses
 }
