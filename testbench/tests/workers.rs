@@ -6,20 +6,15 @@ use common::Desk;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-const SPIN: &str = r#"$fdisplay(32'h8000_0002, "spinning"); while (!clk_i) noise = $urandom;"#;
+const SPIN: &str = r#"$fdisplay(32'h8000_0002, "spinning"); while (!clk_i || noise == 1) noise = $urandom;"#;
 
-/// A top module that runs `statements` as soon as it is instantiated.
+/// A top module with our ports, which only runs `statements` as the simulation starts.
 fn desk_with_rtl_that_starts_by(statements: &str) -> Desk {
     let desk = Desk::new();
-    desk.write("rtl/files.f", "roce_nic.sv\n");
-    let parameters = "DATA_WIDTH = 512, QP_CACHE_ENTRIES = 256, QP_CACHE_WAYS = 4, RX_BUFFER_BYTES = 131072, \
-                      TX_BUFFER_BYTES = 32768, QUEUE_DEPTH = 64";
-    let module = format!(
-        "module roce_nic #(parameter int {parameters}) (input clk_i, output int noise);
-           initial begin {statements} end
-         endmodule"
-    );
-    desk.write("rtl/roce_nic.sv", module);
+    desk.nic_with("");
+    let top = desk.read("rtl/roce_nic.sv");
+    let (header, _) = top.split_once("\n);\n").unwrap();
+    desk.write("rtl/roce_nic.sv", format!("{header}\n);\nint noise;\ninitial begin {statements} end\nendmodule"));
     desk
 }
 
