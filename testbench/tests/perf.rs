@@ -53,9 +53,13 @@ fn goodput_agrees_with_the_capture_and_stays_below_the_wire() {
 
 #[test]
 fn the_model_predicts_the_rtl() {
-    let sweep = "perf --op write,send,read --size 300 --depth 8,256 --iters 1500 --engine rtl,model";
-    let runs = Desk::new().json(sweep, 0)["runs"].take();
-    let (rtl, model) = runs.as_array().unwrap().split_at(6);
+    ["--size 300 --depth 8,256 --iters 1500", "--size 64KiB --iters 20"].into_iter().for_each(compare_engines);
+}
+
+fn compare_engines(options: &str) {
+    let result = Desk::new().json(&format!("perf --op write,send,read {options} --engine rtl,model"), 0);
+    let runs = result["runs"].as_array().unwrap();
+    let (rtl, model) = runs.split_at(runs.len() / 2);
     for (rtl, model) in std::iter::zip(rtl, model) {
         let error = |of: fn(&Value) -> &Value| (number(of(model)) / number(of(rtl)) - 1.0).abs();
         assert_eq!((&rtl["engine"], &model["engine"]), (&"rtl".into(), &"model".into()));

@@ -20,7 +20,7 @@ const SHIM: [(&str, &str); 3] = [
 /// Lint never stops a build, but the design's own elaboration checks do.
 const ELABORATE: &str = "--prefix Vtop --no-timing --assert --timescale-override 1ns/1ns \
     -Wno-fatal -Wno-lint -Wno-style -Werror-USERERROR -Werror-USERFATAL";
-const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --reloop-limit 4 --x-assign unique --x-initial unique \
+const GENERATE: &str = "--cc --Mdir . --no-MMD -O3 --x-assign unique --x-initial unique \
     --output-split 20000 --output-split-cfuncs 2000 --output-split-ctrace 2000";
 const COVERAGE: &str = "--coverage-line --coverage-toggle";
 const TRACE: &str = "--trace --trace-structs --trace-max-width 4096";

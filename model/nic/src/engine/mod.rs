@@ -299,7 +299,7 @@ impl Nic {
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
             memory.read(address, slot);
             let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
-            let read = self.reads.read(self.now, self.reads.beats(address, slot.len()));
+            let read = self.reads.read_ahead(self.now, self.reads.beats(address, slot.len()));
             self.fetched[fetch.priority].push(read + self.stages.fetch + late, (fetch.slot, work));
         }
     }

@@ -1,6 +1,7 @@
 //! How long things take: the pipeline's stages, the host's read channel, and misses in the QP cache.
 
 use roce_layout::CONTEXT_BYTES;
+use roce_wire::MAX_PAYLOAD_BYTES;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
@@ -107,6 +108,11 @@ impl HostReads {
         let start = if self.timing.limits.is_some() { earliest.max(self.free_at) } else { earliest };
         self.free_at = start + beats;
         self.free_at - 1
+    }
+
+    /// The same for a descriptor. Payload is asked for a packet at a time, so it waits behind one packet at most.
+    pub fn read_ahead(&mut self, now: u64, beats: u64) -> u64 {
+        self.read(now, beats).min(now + self.timing.host_latency + self.beats(0, MAX_PAYLOAD_BYTES))
     }
 
     /// The cycles for which an operation waits for its context.
