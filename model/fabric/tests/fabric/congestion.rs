@@ -19,12 +19,15 @@ fn an_incast_is_lossless_with_pfc_recovers_without_it_and_is_fair_with_dcqcn() {
 
 #[test]
 fn a_victim_suffers_under_pfc_and_credits_and_recovers_under_dcqcn() {
-    let [_, pfc, dcqcn, credits] = passing(&example("four-fabrics.toml"));
-    let victim = |run: &Run| run.results.workloads[1].traffic.goodput_gbps.unwrap();
-    assert!(victim(&pfc) < 15.0 && victim(&credits) < 15.0, "{} {}", victim(&pfc), victim(&credits));
-    // The incast takes about a quarter of its way down from the spine.
-    assert!(victim(&dcqcn) > 25.0, "{}", victim(&dcqcn));
-    assert_eq!((credits.results.counts.drops, credits.results.counts.pause_frames), (0, 0));
+    // Which flows are marked when is chance, and moves the victim's rate by a third either way.
+    for seed in 0..3 {
+        let [_, pfc, dcqcn, credits] = passing(&format!("seed = {seed}\n{}", example("four-fabrics.toml")));
+        let [pfc_rate, dcqcn_rate, credits_rate] =
+            [&pfc, &dcqcn, &credits].map(|run| run.results.workloads[1].traffic.goodput_gbps.unwrap());
+        assert!(pfc_rate < 15.0 && credits_rate < 15.0, "{pfc_rate} {credits_rate}");
+        assert!(dcqcn_rate > 1.5 * pfc_rate, "{dcqcn_rate} {pfc_rate}");
+        assert_eq!((credits.results.counts.drops, credits.results.counts.pause_frames), (0, 0));
+    }
 }
 
 #[test]
