@@ -7,7 +7,7 @@ package nic_pkg;
   typedef logic [23:0] psn_t;
   typedef logic [15:0] slot_t;      // of the QP table
   typedef logic [15:0] index_t;     // into a ring, before wrapping
-  typedef logic [10:0] batch_t;     // a count of descriptors to read
+  typedef logic [7:0]  jobs_t;      // how many a queue holds
   typedef logic [7:0]  frame_id_t;
   typedef logic [19:0] rx_byte_t;   // within the receive buffer
 
@@ -16,9 +16,6 @@ package nic_pkg;
   localparam int EventCq       = 1023;
   localparam int ReadyQueues   = 18;
   localparam int TimerLevels   = 12;
-  localparam int FetchJobs     = 64;
-  localparam int RetireJobs    = 64;
-  localparam int PlacementJobs = 128;
   localparam int GatherLists   = 64;
 
   // What a packet costs beside its payload, from the preamble to the gap.
@@ -283,6 +280,15 @@ package nic_pkg;
     logic [3:0]  level;
   } sleeper_t;
 
+  // What retirement would otherwise read again.
+  typedef struct packed {
+    logic        valid;
+    slot_t       slot;
+    index_t      index;
+    logic        signalled;
+    logic [31:0] length;
+  } sent_request_t;
+
   // ---- To the commit stage ----
 
   typedef struct packed {
@@ -318,6 +324,18 @@ package nic_pkg;
   } op_t;
 
   typedef struct packed {
+    op_kind_e   kind;
+    slot_t      slot;
+    logic [7:0] detail;
+  } op_head_t;
+
+  // The part of a context that says where its QP waits.
+  typedef struct packed {
+    logic [TurnCount-1:0]   queued;
+    logic [TimerLevels-1:0] armed;
+  } waits_t;
+
+  typedef struct packed {
     logic [35:0] tick;
     logic [31:0] link_bytes;
   } clock_t;
@@ -338,11 +356,17 @@ package nic_pkg;
   // Where the commit stage may put work. Each leaves slack for what is already on its way.
   typedef struct packed {
     logic [7:0] tx;
+    logic [7:0] at_once;  // a doorbell may fetch, since no QP waits for a data turn
     logic       cnp;
     logic       fetch;
     logic       retire;
     logic       placement;
   } room_t;
+
+  // Of a queue that covers a host round trip. Packets follow each other slowly on the narrowest bus.
+  function automatic int queue_depth(int data_width, int usual);
+    return data_width > 64 ? usual : usual / 4;
+  endfunction
 
   function automatic slot_t slot_of(slot_t number, logic [4:0] table_log);
     return number & ~(16'hffff << table_log);
@@ -393,9 +417,17 @@ package nic_pkg;
     return {ring.base, 10'b0} + {24'b0, record & ~(18'h3_ffff << (5'(ring.log) + 5'(ring.stride))), 6'b0};
   endfunction
 
-  function automatic logic [24:0] packet_count(logic [31:0] length, logic [3:0] mtu_log);
-    return length == '0 ? 25'd1 : 25'((length - 32'd1) >> mtu_log) + 25'd1;
+  // A path MTU is 256 bytes or more, so the top bit of its logarithm is always set.
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic logic [31:0] bytes_of(psn_t packets, logic [3:0] mtu_log);
+    return {packets, 8'b0} << mtu_log[2:0];
   endfunction
+
+  function automatic logic [24:0] packet_count(logic [31:0] length, logic [3:0] mtu_log);
+    logic has_rest = (length[11:0] & ~(12'hf00 << mtu_log[2:0])) != '0 || length == '0;
+    return 25'(24'(length[31:8] >> mtu_log[2:0])) + 25'(has_rest);
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
 
   // Ready queues 0 to 7 are for data and 8 to 15 for ACKs, by priority.
   function automatic turn_e turn_of(logic [4:0] queue);

@@ -119,6 +119,8 @@ module roce_nic
   end
 
   localparam int Lanes = DATA_WIDTH / 8;
+  localparam int FetchJobs = queue_depth(DATA_WIDTH, 64), RetireJobs = queue_depth(DATA_WIDTH, 64),
+                 PlacementJobs = queue_depth(DATA_WIDTH, 128);
   localparam int FromRegisters = 0, FromScheduler = 1, FromTimers = 2, FromRetire = 3, FromCompletions = 4,
                  FromPlacement = 5, FromTransmit = 7, Sources = 8;
 
@@ -202,7 +204,7 @@ module roce_nic
     .pausing_o(pausing), .storm_o(sent_storm),
     .packet_valid_o(stored_valid), .packet_ready_i(packet_ready), .packet_stays_i(more_copies),
     .packet_o(stored_packet), .read_i(buffer_read), .read_byte_i(buffer_byte), .read_data_o(wr_data[WRITE_ID_PAYLOAD]),
-    .finish_i(finished), .finish_id_i(finished_id)
+    .wanted_i(wr_valid[WRITE_ID_PAYLOAD]), .finish_i(finished), .finish_id_i(finished_id)
   );
 
   multicast u_multicast (
@@ -224,8 +226,12 @@ module roce_nic
 
   // ---- The QP cache and the commit stage ----
 
-  op_t admitted_op, op;
-  qp_t qp, updated_qp;
+  op_t admitted_op, prepared_op, op;
+  op_head_t settled_op;
+  qp_config_t prepared_cfg;
+  qp_t qp, updated_qp, settled_qp;
+  waits_t waits;
+  sent_request_t sent_request;
   work_t work;
   slot_t work_slot;
   lookup_trace_t lookup_trace;
@@ -238,36 +244,41 @@ module roce_nic
   wakeup_t wakeup;
   sleeper_t sleeper;
   list_use_t [1:0] list_frees;
-  logic [$clog2(PlacementJobs):0] placement_jobs;
-  logic [$clog2(FetchJobs):0] fetch_jobs;
-  logic [$clog2(RetireJobs):0] retire_jobs;
+  jobs_t placement_jobs, fetch_jobs, retire_jobs;
   logic [20:0] tx_bytes[8];
   logic [7:0] tx_room, tx_open, segments_queued[8], segments_passed[8];
-  logic [7:0] data_waiting, budget_open;
-  logic [2:0] work_prio, work_shift, turn_prio;
+  logic [7:0] data_waiting, budget_open, fetch_open;
+  logic [2:0] work_prio, work_shift, turn_prio, cnp_prio_q;
   logic work_valid, work_ready, admitted_valid, admitted_ready, looked_up, committing, scheduler_hold, timers_hold;
-  logic placement_room, places, fetches, retires, sends, wakes, sleeps, data_turn, contended;
+  logic placement_room, places, fetches, retires, sends, wakes, sleeps, data_turn, contended, prepares, applies;
 
+  always_ff @(posedge clk_i) cnp_prio_q <= settings.dscp_priority[settings.cnp_class[7:2]];
+
+  assign fetch_open = int'(fetch_jobs) < FetchJobs - 8 ? budget_open : '0;
   assign room = '{
-    tx: tx_room, cnp: tx_room[settings.dscp_priority[settings.cnp_class[7:2]]], fetch: int'(fetch_jobs) < FetchJobs - 2,
+    at_once: contended ? '0 : fetch_open & ~data_waiting,
+    tx: tx_room, cnp: tx_room[cnp_prio_q], fetch: int'(fetch_jobs) < FetchJobs - 2,
     retire: int'(retire_jobs) < RetireJobs - 2, placement: placement_room
   };
 
   // Enough is queued for the wire to cover two host reads: of a page that misses, and of the payload.
-  op_arbiter #(.Others(Sources), .QueueBytes(Lanes < 64 ? 16384 : 384 * Lanes)) u_op_arbiter (
+  op_arbiter #(.Others(Sources), .QueueBytes(Lanes < 64 ? 16384 : 384 * Lanes),
+               .PlacementJobs(PlacementJobs)) u_op_arbiter (
     .clk_i, .rst_ni, .table_log_i(settings.qp_table_log), .packet_valid_i(packet_valid), .packet_ready_o(packet_ready),
     .packet_i(packet), .placement_jobs_i(placement_jobs), .placement_room_o(placement_room),
     .work_valid_i(work_valid), .work_ready_o(work_ready), .work_slot_i(work_slot), .work_i(work),
-    .work_paused_i(paused[work_prio]), .tx_open_i(tx_open[work_prio]), .tx_bytes_i(tx_bytes[work_prio]),
+    .work_paused_i(paused[work_prio]), .work_prio_i(work_prio), .tx_open_i(tx_open), .tx_bytes_i(tx_bytes),
     .contended_i(contended), .other_valid_i(op_valid), .other_ready_o(op_ready), .other_ops_i(ops),
-    .valid_o(admitted_valid), .ready_i(admitted_ready), .op_o(admitted_op), .committed_i(committing),
+    .valid_o(admitted_valid), .ready_i(admitted_ready), .op_o(admitted_op), .committed_i(applies),
     .committed_op_i(op)
   );
 
   qp_cache #(.DataWidth(DATA_WIDTH), .Entries(QP_CACHE_ENTRIES), .Ways(QP_CACHE_WAYS)) u_qp_cache (
     .clk_i, .rst_ni, .table_i(settings.qp_table), .in_valid_i(admitted_valid), .in_ready_o(admitted_ready),
     .in_op_i(admitted_op), .lookup_o(looked_up), .lookup_trace_o(lookup_trace), .hold_i(scheduler_hold || timers_hold),
-    .commit_o(committing), .op_o(op), .qp_o(qp), .qp_i(updated_qp),
+    .prepares_o(prepares), .prepared_op_o(prepared_op), .prepared_cfg_o(prepared_cfg),
+    .applies_o(applies), .applied_op_o(op), .applied_qp_o(qp), .applied_qp_i(updated_qp),
+    .settles_o(committing), .settled_op_o(settled_op), .settled_qp_o(settled_qp), .settled_waits_i(waits),
     .read_valid_o(rd_valid[READ_ID_CONTEXT]), .read_ready_i(rd_ready[READ_ID_CONTEXT]),
     .read_beat_i(rd_beat[READ_ID_CONTEXT]), .read_data_i(rd_data), .read_last_i(rd_last),
     .read_burst_o(rd_bursts[READ_ID_CONTEXT]),
@@ -277,9 +288,12 @@ module roce_nic
   );
 
   commit u_commit (
-    .clk_i, .rst_ni, .settings_i(settings), .clock_i(clock), .paused_i(paused), .room_i(room), .valid_i(committing),
+    .clk_i, .rst_ni, .settings_i(settings), .clock_i(clock), .paused_i(paused), .room_i(room), .cnp_prio_i(cnp_prio_q),
     .segments_queued_i(segments_queued), .segments_passed_i(segments_passed), .srq_write_i(srq_write),
-    .op_i(op), .qp_i(qp), .qp_o(updated_qp), .trace_o(commit_trace), .outcome_o(outcome),
+    .prepares_i(prepares), .prepared_op_i(prepared_op), .prepared_cfg_i(prepared_cfg),
+    .applies_i(applies), .op_i(op), .qp_i(qp), .qp_o(updated_qp),
+    .settles_i(committing), .settled_op_i(settled_op), .settled_qp_i(settled_qp), .settled_waits_o(waits),
+    .sent_request_o(sent_request), .trace_o(commit_trace), .outcome_o(outcome),
     .place_o(places), .placement_job_o(placement_job), .fetch_o(fetches), .fetch_job_o(fetch_job),
     .retire_o(retires), .retire_job_o(retire_job), .send_o(sends), .segment_o(segment),
     .list_free_o(list_frees[0]), .wake_o(wakes), .wakeup_o(wakeup), .sleep_o(sleeps), .sleeper_o(sleeper)
@@ -287,7 +301,7 @@ module roce_nic
 
   scheduler #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_scheduler (
     .clk_i, .rst_ni, .settings_i(settings), .wake_i(wakes), .wakeup_i(wakeup), .hold_o(scheduler_hold),
-    .paused_i(paused), .room_i(room), .fetch_open_i(int'(fetch_jobs) < FetchJobs - 8 ? budget_open : '0),
+    .paused_i(paused), .room_i(room), .fetch_open_i(fetch_open),
     .data_waiting_o(data_waiting), .data_turn_o(data_turn), .data_prio_o(turn_prio),
     .op_valid_o(op_valid[FromScheduler]), .op_ready_i(op_ready[FromScheduler]), .op_o(ops[FromScheduler]),
     .read_valid_o(rd_valid[READ_ID_READY_SPILL]), .read_ready_i(rd_ready[READ_ID_READY_SPILL]),
@@ -302,7 +316,7 @@ module roce_nic
     .clk_i, .rst_ni, .waiting_i(data_waiting), .paused_i(paused), .tx_bytes_i(tx_bytes),
     .segments_queued_i(segments_queued), .segments_passed_i(segments_passed),
     .turn_given_i(data_turn), .given_prio_i(turn_prio), .committed_prio_i(op.detail[2:0]),
-    .turn_committed_i(committing && op.kind == OP_KIND_TURN && turn_of(op.detail[4:0]) == TURN_DATA),
+    .turn_committed_i(applies && op.kind == OP_KIND_TURN && turn_of(op.detail[4:0]) == TURN_DATA),
     .fetch_i(fetches), .job_i(fetch_job), .fetched_i(work_ready), .fetched_prio_i(work_prio),
     .fetched_shift_i(work_shift), .contended_o(contended), .open_o(budget_open)
   );
@@ -340,12 +354,12 @@ module roce_nic
 
   access_barrier u_access_barrier (
     .clk_i, .rst_ni, .start_i(tables_changed), .busy_o(tables_changing), .era_o(era),
-    .fetched_i(fetches ? fetch_job.count : '0), .committed_i(committing && op.kind == OP_KIND_WORK),
+    .fetched_i(fetches ? fetch_job.count : '0), .committed_i(applies && op.kind == OP_KIND_WORK),
     .committed_era_i(committed_work.era), .placed_i(places), .finished_i(placement_finished),
     .segments_queued_i(segments_queued), .segments_passed_i(segments_passed)
   );
 
-  work_fetch #(.DataWidth(DATA_WIDTH)) u_work_fetch (
+  work_fetch #(.DataWidth(DATA_WIDTH), .Jobs(FetchJobs)) u_work_fetch (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(fetches), .job_i(fetch_job), .jobs_o(fetch_jobs),
     .valid_o(work_valid), .ready_i(work_ready), .slot_o(work_slot), .prio_o(work_prio), .work_o(work),
     .era_i(era), .paused_i(paused), .list_frees_i(list_frees), .list_read_i(list_read), .list_i(list),
@@ -356,7 +370,7 @@ module roce_nic
     .ring_burst_o(rd_bursts[READ_ID_WORK]), .region_burst_o(rd_bursts[READ_ID_TX_REGION])
   );
 
-  placement #(.DataWidth(DATA_WIDTH)) u_placement (
+  placement #(.DataWidth(DATA_WIDTH), .Jobs(PlacementJobs)) u_placement (
     .clk_i, .rst_ni, .settings_i(settings), .forget_i(forget), .push_i(places), .job_i(placement_job),
     .jobs_o(placement_jobs), .judged_o(judged), .verdict_o(placement_verdict), .buffer_read_o(buffer_read),
     .buffer_byte_o(buffer_byte), .release_o(finished), .release_id_o(finished_id), .finished_o(placement_finished),
@@ -384,8 +398,8 @@ module roce_nic
     .serial_reads_target_o(serial_reads_target), .serial_writes_target_o(serial_writes_target)
   );
 
-  retire #(.DataWidth(DATA_WIDTH)) u_retire (
-    .clk_i, .rst_ni, .push_i(retires), .job_i(retire_job), .jobs_o(retire_jobs),
+  retire #(.DataWidth(DATA_WIDTH), .Jobs(RetireJobs)) u_retire (
+    .clk_i, .rst_ni, .push_i(retires), .job_i(retire_job), .jobs_o(retire_jobs), .sent_i(sent_request),
     .completion_valid_o(completion_valid[1]), .completion_ready_i(completion_ready[1]), .cq_o(cqs[1]),
     .completion_o(completions[1]),
     .op_valid_o(op_valid[FromRetire]), .op_ready_i(op_ready[FromRetire]), .op_o(ops[FromRetire]),
@@ -424,7 +438,7 @@ module roce_nic
     .sent_o(tx_sent), .sent_headers_o(sent_headers), .list_read_o(list_read), .list_o(list),
     .list_number_o(list_number), .extent_i(extent), .list_free_o(list_frees[1]),
     .op_valid_o(op_valid[FromTransmit]), .op_ready_i(op_ready[FromTransmit]), .op_o(ops[FromTransmit]),
-    .op_committed_i(committing && op.kind == OP_KIND_UNREADABLE), .read_failed_i(rd_failed),
+    .op_committed_i(committing && settled_op.kind == OP_KIND_UNREADABLE), .read_failed_i(rd_failed),
     .read_valid_o({rd_valid[READ_ID_PAYLOAD], rd_valid[READ_ID_TX_PAGE]}),
     .read_ready_i({rd_ready[READ_ID_PAYLOAD], rd_ready[READ_ID_TX_PAGE]}),
     .read_beat_i({rd_beat[READ_ID_PAYLOAD], rd_beat[READ_ID_TX_PAGE]}), .read_data_i(rd_data), .read_last_i(rd_last),
@@ -468,11 +482,14 @@ module roce_nic
   assign port_events[PORT_EVENT_RX_PAUSE_STORM]   = received_storm;
 
   logic [31:0] rdma_count;
+  logic [7:0] settled_opcode_q;
   logic [4:0] counter;
+
+  always_ff @(posedge clk_i) settled_opcode_q <= committed_packet.frame.opcode;
 
   rdma_counters u_rdma_counters (
     .clk_i, .rst_ni, .received_i(accepted), .frame_i(frame),
-    .requested_i(commit_trace.outcome == OUTCOME_REQUEST_ACCEPTED), .request_opcode_i(committed_packet.frame.opcode),
+    .requested_i(outcome == OUTCOME_REQUEST_ACCEPTED), .request_opcode_i(settled_opcode_q),
     .sent_i(tx_sent), .headers_i(sent_headers), .completed_i(completion_served[1:0] != '0),
     .completion_i(served_completion), .read_i(counter), .value_o(rdma_count)
   );
@@ -490,7 +507,7 @@ module roce_nic
     .op_valid_o(op_valid[FromRegisters]), .op_ready_i(op_ready[FromRegisters]), .op_o(ops[FromRegisters]),
     .cq_command_valid_o(completion_valid[2]), .cq_command_ready_i(completion_ready[2]), .cq_command_o(cq_command),
     .interrupt_i(has_interrupt), .interrupt_cq_i(interrupt_cq), .interrupt_taken_o(interrupt_taken),
-    .committed_i(committing), .committed_kind_i(op.kind),
+    .committed_i(committing), .committed_kind_i(settled_op.kind),
     .frame_i(frame_done), .verdict_i(frame.verdict), .outcome_i(outcome), .port_events_i(port_events)
   );
 
@@ -516,10 +533,17 @@ module roce_nic
     trace_events_o[TRACE_EVENT_TX_CHOSEN] = tx_chosen;
   end
 
+  qp_t traced_qp;
+
+  always_comb begin
+    traced_qp = settled_qp;
+    {traced_qp.shared.queued, traced_qp.shared.armed} = waits;
+  end
+
+  assign trace_context_o  = pack_context(traced_qp);
   assign trace_frame_o    = frame;
   assign trace_lookup_o   = lookup_trace;
   assign trace_commit_o   = commit_trace;
-  assign trace_context_o  = pack_context(updated_qp);
   assign trace_rx_key_o   = placement_verdict;
   assign trace_tx_key_o   = key_trace_t'{
     allowed: work.buffer == STATUS_SUCCESS, deferred: work.deferred,

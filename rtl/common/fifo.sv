@@ -1,8 +1,10 @@
-// A queue of Depth items, a power of two. The writer must see to it that there is room.
-// Latency: 2 cycles. Throughput: 1 item per cycle. No combinational path between ports.
+// A queue of Depth items, a power of two. The writer must see to it that there is room. One of two items cuts a chain
+// of ready signals. Latency: 1 cycle in LUTs, or 2 if it is Deep and so in block RAM. Throughput: 1 item per cycle.
+// No combinational path between ports.
 module fifo #(
   parameter type item_t = logic,
-  parameter int  Depth  = 2
+  parameter int  Depth  = 2,
+  parameter bit  Deep   = 1'b0
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -16,23 +18,36 @@ module fifo #(
   localparam int Bits = $clog2(Depth);
 
   logic [Bits-1:0] write_q, read_q;
-  logic load;
+  logic leaves, reads, offers;
 
-  assign load = write_q != read_q && (!valid_o || pop_i);
+  assign leaves = valid_o && pop_i;
 
-  ram #(.word_t(item_t), .Depth(Depth)) u_items (
-    .clk_i, .write_i(push_i), .write_address_i(write_q), .write_word_i(item_i),
-    .read_i(load), .read_address_i(read_q), .read_word_o(item_o)
-  );
+  if (Deep) begin : g_deep
+    assign reads  = write_q != read_q && (!valid_o || pop_i);
+    assign offers = reads || (valid_o && !pop_i);
+
+    ram #(.word_t(item_t), .Depth(Depth)) u_items (
+      .clk_i, .write_i(push_i), .write_address_i(write_q), .write_word_i(item_i),
+      .read_i(reads), .read_address_i(read_q), .read_word_o(item_o)
+    );
+  end else begin : g_quick
+    assign reads  = leaves;
+    assign offers = push_i || count_o[Bits:1] != '0 || (valid_o && !pop_i);
+
+    lut_ram #(.word_t(item_t), .Depth(Depth)) u_items (
+      .clk_i, .write_i(push_i), .write_address_i(write_q), .write_word_i(item_i),
+      .read_address_i(read_q), .read_word_o(item_o)
+    );
+  end
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       {write_q, read_q, count_o, valid_o} <= '0;
     end else if (push_i || count_o != '0) begin
-      write_q <= write_q + Bits'(push_i);
-      read_q  <= read_q + Bits'(load);
-      count_o <= count_o + (Bits + 1)'(push_i) - (Bits + 1)'(valid_o && pop_i);
-      valid_o <= load || (valid_o && !pop_i);
+      if (push_i) write_q <= write_q + 1'b1;
+      if (reads) read_q <= read_q + 1'b1;
+      if (push_i != leaves) count_o <= count_o + {{Bits{leaves}}, 1'b1};
+      valid_o <= offers;
 `ifndef SYNTHESIS
       if (count_o[Bits]) no_overflow: assert (!push_i) else $error("pushed into a full queue");
 `endif

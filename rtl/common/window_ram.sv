@@ -11,6 +11,7 @@ module window_ram #(
   input  logic [DataWidth-1:0]                 write_data_i,
   input  logic                                 read_i,
   input  logic [$clog2(Bytes)-1:0]             read_byte_i,
+  input  logic                                 wanted_i,  // if low, read_data_o is anything
   output logic [DataWidth-1:0]                 read_data_o
 );
   localparam int LaneBits = $clog2(DataWidth / 8);
@@ -33,7 +34,11 @@ module window_ram #(
 
   always_ff @(posedge clk_i) if (read_i) {odd_first_q, lane_q} <= read_byte_i[LaneBits:0];
 
-  logic [2*DataWidth-1:0] pair;
-  assign pair        = odd_first_q ? {banks[0], banks[1]} : {banks[1], banks[0]};
-  assign read_data_o = DataWidth'(pair >> {lane_q, 3'b000});
+  // The lanes below the first come from the second word.
+  logic [DataWidth-1:0] from_odd;
+  assign from_odd = ({DataWidth{1'b1}} << {lane_q, 3'b000}) ^ {DataWidth{!odd_first_q}};
+
+  rotator #(.DataWidth(DataWidth)) u_rotator (
+    .enable_i(wanted_i), .lanes_i(lane_q), .data_i(banks[1] & from_odd | banks[0] & ~from_odd), .data_o(read_data_o)
+  );
 endmodule

@@ -1,5 +1,5 @@
 // Checks a key, its rights and its bounds, and turns the address into a position in the page table.
-// Latency: 6 cycles on a hit. Throughput: 1 request per cycle.
+// Latency: 5 cycles on a hit. Throughput: 1 request per cycle.
 module key_check
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -42,6 +42,8 @@ module key_check
     passenger_t  passenger;
   } located_t;
 
+  localparam region_t Ignored = '{pages: '1, fast: '1, remote_invalidate: '1, reserved_55: '1, default: '0};
+
   found_t found;
   region_t region;
   located_t locating, located;
@@ -51,7 +53,8 @@ module key_check
   logic found_valid, found_ready, located_valid, located_ready;
 
   table_cache #(
-    .DataWidth(DataWidth), .record_t(region_t), .Bytes(RegionBytes), .SlotBits(24), .passenger_t(found_t)
+    .DataWidth(DataWidth), .record_t(region_t), .Bytes(RegionBytes), .SlotBits(24), .passenger_t(found_t),
+    .Ignored(Ignored)
   ) u_regions (
     .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o, .in_skip_i(in_request_i.span == '0),
     .in_slot_i(region_slot(in_request_i.key, table_log_i)), .in_passenger_i({in_request_i, in_passenger_i}),

@@ -1,6 +1,6 @@
 // Notices of one kind for one QP are cumulative, so a run of them becomes one operation. This is what
 // coalesces ACKs. A notice waits 8 cycles for another, and 32 at most in all.
-// Throughput: 1 notice per cycle. ready_o and op_valid_o depend combinationally on the inputs.
+// Throughput: 1 notice per cycle. ready_o depends combinationally on the inputs.
 module notice_merger
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -25,18 +25,31 @@ module notice_merger
   logic [6:0] merged_q;
   logic [4:0] age_q;
   logic [3:0] quiet_q;
-  logic joins;
+  logic [1:0] finished;
+  logic is_open, joins, is_due, leaves;
 
-  assign empty_o    = merged_q == '0;
-  assign joins      = !empty_o && age_q != '1 && slot_i == slot_q && notice_i.kind == notice_q.kind;
-  assign op_valid_o = !empty_o && (next_i ? !joins : age_q == '1 || quiet_q == Quiet);
-  assign op_o       = '{kind: OP_KIND_NOTICE, slot: slot_q, detail: {Lane, merged_q}, body: body_t'(notice_q)};
-  assign ready_o    = empty_o || joins || op_ready_i;
+  assign is_open = merged_q != '0;
+  assign empty_o = !is_open && !op_valid_o;
+  assign joins   = is_open && age_q != '1 && slot_i == slot_q && notice_i.kind == notice_q.kind;
+  assign is_due  = is_open && (next_i ? !joins : age_q == '1 || quiet_q == Quiet);
+  assign leaves  = is_due && !finished[1];
+  assign ready_o = joins || !is_open || !finished[1];
+
+  notice_t notice;
+  slot_t slot;
+  logic [6:0] merged;
+
+  fifo #(.item_t(logic [$bits(slot_t)+$bits(notice_t)+6:0])) u_finished (
+    .clk_i, .rst_ni, .push_i(leaves), .item_i({slot_q, merged_q, notice_q}), .count_o(finished),
+    .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o({slot, merged, notice})
+  );
+
+  assign op_o = '{kind: OP_KIND_NOTICE, slot: slot, detail: {Lane, merged}, body: body_t'(notice)};
 
   always_ff @(posedge clk_i) begin
     if (age_q != '1) age_q <= age_q + 5'd1;
     if (quiet_q != Quiet) quiet_q <= quiet_q + 4'd1;
-    if (op_ready_i) merged_q <= '0;
+    if (leaves) merged_q <= '0;
     if (push_i) begin
       {slot_q, notice_q, quiet_q} <= {slot_i, notice_i, 4'd0};
       merged_q <= joins ? merged_q + 7'd1 : 7'd1;
@@ -47,7 +60,7 @@ module notice_merger
 
 `ifndef SYNTHESIS
   prompt: assert property (@(posedge clk_i) disable iff (!rst_ni)
-    !empty_o && (age_q == '1 || (!next_i && quiet_q >= Quiet)) |-> op_valid_o)
+    is_open && (age_q == '1 || (!next_i && quiet_q >= Quiet)) |=> op_valid_o)
     else $error("held a notice back for too long");
 `endif
 endmodule

@@ -1,5 +1,5 @@
 // Cuts a payload into pieces that each fit one page and one AXI burst, and finds their bus addresses.
-// Latency: 4 cycles on a hit. Throughput: 1 piece per cycle. in_ready_o is high with the last piece.
+// Latency: 3 cycles on a hit. Throughput: 1 piece per cycle. in_ready_o is high with the last piece.
 module page_walk
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -49,7 +49,7 @@ module page_walk
 
   assign position    = in_position_i + position_t'(done_q);
   assign left        = in_bytes_i - done_q;
-  assign to_boundary = 13'(2 ** PieceBits) - 13'(position[PieceBits-1:0]);
+  assign to_boundary = 13'(2 ** PieceBits) - (pieces_q == '0 ? 13'(in_position_i[PieceBits-1:0]) : '0);
   assign last        = left <= to_boundary;
   assign cutting     = '{in_page: position[11:0], in_payload: done_q[11:0], bytes: last ? left : to_boundary,
                          last: last};

@@ -4,7 +4,8 @@
 module placement
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512
+  parameter int DataWidth = 512,
+  parameter int Jobs      = 128
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -13,7 +14,7 @@ module placement
   output logic                           invalidated_o,  // a region, which caches must forget
   input  logic                           push_i,
   input  placement_job_t                 job_i,
-  output logic [$clog2(PlacementJobs):0] jobs_o,
+  output jobs_t                  jobs_o,
   output logic                           finished_o,
   output logic                           judged_o,  // as a part starts
   output key_trace_t                     verdict_o,
@@ -60,6 +61,7 @@ module placement
 );
   placement_job_t job;
   part_t part;
+  position_t start;
   fault_e fault;
   saved_read_t saving, saved;
   burst_t piece_burst;
@@ -74,9 +76,10 @@ module placement
   logic serial, serial_starts, serial_done, serial_found, serial_failed, walk_starts, walk_ready;
   logic save_ready, piece_valid, piece_ready, piece_ends_frame, saved_written;
 
-  placement_judge #(.DataWidth(DataWidth)) u_judge (
+  placement_judge #(.DataWidth(DataWidth), .Jobs(Jobs)) u_judge (
     .clk_i, .rst_ni, .settings_i, .forget_i, .push_i, .job_i, .jobs_o,
-    .valid_o(valid), .ready_i(done), .job_o(job), .part_o(part), .verdict_o, .fault_o(fault),
+    .valid_o(valid), .ready_i(done), .job_o(job), .part_o(part), .verdict_o, .start_o(start),
+    .fault_o(fault),
     .read_valid_o(read_valid_o[1:0]), .read_ready_i(read_ready_i[1:0]), .ring_burst_o, .region_burst_o,
     .read_beat_i(read_beat_i[1:0]), .read_data_i, .read_last_i
   );
@@ -103,7 +106,7 @@ module placement
   end
 
   serial_unit #(.DataWidth(DataWidth)) u_serial (
-    .clk_i, .rst_ni, .settings_i, .start_i(serial_starts), .job_i(job), .position_i(verdict_o.position),
+    .clk_i, .rst_ni, .settings_i, .start_i(serial_starts), .job_i(job), .position_i(start),
     .done_o(serial_done), .release_i(done), .found_o(serial_found), .failed_o(serial_failed), .value_o(serial_value),
     .forget_o(invalidated_o),
     .read_valid_o(read_valid_o[3]), .read_ready_i(read_ready_i[3]), .read_burst_o(serial_read_burst_o),
@@ -116,7 +119,7 @@ module placement
   page_walk #(.DataWidth(DataWidth), .passenger_t(logic [$bits(frame_id_t)+$bits(rx_byte_t):0])) u_pages (
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
     .in_valid_i(go && walks && (!saves || save_ready)), .in_ready_o(walk_ready), .in_skip_i(!stores),
-    .in_position_i(verdict_o.position + (action == ACTION_WRITE ? 44'(job.delivery.offset) : '0)),
+    .in_position_i(start),
     .in_bytes_i(stores ? part.bytes : '0), .in_passenger_i({part.last, job.frame_id, part.from}),
     .in_pieces_o(pieces), .in_starts_o(walk_starts),
     .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_piece_o(piece),
@@ -151,7 +154,7 @@ module placement
     .taken_i(write_ready_i[1]), .burst_o(saved_burst_o), .data_o(saved_data_o), .strobes_o(saved_strobes_o)
   );
 
-  placement_finish u_finish (
+  placement_finish #(.Depth(Jobs)) u_finish (
     .clk_i, .rst_ni, .push_i(done && part.last), .room_o(finish_room), .empty_o(finish_empty), .done_o(finished_o),
     .job_i(job), .fault_i(serial && serial_failed ? FAULT_MEMORY : fault),
     .region_changed_i(job.delivery.invalidates && serial_found), .payload_bursts_i(bursts), .saves_read_i(saves),

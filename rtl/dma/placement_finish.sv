@@ -1,9 +1,11 @@
 // The last step of placement. Once memory has answered a job's writes it completes the receive and tells
 // the QP, in order. Later packets may have been stored by the time a write fails, but none is reported.
-// Latency: 3 cycles, and the mergers'. Throughput: 1 job and 1 burst per cycle.
+// Latency: 2 cycles, and the mergers'. Throughput: 1 job and 1 burst per cycle.
 module placement_finish
   import layout_pkg::*, nic_pkg::*;
-(
+#(
+  parameter int Depth = 128
+) (
   input  logic           clk_i,
   input  logic           rst_ni,
   input  logic           push_i,
@@ -27,7 +29,6 @@ module placement_finish
   input  logic [1:0]     op_ready_i,
   output op_t [1:0]      ops_o
 );
-  localparam int Depth  = 128;
   localparam int Bursts = 512;
 
   typedef struct packed {
@@ -169,7 +170,7 @@ module placement_finish
 
   always_ff @(posedge clk_i) begin
     bursts_q <= bursts_q + (push_i ? 10'(payload_bursts_i) : '0) - (done_o ? 10'(head.payload_bursts) : '0);
-    reads_q  <= reads_q + 8'(read_saved_i) - 8'(done_o && head.saves_read);
+    reads_q  <= reads_q + $bits(reads_q)'(read_saved_i) - $bits(reads_q)'(done_o && head.saves_read);
     if (takes_early) {answered_q, lost_q} <= {answered_q + 6'd1, lost_q || answer_failed};
     if (!rst_ni || done_o) {answered_q, lost_q} <= '0;
     if (!rst_ni) {bursts_q, reads_q} <= '0;

@@ -1,10 +1,11 @@
 // The first half of placement: finds each packet's buffers, checks their keys and lengths, and squashes the
-// packets that follow a QP's failure. Latency: 9 cycles, and a host read if a descriptor names the
+// packets that follow a QP's failure. Latency: 7 cycles, and a host read if a descriptor names the
 // buffer. Throughput: 1 part per cycle.
 module placement_judge
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512
+  parameter int DataWidth = 512,
+  parameter int Jobs      = 128
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -12,14 +13,15 @@ module placement_judge
   input  logic                           forget_i,
   input  logic                           push_i,
   input  placement_job_t                 job_i,
-  output logic [$clog2(PlacementJobs):0] jobs_o,
+  output jobs_t                  jobs_o,
 
   output logic                           valid_o,
   input  logic                           ready_i,
   output placement_job_t                 job_o,
   output part_t                          part_o,
   output key_trace_t                     verdict_o,  // allowed if the part goes ahead
-  output fault_e                         fault_o,    // the job's first
+  output position_t              start_o,    // of its bytes, if so
+  output fault_e                 fault_o,    // the job's first
 
   // Descriptors, then regions.
   output logic [1:0]                     read_valid_o,
@@ -38,6 +40,7 @@ module placement_judge
 
   typedef struct packed {
     key_trace_t key;
+    position_t  start;
     measured_t  measured;
   } checked_t;
 
@@ -51,7 +54,7 @@ module placement_judge
   logic found_valid, found_ready, part_valid, part_ready, key_ready, checking_valid, checking_ready;
   logic locked_q, has_failed, ends;
 
-  slot_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(PlacementJobs)) u_slots (
+  slot_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(Jobs)) u_slots (
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.delivery.index),
     .count_i(5'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
     .valid_o(found_valid), .ready_i(found_ready), .tag_o(measured.job), .step_o(unused_step), .request_o(request),
@@ -84,6 +87,10 @@ module placement_judge
     .read_burst_o(region_burst_o), .read_beat_i(read_beat_i[1]), .read_data_i, .read_last_i
   );
 
+  // A WRITE's key covers its whole message.
+  assign checking.start = checking.key.position + (checking.measured.job.delivery.action == ACTION_WRITE ?
+                                                   position_t'(checking.measured.job.delivery.offset) : '0);
+
   stream_reg #(.item_t(checked_t)) u_checked (
     .clk_i, .rst_ni, .in_valid_i(checking_valid), .in_ready_o(checking_ready), .in_item_i(checking),
     .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(checked)
@@ -98,6 +105,7 @@ module placement_judge
 
   assign job_o     = checked.measured.job;
   assign part_o    = checked.measured.part;
+  assign start_o   = checked.start;
   assign verdict_o = fault_o == FAULT_NONE ? checked.key : '0;
 
   always_comb begin

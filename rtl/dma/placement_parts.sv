@@ -59,10 +59,10 @@ module placement_parts
   end
 
   assign valid_o = valid_i && (part_o.last || part_o.bytes != '0);
-  assign ready_o = (ready_i || !valid_o) && !on_header;
+  assign ready_o = ready_i && !on_header;
 
   always_ff @(posedge clk_i) begin
-    if (valid_i && (ready_i || !valid_o)) header_done_q <= on_header;
+    if (valid_i && ready_i) header_done_q <= on_header;
     if (!rst_ni) header_done_q <= 1'b0;
   end
 endmodule

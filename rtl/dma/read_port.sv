@@ -32,21 +32,22 @@ module read_port
 );
   logic [3:0] client;
   logic [ReadIdCount-1:0] beat_q;
-  logic room, asks;
+  logic [1:0] addresses;
+  logic asks;
 
-  assign asks    = valid_i != '0 && !halted_i;
+  assign asks    = valid_i != '0 && !halted_i && !addresses[1];
   assign fault_o = failed_o && (beat_q & ~takes_errors_i) != '0;
   assign beat_o  = fault_o || halted_i ? '0 : beat_q;
 
   round_robin #(.Count(ReadIdCount)) u_turns (
-    .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(client), .served_i(room && asks)
+    .clk_i, .rst_ni, .requests_i(valid_i), .choice_o(client), .served_i(asks)
   );
 
-  assign ready_o = ReadIdCount'(room && asks) << client;
+  assign ready_o = ReadIdCount'(asks) << client;
 
-  skid_reg #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
-    .clk_i, .rst_ni, .in_valid_i(asks), .in_ready_o(room), .in_item_i({client, bursts_i[client]}),
-    .out_valid_o(arvalid_o), .out_ready_i(arready_i), .out_item_o({arid_o, ar_o})
+  fifo #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
+    .clk_i, .rst_ni, .push_i(asks), .item_i({client, bursts_i[client]}), .count_o(addresses),
+    .valid_o(arvalid_o), .pop_i(arready_i), .item_o({arid_o, ar_o})
   );
 
   always_ff @(posedge clk_i) begin

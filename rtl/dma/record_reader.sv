@@ -1,6 +1,6 @@
 // Reads consecutive records of a power-of-two size, aligned to that size. Records narrower than the bus
 // come one to a beat, as a narrow burst. The caller must have room for them, and keep to Bursts in flight.
-// Latency: 1 cycle from a record's last beat. burst_o is combinational.
+// All outputs are combinational: a record shows with its last beat.
 module record_reader
   import nic_pkg::*;
 #(
@@ -18,7 +18,7 @@ module record_reader
   input  logic                 beat_i,
   input  logic [DataWidth-1:0] data_i,
   input  logic                 last_i,
-  output logic                 arriving_o,  // record_o changes to a whole record at the coming edge
+  output logic                 valid_o,
   output logic [Bits-1:0]      record_o
 );
   localparam int BeatBytes = Bytes < DataWidth / 8 ? Bytes : DataWidth / 8;
@@ -37,29 +37,33 @@ module record_reader
       .valid_o(unused_valid), .pop_i(beat_i && last_i), .item_o(first_lane)
     );
 
-    assign lane       = first_lane + step_q;
-    assign arriving_o = beat_i;
+    assign lane     = first_lane + step_q;
+    assign valid_o  = beat_i;
+    assign record_o = data_i[8*Bytes*lane+:Bits];
 
     always_ff @(posedge clk_i) begin
-      if (beat_i) begin
-        record_o <= data_i[8*Bytes*lane+:Bits];
-        step_q   <= last_i ? '0 : step_q + LaneBits'(1);
-      end
+      if (beat_i) step_q <= last_i ? '0 : step_q + LaneBits'(1);
       if (!rst_ni) step_q <= '0;
     end
-  end else begin : g_wide
-    logic [4:0] beat_q;
-    logic [8*Bytes-1:0] whole_q;
+  end else if (Beats == 1) begin : g_word
     logic unused;
 
-    assign unused     = issued_i || last_i;
-    assign arriving_o = beat_i && beat_q == 5'(Beats - 1);
-    assign record_o   = whole_q[Bits-1:0];
+    assign unused   = &{clk_i, rst_ni, issued_i, last_i, data_i};
+    assign valid_o  = beat_i;
+    assign record_o = data_i[Bits-1:0];
+  end else begin : g_wide
+    logic [$clog2(Beats)-1:0] beat_q;
+    logic [8*Bytes-DataWidth-1:0] earlier_q;
+    logic unused;
+
+    assign unused   = issued_i || last_i;
+    assign valid_o  = beat_i && beat_q == '1;
+    assign record_o = Bits'({data_i, earlier_q});
 
     always_ff @(posedge clk_i) begin
       if (beat_i) begin
-        for (int i = 0; i < Beats; i++) if (beat_q == 5'(i)) whole_q[i*DataWidth+:DataWidth] <= data_i;
-        beat_q <= arriving_o ? '0 : beat_q + 5'd1;
+        for (int i = 0; i < Beats - 1; i++) if (int'(beat_q) == i) earlier_q[i*DataWidth+:DataWidth] <= data_i;
+        beat_q <= beat_q + 1'b1;
       end
       if (!rst_ni) beat_q <= '0;
     end

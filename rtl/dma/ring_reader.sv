@@ -1,30 +1,27 @@
 // Fetches batches of slots from rings, many at once, and hands out their 64-byte records in order, each
 // with its job's tag. A job for no slot yields one output too. The caller keeps jobs_o below Jobs.
-// Latency: 2 cycles, or 5 and a host read. Throughput: 1 job and 1 record per cycle.
+// Latency: 1 cycle, or 2 and a host read. Throughput: 1 job and 1 record per cycle.
 module ring_reader
   import layout_pkg::*, nic_pkg::*;
 #(
   parameter int  DataWidth = 512,
   parameter type tag_t     = logic,
-  parameter int  Jobs      = 64,
-  parameter bit  Whole     = 1'b0,  // every record of a slot, not just its descriptor
-  parameter int  Bits      = Whole ? 8 * WorkRequestBytes : $bits(work_request_t)
+  parameter int  Jobs      = 64
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
   input  logic                  push_i,
   input  ring_t                 ring_i,
   input  index_t                index_i,
-  input  batch_t                count_i,
+  input  logic [4:0]           count_i,
   input  tag_t                  tag_i,
-  output logic [$clog2(Jobs):0] jobs_o,
+  output jobs_t                jobs_o,
 
   output logic                  valid_o,
   input  logic                  ready_i,
   output tag_t                  tag_o,
-  output batch_t                step_o,  // within the job
-  output logic                  last_o,
-  output logic [Bits-1:0]       record_o,
+  output logic [5:0]           step_o,  // within the job
+  output logic [8*WorkRequestBytes-1:0] record_o,
 
   output logic                  read_valid_o,
   input  logic                  read_ready_i,
@@ -34,71 +31,73 @@ module ring_reader
   input  logic                  read_last_i
 );
   // Enough for one descriptor every two cycles over a host round trip.
-  localparam int Descriptors = 128;
+  localparam int Descriptors = queue_depth(DataWidth, 128);
+
+  typedef logic [6:0] records_t;
 
   typedef struct packed {
-    ring_t      ring;
-    index_t     index;
-    batch_t     count;
+    ring_t       ring;
+    logic [17:0] first;
+    records_t    count;
   } request_t;
 
   typedef struct packed {
     tag_t       tag;
-    batch_t     count;
+    logic       is_empty;
+    logic [5:0] last_step;
   } job_t;
 
   request_t request;
   job_t job;
+  records_t count, asked_q, left;
   logic [17:0] next;
-  logic [Bits-1:0] record;
-  batch_t count, asked_q, left;
-  logic [7:0] reserved_q, unused_descriptors;
+  logic [8*WorkRequestBytes-1:0] record;
+  logic [$clog2(Descriptors):0] reserved_q, unused_descriptors;
   logic [4:0] burst, to_boundary;
-  logic [$clog2(Jobs):0] unused_requests;
-  logic requested, waiting, arriving, arrived_q, fetched, consumed;
+  logic [$clog2(Jobs):0] jobs, unused_requests;
+  logic requested, ends_request, waiting, arrived, fetched, consumed, last;
 
-  assign count = Whole ? count_i << ring_i.stride : count_i;
+  assign count  = records_t'(count_i) << ring_i.stride;
+  assign jobs_o = jobs_t'(jobs);
 
   fifo #(.item_t(request_t), .Depth(Jobs)) u_requests (
-    .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, index_i, count}), .count_o(unused_requests),
-    .valid_o(requested), .pop_i(read_ready_i && left == batch_t'(burst)), .item_o(request)
+    .clk_i, .rst_ni, .push_i(push_i && count_i != '0), .item_i({ring_i, 18'(index_i) << ring_i.stride, count}),
+    .count_o(unused_requests), .valid_o(requested), .pop_i(read_ready_i && ends_request), .item_o(request)
   );
 
   // Rings come in multiples of 16 records, so a burst within one of those neither wraps nor crosses 4 KiB.
-  assign next         = Whole ? (18'(request.index) << request.ring.stride) + 18'(asked_q)
-                              : (18'(request.index) + 18'(asked_q)) << request.ring.stride;
+  assign next         = request.first + 18'(asked_q);
   assign left         = request.count - asked_q;
-  assign to_boundary  = !Whole && request.ring.stride != '0 ? 5'd1 : 5'd16 - 5'(next[3:0]);
-  assign burst        = left < batch_t'(to_boundary) ? 5'(left) : to_boundary;
-  assign read_valid_o = requested && reserved_q <= 8'(Descriptors - 16);
+  assign to_boundary  = 5'd16 - (asked_q == '0 ? 5'(request.first[3:0]) : '0);
+  assign ends_request = left <= records_t'(to_boundary);
+  assign burst        = ends_request ? 5'(left) : to_boundary;
+  assign read_valid_o = requested && int'(reserved_q) <= Descriptors - 16;
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits(Bits), .Bursts(Descriptors))
-  u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bursts(Descriptors)) u_reader (
     .clk_i, .rst_ni, .address_i(record_address(request.ring, next)), .count_i(burst), .burst_o(read_burst_o),
     .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
-    .arriving_o(arriving), .record_o(record)
+    .valid_o(arrived), .record_o(record)
   );
 
-  fifo #(.item_t(logic [Bits-1:0]), .Depth(Descriptors)) u_descriptors (
-    .clk_i, .rst_ni, .push_i(arrived_q), .item_i(record), .count_o(unused_descriptors),
+  fifo #(.item_t(logic [8*WorkRequestBytes-1:0]), .Depth(Descriptors)) u_descriptors (
+    .clk_i, .rst_ni, .push_i(arrived), .item_i(record), .count_o(unused_descriptors),
     .valid_o(fetched), .pop_i(consumed), .item_o(record_o)
   );
 
   fifo #(.item_t(job_t), .Depth(Jobs)) u_jobs (
-    .clk_i, .rst_ni, .push_i, .item_i({tag_i, count}), .count_o(jobs_o),
-    .valid_o(waiting), .pop_i(valid_o && ready_i && last_o), .item_o(job)
+    .clk_i, .rst_ni, .push_i, .item_i({tag_i, count_i == '0, 6'(count - 1'b1)}), .count_o(jobs),
+    .valid_o(waiting), .pop_i(valid_o && ready_i && (last || job.is_empty)), .item_o(job)
   );
 
-  assign valid_o  = waiting && (fetched || job.count == '0);
+  assign valid_o  = waiting && (fetched || job.is_empty);
   assign tag_o    = job.tag;
-  assign last_o   = step_o + batch_t'(1) >= job.count;
-  assign consumed = valid_o && ready_i && job.count != '0;
+  assign last     = step_o == job.last_step;
+  assign consumed = valid_o && ready_i && !job.is_empty;
 
   always_ff @(posedge clk_i) begin
-    arrived_q  <= arriving;
-    reserved_q <= reserved_q + (read_ready_i ? 8'(burst) : '0) - 8'(consumed);
-    if (read_ready_i) asked_q <= left == batch_t'(burst) ? '0 : asked_q + batch_t'(burst);
-    if (consumed) step_o <= last_o ? '0 : step_o + batch_t'(1);
-    if (!rst_ni) {arrived_q, reserved_q, asked_q, step_o} <= '0;
+    reserved_q <= reserved_q + (read_ready_i ? $bits(reserved_q)'(burst) : '0) - $bits(reserved_q)'(consumed);
+    if (read_ready_i) asked_q <= ends_request ? '0 : asked_q + records_t'(to_boundary);
+    if (consumed) step_o <= last ? '0 : step_o + 1'b1;
+    if (!rst_ni) {reserved_q, asked_q, step_o} <= '0;
   end
 endmodule

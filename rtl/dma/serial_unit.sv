@@ -46,7 +46,7 @@ module serial_unit
   action_e action;
   address_t address_q, result_address;
   region_t region, flagged, bounds;
-  logic [63:0] word, data_q;
+  logic [63:0] record, word, data_q;
   logic [7:0] age_q, compared_q, match_q;  // of the saved result to ask for, the last to come, and the right one
   logic [1:0] writes_q;
   logic asked_q, searches, registers, may_change, arriving, arrived_q, written;
@@ -86,7 +86,7 @@ module serial_unit
   record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(256)) u_reader (
     .clk_i, .rst_ni, .address_i(searches ? result_address | 48'({state_q == READ_RESULT, 3'b0}) : address_q),
     .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
-    .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .arriving_o(arriving), .record_o(word)
+    .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .valid_o(arriving), .record_o(record)
   );
 
   record_writer #(.DataWidth(DataWidth), .Bytes(8)) u_writer (
@@ -96,6 +96,7 @@ module serial_unit
 
   always_ff @(posedge clk_i) begin
     arrived_q <= arriving;
+    if (arriving) word <= record;
     asked_q   <= (asked_q || read_ready_i) && !arrived_q && state_q != READ_PSNS;
     writes_q  <= writes_q + 2'(written) - 2'(write_done_i);
     if (write_done_i) writes_target_o <= 1'b0;

@@ -15,7 +15,7 @@ module slot_reader
   input  index_t                index_i,
   input  logic [4:0]            count_i,
   input  tag_t                  tag_i,
-  output logic [$clog2(Jobs):0] jobs_o,
+  output jobs_t                jobs_o,
 
   output logic                  valid_o,
   input  logic                  ready_i,
@@ -34,16 +34,16 @@ module slot_reader
   logic [3:0][8*SgeBytes-1:0] record;
   work_request_t fresh, request_q;
   sge_t listed;
-  batch_t step;
+  logic [5:0] step;
   logic [35:0] start_q, through;
   logic [3:0] left_q;  // buffers of the list
   logic [1:0] stride, records, lane_q;
-  logic has_slots, record_valid, pop, unused_last, is_descriptor, wants_list, has_list;
+  logic has_slots, record_valid, pop, is_descriptor, wants_list, has_list;
 
-  ring_reader #(.DataWidth(DataWidth), .tag_t(logic [$bits(tag_t)+2:0]), .Jobs(Jobs), .Whole(1'b1)) u_ring (
-    .clk_i, .rst_ni, .push_i, .ring_i, .index_i, .count_i(batch_t'(count_i)),
+  ring_reader #(.DataWidth(DataWidth), .tag_t(logic [$bits(tag_t)+2:0]), .Jobs(Jobs)) u_ring (
+    .clk_i, .rst_ni, .push_i, .ring_i, .index_i, .count_i,
     .tag_i({ring_i.stride, count_i != '0, tag_i}), .jobs_o, .valid_o(record_valid), .ready_i(pop),
-    .tag_o({stride, has_slots, tag_o}), .step_o(step), .last_o(unused_last), .record_o(record),
+    .tag_o({stride, has_slots, tag_o}), .step_o(step), .record_o(record),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
   );
 

@@ -1,9 +1,10 @@
 // Fetches work requests and saved READs for the QPs that the scheduler chose, and checks their keys.
-// Latency: 11 cycles and a host read. Throughput: 1 buffer per cycle.
+// Latency: 7 cycles and a host read. Throughput: 1 buffer per cycle.
 module work_fetch
   import layout_pkg::*, nic_pkg::*;
 #(
-  parameter int DataWidth = 512
+  parameter int DataWidth = 512,
+  parameter int Jobs      = 64
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
@@ -13,7 +14,7 @@ module work_fetch
   input  logic [7:0]                 paused_i,
   input  logic                       push_i,
   input  fetch_job_t                 job_i,
-  output logic [$clog2(FetchJobs):0] jobs_o,
+  output jobs_t                jobs_o,
 
   output logic                       valid_o,
   input  logic                       ready_i,
@@ -60,7 +61,7 @@ module work_fetch
   logic [3:0] step;
   logic era, fetched_valid, fetched_ready, checked_valid, checked_ready;
 
-  slot_reader #(.DataWidth(DataWidth), .tag_t(logic [$bits(fetch_job_t):0]), .Jobs(FetchJobs)) u_slots (
+  slot_reader #(.DataWidth(DataWidth), .tag_t(logic [$bits(fetch_job_t):0]), .Jobs(Jobs)) u_slots (
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.index), .count_i(job_i.count), .tag_i({era_i, job_i}),
     .jobs_o, .valid_o(fetched_valid), .ready_i(fetched_ready), .tag_o({era, job}), .step_o(step), .request_o(request),
     .buffer_o(buffer), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),

@@ -39,9 +39,16 @@ module write_port
     logic [DataWidth-1:0]   data;
   } beat_t;
 
+  // The narrow records come first, so that they share one multiplexer for all lanes.
+  localparam write_id_e ByWidth[WriteIdCount] = '{
+    WRITE_ID_SERIAL, WRITE_ID_READY_SPILL, WRITE_ID_TIMER_SPILL, WRITE_ID_COMPLETION, WRITE_ID_SAVED_READ,
+    WRITE_ID_CONTEXT, WRITE_ID_PAYLOAD
+  };
+
   logic [2:0] choice, client, owner_q;
   logic [7:0] beat_q;
-  logic first, address_room, data_room, go;
+  logic [1:0] addresses, beats;
+  logic first, go;
   logic [WriteIdCount-1:0] done_q;
   beat_t beat, out;
 
@@ -54,18 +61,25 @@ module write_port
 
   assign first   = beat_q == '0;
   assign client  = first ? choice : owner_q;
-  assign go      = valid_i[client] && data_room && (!first || (address_room && !halted_i));
+  assign go      = !beats[1] && (first ? valid_i != '0 && !addresses[1] && !halted_i : valid_i[owner_q]);
   assign ready_o = WriteIdCount'(go) << client;
-  assign beat    = '{last: beat_q == bursts_i[client].len, strobes: strobes_i[client], data: data_i[client]};
 
-  skid_reg #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
-    .clk_i, .rst_ni, .in_valid_i(go && first), .in_ready_o(address_room), .in_item_i({4'(client), bursts_i[client]}),
-    .out_valid_o(awvalid_o), .out_ready_i(awready_i), .out_item_o({awid_o, aw_o})
+  always_comb begin
+    beat = 'x;
+    for (int i = 0; i < WriteIdCount; i++) begin
+      if (i == 0 ? go : client == ByWidth[i]) begin
+        beat = '{last: beat_q == bursts_i[ByWidth[i]].len, strobes: strobes_i[ByWidth[i]], data: data_i[ByWidth[i]]};
+      end
+    end
+  end
+
+  fifo #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
+    .clk_i, .rst_ni, .push_i(go && first), .item_i({4'(client), bursts_i[client]}), .count_o(addresses),
+    .valid_o(awvalid_o), .pop_i(awready_i), .item_o({awid_o, aw_o})
   );
 
-  skid_reg #(.item_t(beat_t)) u_data (
-    .clk_i, .rst_ni, .in_valid_i(go), .in_ready_o(data_room), .in_item_i(beat),
-    .out_valid_o(wvalid_o), .out_ready_i(wready_i), .out_item_o(out)
+  fifo #(.item_t(beat_t)) u_data (
+    .clk_i, .rst_ni, .push_i(go), .item_i(beat), .count_o(beats), .valid_o(wvalid_o), .pop_i(wready_i), .item_o(out)
   );
 
   assign wdata_o = out.data;

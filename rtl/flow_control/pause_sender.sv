@@ -50,19 +50,12 @@ module pause_sender
   beat_t beat, out;
   logic [24:0] elapsed_bits_q;
   logic [7:0] told_q, named_q;
-  logic [2:0] beat_q;
-  logic in_frame_q, sending_q, due, room;
+  logic [2:0] beat_q, watched_q;
+  logic [1:0] held;
+  logic in_frame_q, sending_q, renews_q, due, room;
 
-  // Every frame renews all the pauses, so they share one clock.
-  always_comb begin
-    due = pausing_i != told_q;
-    if (told_q != '0) begin
-      for (int i = 0; i < 8; i++) begin
-        due |= told_q[i] && elapsed_bits_q[24:8] >= (settings_i.pause_refresh[i] == '0 ? 17'(settings_i.pause_quanta) :
-                                                     {1'b0, settings_i.pause_refresh[i], 1'b0});
-      end
-    end
-  end
+  assign due  = pausing_i != told_q || renews_q;
+  assign room = !held[1];
 
   assign in_ready_o = room && (in_frame_q || !(due || sending_q));
   assign sent_o     = sending_q && room && beat.last;
@@ -76,9 +69,9 @@ module pause_sender
     end
   end
 
-  skid_reg #(.item_t(beat_t)) u_out (
-    .clk_i, .rst_ni, .in_valid_i(sending_q || (in_valid_i && in_ready_o)), .in_ready_o(room), .in_item_i(beat),
-    .out_valid_o, .out_ready_i, .out_item_o(out)
+  fifo #(.item_t(beat_t)) u_out (
+    .clk_i, .rst_ni, .push_i(sending_q ? room : in_valid_i && in_ready_o), .item_i(beat), .count_o(held),
+    .valid_o(out_valid_o), .pop_i(out_ready_i), .item_o(out)
   );
 
   assign {out_is_side_o, out_last_o, out_keep_o, out_data_o} = out;
@@ -86,6 +79,13 @@ module pause_sender
   always_ff @(posedge clk_i) begin
     if (in_valid_i && in_ready_o) in_frame_q <= !in_last_i;
     if (!elapsed_bits_q[24]) elapsed_bits_q <= elapsed_bits_q + 25'(settings_i.link_bits);
+
+    // Every frame renews all the pauses, so they share one clock. One priority is looked at in each cycle.
+    if (told_q != '0) begin
+      watched_q <= watched_q + 3'd1;
+      if (told_q[watched_q] && elapsed_bits_q[24:8] >= (settings_i.pause_refresh[watched_q] == '0 ?
+          17'(settings_i.pause_quanta) : {1'b0, settings_i.pause_refresh[watched_q], 1'b0})) renews_q <= 1'b1;
+    end
 
     if (sending_q) begin
       if (room) beat_q <= beat_q + 3'd1;
@@ -96,7 +96,8 @@ module pause_sender
       named_q        <= pausing_i | told_q;
       told_q         <= pausing_i;
       elapsed_bits_q <= '0;
+      renews_q       <= 1'b0;
     end
-    if (!rst_ni) {told_q, in_frame_q, sending_q} <= '0;
+    if (!rst_ni) {told_q, watched_q, in_frame_q, sending_q, renews_q} <= '0;
   end
 endmodule

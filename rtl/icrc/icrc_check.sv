@@ -35,13 +35,14 @@ module icrc_check
 
   logic [BeatBits-1:0] last_beat, beat_q;
   logic [LaneBits-1:0] last_lane;
-  logic may_end, valid_q;
+  logic may_end, ends, valid_q;
   logic [Lanes-1:0][7:0] data_q;
   framing_t framing_q;
   crc_t remainder, residue_q;
 
   assign {last_beat, last_lane} = framing_i.last_byte;
   assign may_end = int'(beat_i) >= EarliestEnd;
+  assign ends    = valid_i && may_end && beat_i == last_beat;
 
   always_ff @(posedge clk_i) begin
     valid_q <= valid_i && (!may_end || beat_i <= last_beat);
@@ -49,10 +50,8 @@ module icrc_check
       beat_q    <= beat_i;
       framing_q <= framing_i;
       data_q    <= data_i;
-      if (may_end && beat_i == last_beat) begin
-        for (int lane = 1; lane < Lanes; lane++) if (LaneBits'(lane) > last_lane) data_q[lane] <= '0;
-      end
     end
+    for (int lane = 1; lane < Lanes; lane++) if (ends && LaneBits'(lane) > last_lane) data_q[lane] <= '0;
     if (valid_q) residue_q <= Residues[framing_q.last_byte[LaneBits-1:0]];
   end
 

@@ -547,6 +547,7 @@ package layout_pkg;
   localparam int LookupTraceBytes = 16;
 
   typedef struct packed {
+    logic at_once;
     logic placement_room;
     logic retire_room;
     logic fetch_room;

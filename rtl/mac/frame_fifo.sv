@@ -49,7 +49,7 @@ module frame_fifo #(
   assign overflow_o = ends && !too_long && !fits;
   assign load       = read_q != start_q && (!out_valid_o || out_ready_i);
 
-  ram #(.word_t(beat_t), .Depth(Depth)) u_beats (
+  ram #(.word_t(beat_t), .Depth(Depth), .InLuts(Depth < 512)) u_beats (
     .clk_i, .write_i(in_valid_i && fits), .write_address_i(Bits'(start_q + beats_q)),
     .write_word_i({in_last_i, in_keep_i, in_data_i}), .read_i(load), .read_address_i(Bits'(read_q)), .read_word_o(out)
   );

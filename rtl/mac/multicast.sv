@@ -32,7 +32,7 @@ module multicast
   // A member is held back until it is known whether it is the last.
   logic seeking_q, has_member_q, found_q, is_match, is_over, advance, reads;
 
-  assign group      = {in_packet_i.frame.compare, in_packet_i.frame.operand};
+  assign group      = {in_packet_i.frame.va, in_packet_i.frame.operand};  // as rx_buffer stores it
   assign attached_o = attach_i && !seeking_q;
   assign seeks_o    = in_valid_i && in_packet_i.frame.multicast && !seeking_q && !attach_i;
   assign is_match   = has_member_q && member.attached && member.group == group;

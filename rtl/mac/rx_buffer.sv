@@ -2,7 +2,7 @@
 // only if the parser accepts it. Frames may finish out of order; their space returns in order.
 // Latency: 2 cycles from a frame's last beat. Throughput: 1 beat and 1 frame per cycle. It cannot stall.
 module rx_buffer
-  import layout_pkg::*, nic_pkg::*;
+  import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 #(
   parameter int DataWidth = 512,
   parameter int Bytes     = 131072
@@ -27,6 +27,7 @@ module rx_buffer
   output packet_t              packet_o,
   input  logic                 read_i,
   input  rx_byte_t             read_byte_i,
+  input  logic                 wanted_i,
   output logic [DataWidth-1:0] read_data_o,
   input  logic                 finish_i,
   input  frame_id_t            finish_id_i
@@ -48,6 +49,23 @@ module rx_buffer
     parsed_frame_t frame;
     space_t        space;
   } waiting_t;
+
+  // Fields that no frame has together are stored in each other's place.
+  function automatic parsed_frame_t folded(parsed_frame_t frame);
+    parsed_frame_t kept = frame;
+    if (frame.multicast) kept.va = frame.compare;
+    if (!has_atomic_eth(frame.opcode)) kept.compare = {frame.dma_length | {frame.syndrome, frame.msn}, frame.immediate};
+    {kept.dma_length, kept.syndrome, kept.msn, kept.immediate, kept.pcp} = '0;
+    return kept;
+  endfunction
+
+  // A field that the frame does not have is anything, but for an atomic's length.
+  function automatic parsed_frame_t unfolded(parsed_frame_t kept);
+    parsed_frame_t frame = kept;
+    {frame.syndrome, frame.msn, frame.immediate} = kept.compare;
+    frame.dma_length = has_atomic_eth(kept.opcode) ? '0 : kept.compare[63:32];
+    return frame;
+  endfunction
 
   waiting_t head;
   space_t oldest;
@@ -73,17 +91,17 @@ module rx_buffer
 
   window_ram #(.DataWidth(DataWidth), .Bytes(Bytes)) u_frames (
     .clk_i, .write_i(valid_i && fits), .write_word_i(WordBits'(start_q + beats_q)), .write_data_i(data_i),
-    .read_i, .read_byte_i(read_byte_i[$clog2(Bytes)-1:0]), .read_data_o
+    .read_i, .read_byte_i(read_byte_i[$clog2(Bytes)-1:0]), .wanted_i, .read_data_o
   );
 
-  fifo #(.item_t(waiting_t), .Depth(Bytes / SmallestBytes)) u_waiting (
-    .clk_i, .rst_ni, .push_i(stored_o), .item_i({frame_i, prio, size}), .count_o(unused_frames),
+  fifo #(.item_t(waiting_t), .Depth(Bytes / SmallestBytes), .Deep(1'b1)) u_waiting (
+    .clk_i, .rst_ni, .push_i(stored_o), .item_i({folded(frame_i), prio, size}), .count_o(unused_frames),
     .valid_o(head_valid), .pop_i(leaves), .item_o(head)
   );
 
   assign leaves         = packet_ready_i && !packet_stays_i;
   assign packet_valid_o = head_valid && !started[$clog2(Started)];
-  assign packet_o       = '{frame: head.frame, id: started_q, start: rx_byte_t'(next_start_q) << LaneBits};
+  assign packet_o       = '{frame: unfolded(head.frame), id: started_q, start: rx_byte_t'(next_start_q) << LaneBits};
 
   // Each copy has its own ID, and the last has the space.
   fifo #(.item_t(space_t), .Depth(Started)) u_started (

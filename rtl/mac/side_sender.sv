@@ -31,32 +31,22 @@ module side_sender #(
   localparam int LeastBytes = 60;
   localparam int LeastBeats = (LeastBytes + Lanes - 1) / Lanes;
 
-  logic [DataWidth-1:0] padded_data, held_data;
-  logic [Lanes-1:0] padded_keep, held_keep;
-  logic [3:0] beats_q;  // of this frame, up to LeastBeats
-  logic padding_q, room, write, ended, is_short, padded_last, held_valid, held_last, unused_overflow;
+  logic [DataWidth-1:0] held_data;
+  logic [Lanes-1:0] held_keep;
+  logic [3:0] given_q, sent_q;  // beats of the frame at each end, up to LeastBeats
+  logic padding_q, room, write, ended, is_short, held_valid, held_last, unused_overflow;
 
   assign side_ready_o = room && !padding_q;
   assign write        = room && (side_valid_i || padding_q);
   assign ended        = side_last_i || padding_q;
-  assign is_short     = beats_q + 4'd1 < 4'(LeastBeats);
-  assign padded_last  = ended && !is_short;
+  assign is_short     = given_q + 4'd1 < 4'(LeastBeats);
 
-  always_comb begin
-    padded_data = side_data_i;
-    padded_keep = side_keep_i;
-    if (write && ended && beats_q != 4'(LeastBeats)) begin
-      if (padding_q) padded_keep = '0;
-      for (int i = 0; i < Lanes; i++) if (!padded_keep[i]) padded_data[8*i+:8] = '0;
-      padded_keep |= {Lanes{1'b1}} >> (is_short ? 0 : LeastBeats * Lanes - LeastBytes);
-    end
-  end
-
+  // A short frame gets its beats on the way in, and their bytes on the way out.
   frame_fifo #(.DataWidth(DataWidth)) u_frames (
-    .clk_i, .rst_ni, .room_o(room), .in_valid_i(write), .in_data_i(padded_data), .in_keep_i(padded_keep),
-    .in_last_i(padded_last), .in_wanted_i(1'b1), .overflow_o(unused_overflow), .oversize_o,
-    .out_valid_o(held_valid), .out_ready_i(out_ready_i && out_is_side_o), .out_data_o(held_data),
-    .out_keep_o(held_keep), .out_last_o(held_last)
+    .clk_i, .rst_ni, .room_o(room), .in_valid_i(write), .in_data_i(side_data_i),
+    .in_keep_i(LeastBeats > 1 && padding_q ? '0 : side_keep_i), .in_last_i(ended && !is_short), .in_wanted_i(1'b1),
+    .overflow_o(unused_overflow), .oversize_o, .out_valid_o(held_valid), .out_ready_i(out_ready_i && out_is_side_o),
+    .out_data_o(held_data), .out_keep_o(held_keep), .out_last_o(held_last)
   );
 
   logic in_frame_q, was_side_q;
@@ -64,16 +54,27 @@ module side_sender #(
   assign out_is_side_o = in_frame_q ? was_side_q : held_valid && !paused_i && !(roce_valid_i && was_side_q);
   assign roce_ready_o  = out_ready_i && !out_is_side_o;
   assign out_valid_o   = out_is_side_o ? held_valid : roce_valid_i;
-  assign out_data_o    = out_is_side_o ? held_data : roce_data_i;
-  assign out_keep_o    = out_is_side_o ? held_keep : roce_keep_i;
-  assign out_last_o    = out_is_side_o ? held_last : roce_last_i;
+
+  always_comb begin
+    {out_data_o, out_keep_o, out_last_o} = {roce_data_i, roce_keep_i, roce_last_i};
+    if (out_is_side_o) begin
+      {out_data_o, out_keep_o, out_last_o} = {held_data, held_keep, held_last};
+      for (int i = 0; i < Lanes && i < LeastBytes; i++) if (!held_keep[i]) out_data_o[8*i+:8] = '0;
+      if (sent_q != 4'(LeastBeats)) begin
+        out_keep_o |= {Lanes{1'b1}} >> (sent_q + 4'd1 < 4'(LeastBeats) ? 0 : LeastBeats * Lanes - LeastBytes);
+      end
+    end
+  end
 
   always_ff @(posedge clk_i) begin
     if (write) begin
       padding_q <= ended && is_short;
-      beats_q   <= padded_last ? '0 : beats_q + 4'(beats_q != 4'(LeastBeats));
+      given_q   <= ended && !is_short ? '0 : given_q + 4'(given_q != 4'(LeastBeats));
     end
-    if (out_valid_o && out_ready_i) {in_frame_q, was_side_q} <= {!out_last_o, out_is_side_o};
-    if (!rst_ni) {padding_q, beats_q, in_frame_q, was_side_q} <= '0;
+    if (out_valid_o && out_ready_i) begin
+      {in_frame_q, was_side_q} <= {!out_last_o, out_is_side_o};
+      sent_q <= out_last_o ? '0 : sent_q + 4'(sent_q != 4'(LeastBeats));
+    end
+    if (!rst_ni) {padding_q, given_q, sent_q, in_frame_q, was_side_q} <= '0;
   end
 endmodule

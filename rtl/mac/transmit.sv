@@ -60,7 +60,8 @@ module transmit
 );
   localparam int LaneBits = $clog2(DataWidth / 8);
   localparam int WordBits = $clog2(BufferBytes) - LaneBits;
-  localparam int InFlight = 128;
+  localparam int MostWords = (4096 >> LaneBits) + 1;  // of a packet
+  localparam int InFlight = queue_depth(DataWidth, 128);
 
   typedef logic [WordBits:0] words_t;
   typedef logic [LaneBits-1:0] lane_t;
@@ -83,7 +84,7 @@ module transmit
     lane_t        frame_lane;
   } run_t;
 
-  fetching_t cut, head;
+  fetching_t cut, oldest, head;
   headers_t headers;
   slot_t slot;
   lane_t frame_lane;
@@ -99,7 +100,8 @@ module transmit
   logic [$clog2(InFlight):0] in_flight;
   logic [1:0] unused_pieces;
   logic epoch, ends_segment, run_first, run_last;
-  logic cut_valid, has_payload, room, gathered, run_valid, walk_starts, walk_ready, fetched, piece_valid, piece_room;
+  logic cut_valid, has_payload, room, gathered, run_valid, run_room, walk_ready, fetched, piece_valid, piece_room;
+  logic oldest_valid, head_room;
   logic head_valid, whole, failed, complete, unreadable, builder_ready, gate, passes, reported_q, heard_q;
 
   tx_queues u_queues (
@@ -114,10 +116,9 @@ module transmit
   assign has_payload    = headers.bytes != '0;
   assign frame_lane     = lane_t'(header_bytes(gids_i[headers.route.gid_index], headers.opcode));
   assign words          = has_payload ? words_t'(13'(13'(frame_lane) + headers.bytes - 13'd1) >> LaneBits) + 1'b1 : '0;
-  assign room           = !in_flight[$clog2(InFlight)] && words_t'(reserved_q - freed_q + words) <=
-                          words_t'(2 ** WordBits);
+  assign room        = int'(in_flight) < InFlight - 1 && words_t'(reserved_q - freed_q) <= words_t'(2 ** WordBits - MostWords);
   assign fetched        = cut_valid && room && (gathered || !has_payload);
-  assign fetch_o        = has_payload ? walk_starts && run_first : fetched;
+  assign fetch_o     = has_payload ? run_valid && run_room && run_first : fetched;
 
   assign list_o = source.id;
   assign cut    = '{headers: headers, slot: slot, has_list: source.kind == SOURCE_LIST, list_id: source.id,
@@ -127,15 +128,28 @@ module transmit
 
   gather_walk u_gather (
     .clk_i, .rst_ni, .valid_i(cut_valid && room && has_payload), .ready_o(gathered), .source_i(source),
-    .bytes_i(headers.bytes), .ends_segment_i(ends_segment), .valid_o(run_valid), .ready_i(walk_ready),
+    .bytes_i(headers.bytes), .ends_segment_i(ends_segment), .valid_o(run_valid), .ready_i(run_room),
     .position_o(position), .bytes_o(run_bytes), .first_o(run_first), .last_o(run_last),
     .list_read_o, .list_number_o, .extent_i
   );
 
+  run_t walked;
+  position_t walked_position;
+  logic [12:0] walked_bytes;
+  logic [1:0] runs;
+  logic walk_valid, unused_starts;
+
+  assign run_room = !runs[1];
+
+  fifo #(.item_t(logic [$bits(run_t)+$bits(position_t)+12:0])) u_runs (
+    .clk_i, .rst_ni, .push_i(run_valid && run_room), .item_i({run, position, run_bytes}), .count_o(runs),
+    .valid_o(walk_valid), .pop_i(walk_ready), .item_o({walked, walked_position, walked_bytes})
+  );
+
   page_walk #(.DataWidth(DataWidth), .passenger_t(run_t)) u_pages (
     .clk_i, .rst_ni, .table_i(settings_i.page_table), .forget_i,
-    .in_valid_i(run_valid), .in_ready_o(walk_ready), .in_skip_i(run.is_inline), .in_position_i(position),
-    .in_bytes_i(run_bytes), .in_passenger_i(run), .in_pieces_o(unused_pieces), .in_starts_o(walk_starts),
+    .in_valid_i(walk_valid), .in_ready_o(walk_ready), .in_skip_i(walked.is_inline), .in_position_i(walked_position),
+    .in_bytes_i(walked_bytes), .in_passenger_i(walked), .in_pieces_o(unused_pieces), .in_starts_o(unused_starts),
     .out_valid_o(piece_valid), .out_ready_i(read_ready_i[1]), .out_burst_o(burst), .out_piece_o(piece),
     .out_passenger_o(asked), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
     .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
@@ -149,8 +163,13 @@ module transmit
   end
 
   fifo #(.item_t(fetching_t), .Depth(InFlight)) u_fetching (
-    .clk_i, .rst_ni, .push_i(fetched), .item_i(cut), .count_o(in_flight), .valid_o(head_valid), .pop_i(gate),
-    .item_o(head)
+    .clk_i, .rst_ni, .push_i(fetched), .item_i(cut), .count_o(in_flight), .valid_o(oldest_valid), .pop_i(head_room),
+    .item_o(oldest)
+  );
+
+  stream_reg #(.item_t(fetching_t)) u_head (
+    .clk_i, .rst_ni, .in_valid_i(oldest_valid), .in_ready_o(head_room), .in_item_i(oldest),
+    .out_valid_o(head_valid), .out_ready_i(gate), .out_item_o(head)
   );
 
   // Its segment must not count as gone, and so complete, before the QP knows.

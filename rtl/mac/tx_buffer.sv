@@ -1,7 +1,8 @@
 // Joins the pieces of each packet's payload as they come from the host, each byte in the lane that it has
 // in its frame. A packet starts in a word of its own. Even and odd words lie in separate banks, so that a
 // beat can fill the end of one and the start of the next. The caller sees to it that there is room.
-// Latency: 2 cycles from a packet's last beat, and 1 for a read. Throughput: 1 beat per cycle each way.
+// Latency: 1 cycle from a packet's last beat to whole_o, 1 more until it can be read, and 1 for a read.
+// Throughput: 1 beat per cycle each way.
 module tx_buffer #(
   parameter int DataWidth = 512,
   parameter int Bytes     = 32768,
@@ -35,7 +36,7 @@ module tx_buffer #(
   input  logic [WordBits-1:0]  read_word_i,
   output logic [DataWidth-1:0] read_data_o
 );
-  localparam int Pieces = 256;
+  localparam int Pieces = 2 * Packets;
 
   typedef logic [LaneBits-1:0] lane_t;
 
@@ -51,7 +52,8 @@ module tx_buffer #(
   lane_t from, to, next_lane_q;
   logic [LaneBits:0] reach;  // the lane of the beat's last byte, counted on into the next word
   logic [WordBits-1:0] word_q;
-  logic [DataWidth-1:0] turned, joined, partial_q, banks[2];
+  logic [DataWidth/8-1:0][7:0] turned;
+  logic [DataWidth-1:0] banks[2];
   logic [$clog2(Pieces):0] pieces;
   logic [$clog2(Packets):0] unused_packets;
   logic unused_valid, in_piece_q, failed_q, ends, fills, odd_q;
@@ -68,22 +70,29 @@ module tx_buffer #(
   assign fills  = reach[LaneBits] || reach[LaneBits-1:0] == '1;
   assign ends   = beat_i && last_i && piece.ends_packet;
 
-  always_comb begin
-    {turned, joined} = '0;
-    if (beat_i) begin
-      turned = DataWidth'({data_i, data_i} >> {lane_t'(from - to), 3'b0});
-      joined = partial_q ^ ((partial_q ^ turned) & ({DataWidth{1'b1}} << {to, 3'b0}));
-    end
-  end
+  rotator #(.DataWidth(DataWidth)) u_rotator (.enable_i(beat_i), .lanes_i(from - to), .data_i, .data_o(turned));
 
   for (genvar bank = 0; bank < 2; bank++) begin : g_bank
-    logic is_first;
+    logic [DataWidth/8-1:0][7:0] gathered_q;
+    logic [DataWidth/8-1:0] lanes;
+    logic [WordBits-2:0] row_q;
+    logic is_first, takes, writes_q;
+
+    // A word is gathered lane by lane, which takes no multiplexer, and is written after each beat.
     assign is_first = word_q[0] == 1'(bank);
+    assign takes    = beat_i && (is_first || reach[LaneBits]);
+    assign lanes    = {(DataWidth / 8) {1'b1}} << (is_first ? to : '0);
+
+    always_ff @(posedge clk_i) begin
+      writes_q <= takes;
+      if (takes) begin
+        row_q <= word_q[WordBits-1:1] + (WordBits - 1)'(bank == 0 && word_q[0]);
+        for (int i = 0; i < DataWidth / 8; i++) if (lanes[i]) gathered_q[i] <= turned[i];
+      end
+    end
 
     ram #(.word_t(logic [DataWidth-1:0]), .Depth(2 ** (WordBits - 1))) u_bank (
-      .clk_i, .write_i(beat_i && (is_first || reach[LaneBits])),
-      .write_address_i(word_q[WordBits-1:1] + (WordBits - 1)'(bank == 0 && word_q[0])),
-      .write_word_i(is_first ? joined : turned),
+      .clk_i, .write_i(writes_q), .write_address_i(row_q), .write_word_i(gathered_q),
       .read_i, .read_address_i(read_word_i[WordBits-1:1]), .read_word_o(banks[bank])
     );
   end
@@ -98,7 +107,6 @@ module tx_buffer #(
   always_ff @(posedge clk_i) begin
     if (read_i) odd_q <= read_word_i[0];
     if (beat_i) begin
-      partial_q   <= fills ? turned : joined;
       next_lane_q <= reach[LaneBits-1:0] + lane_t'(1);
       word_q      <= word_q + (ends ? WordBits'(reach[LaneBits]) + WordBits'(1) : WordBits'(fills));
       in_piece_q  <= !last_i;

@@ -49,7 +49,8 @@ module tx_queues
     fetch_trace_t trace;
   } packet_out_t;
 
-  count_t pushed_q[8], taken_q[8], passed_q[8], queued;
+  count_t pushed_q[8], taken_q[8], passed_q[8];
+  logic changed_q;
   logic [5:0] packets_passed_q[8];  // of the oldest segment
   logic [7:0] epoch_q, waiting;
 
@@ -61,14 +62,7 @@ module tx_queues
   logic [2:0] choice, push_prio;
   logic cutting_q, segment_epoch_q, out_room, has_choice, take, first, last, rewind;
 
-  always_comb begin
-    for (int i = 0; i < 8; i++) begin
-      queued     = pushed_q[i] - passed_q[i];
-      room_o[i]  = queued < count_t'(Depth - 2);
-      open_o[i]  = queued < count_t'(Depth - 8);
-      waiting[i] = pushed_q[i] != taken_q[i] && !paused_i[i];
-    end
-  end
+  always_comb for (int i = 0; i < 8; i++) waiting[i] = pushed_q[i] != taken_q[i] && !paused_i[i];
 
   assign queued_o      = pushed_q;
   assign passed_o      = passed_q;
@@ -77,6 +71,11 @@ module tx_queues
   assign take          = has_choice && (!cutting_q || (out_room && cutting.ends_segment));
   assign gate_passes_o = gate_epoch_i == epoch_q[gate_prio_i] && !paused_i[gate_prio_i];
   assign rewind        = gate_i && gate_epoch_i == epoch_q[gate_prio_i] && paused_i[gate_prio_i];
+
+  tallies #(.Bits(21)) u_bytes (
+    .clk_i, .rst_ni, .grow_i(push_i), .grow_prio_i(push_prio), .growth_i(21'(segment_i.message.bytes)),
+    .shrink_i(gate_i && gate_passes_o), .shrink_prio_i(gate_prio_i), .shrinkage_i(21'(gate_bytes_i)), .counts_o(bytes_o)
+  );
 
   priority_arbiter u_arbiter (
     .clk_i, .rst_ni, .weights_i, .waiting_i(waiting), .valid_o(has_choice), .choice_o(choice), .served_i(take),
@@ -89,8 +88,8 @@ module tx_queues
     .read_i(take), .read_address_i({choice, taken_q[choice][6:0]}), .read_word_o(segment)
   );
 
-  assign mtu    = 15'd1 << segment.mtu_log;
-  assign offset = 15'(place_q.packet) << segment.mtu_log;
+  assign mtu    = 15'(bytes_of(24'd1, segment.mtu_log));
+  assign offset = 15'(bytes_of(24'(place_q.packet), segment.mtu_log));
   assign left   = segment.message.bytes - offset;
   assign first  = segment.message.starts && place_q.packet == '0;
   assign last   = segment.message.ends && left <= mtu;
@@ -130,9 +129,12 @@ module tx_queues
     endcase
   end
 
-  stream_reg #(.item_t(packet_out_t)) u_out (
-    .clk_i, .rst_ni, .in_valid_i(cutting_q), .in_ready_o(out_room), .in_item_i(cutting),
-    .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(out)
+  logic [1:0] packets;
+  assign out_room = !packets[1];
+
+  fifo #(.item_t(packet_out_t)) u_out (
+    .clk_i, .rst_ni, .push_i(cutting_q && out_room), .item_i(cutting), .count_o(packets),
+    .valid_o, .pop_i(ready_i), .item_o(out)
   );
 
   always_comb begin
@@ -161,15 +163,16 @@ module tx_queues
       passed_q[gate_prio_i]         <= passed_q[gate_prio_i] + count_t'(gate_ends_segment_i);
       packets_passed_q[gate_prio_i] <= gate_ends_segment_i ? '0 : packets_passed_q[gate_prio_i] + 6'd1;
     end
-    if (push_i || gate_i) begin
+    changed_q <= push_i || gate_i;
+    if (changed_q) begin
       for (int i = 0; i < 8; i++) begin
-        bytes_o[i] <= bytes_o[i] + (push_i && push_prio == 3'(i) ? 21'(segment_i.message.bytes) : '0) -
-                      (gate_i && gate_passes_o && gate_prio_i == 3'(i) ? 21'(gate_bytes_i) : '0);
+        room_o[i] <= count_t'(pushed_q[i] - passed_q[i]) < count_t'(Depth - 4);
+        open_o[i] <= count_t'(pushed_q[i] - passed_q[i]) < count_t'(Depth - 8);
       end
     end
     if (!rst_ni) begin
-      {cutting_q, epoch_q} <= '0;
-      for (int i = 0; i < 8; i++) {pushed_q[i], taken_q[i], passed_q[i], packets_passed_q[i], bytes_o[i]} <= '0;
+      {cutting_q, epoch_q, room_o, open_o} <= {9'b0, 16'hffff};
+      for (int i = 0; i < 8; i++) {pushed_q[i], taken_q[i], passed_q[i], packets_passed_q[i]} <= '0;
     end
   end
 

@@ -1,14 +1,14 @@
-// A set-associative, write-back cache of QP contexts. It hands the commit stage one operation a cycle
-// with its context, and stores the result, forwarding it if the next operation is for the same QP.
-// An operation that misses is parked, as are later ones for its QP; all others go on.
-// Latency: 2 cycles on a hit. Throughput: 1 operation per cycle; a fill or an eviction takes one too.
+// A set-associative, write-back cache of QP contexts, and the registers of the commit stage's three steps. An operation
+// is *prepared* with its QP's configuration, *applied* to the state, and *settled* with where the QP waits. Each step
+// sees what the operation before it stored there. One that misses is parked, as are later ones for its QP; others go on.
+// Latency: 2 cycles to the first step on a hit. Throughput: 1 operation per cycle; a fill or an eviction takes one too.
 module qp_cache
   import layout_pkg::*, nic_pkg::*;
 #(
   parameter int DataWidth  = 512,
   parameter int Entries    = 256,
   parameter int Ways       = 4,
-  parameter int Parked     = 64,
+  parameter int Parked     = queue_depth(DataWidth, 64),
   parameter int TicketBits = 12,
   parameter int Evictions  = 16  // under way at once
 ) (
@@ -22,10 +22,17 @@ module qp_cache
   output lookup_trace_t          lookup_trace_o,
 
   input  logic                   hold_i,  // start no more operations
-  output logic                   commit_o,
-  output op_t                    op_o,
-  output qp_t                    qp_o,
-  input  qp_t                    qp_i,
+  output logic                   prepares_o,
+  output op_t                    prepared_op_o,
+  output qp_config_t             prepared_cfg_o,
+  output logic                   applies_o,
+  output op_t                    applied_op_o,
+  output qp_t                    applied_qp_o,  // its waits are stale
+  input  qp_t                    applied_qp_i,
+  output logic                   settles_o,
+  output op_head_t               settled_op_o,
+  output qp_t                    settled_qp_o,
+  input  waits_t                 settled_waits_i,
 
   output logic                   read_valid_o,
   input  logic                   read_ready_i,
@@ -55,39 +62,45 @@ module qp_cache
     slot_t  slot;
   } fill_t;
 
+  localparam int StateBits = $bits(qp_t) - $bits(qp_config_t);
+  // Block RAM is at least 512 words deep.
+  localparam bit InLuts = Entries < 512;
+
   op_t op;
   parked_t head;
   fill_t fill;
-  entry_t entry, next_entry, entry_q;
-  slot_t victim;
+  entry_t entry, next_entry, prepared_q, applied_q, settled_q;
+  slot_t victim, missed;
   ticket_t parked_q, resumed_q;
-  qp_t stored;
-  logic [8*ContextBytes-1:0] fetched;
-  logic [$clog2(Parked):0] parked, filled_q, unused_fills;
+  qp_t fetched;
+  logic [8*ContextBytes-1:0] record;
+  logic [$clog2(Parked):0] parked, filled_q, unused_fills, unused_misses;
+  logic [1:0] entered;
   logic looking, hit, in_use, has_victim, evicts, fetches, parks, may_evict, write_pending;
-  logic head_valid, filling, refresh_q, resume, stage_free, may_park, unused_fill_valid;
+  logic head_valid, filling, resume, stage_free, may_park, may_fetch, start, unused_fill_valid;
 
-  stream_reg #(.item_t(op_t)) u_lookup (
-    .clk_i, .rst_ni, .in_valid_i, .in_ready_o, .in_item_i(in_op_i),
-    .out_valid_o(looking), .out_ready_i(lookup_o), .out_item_o(op)
+  assign in_ready_o = !entered[1];
+
+  fifo #(.item_t(op_t)) u_lookup (
+    .clk_i, .rst_ni, .push_i(in_valid_i && in_ready_o), .item_i(in_op_i), .count_o(entered),
+    .valid_o(looking), .pop_i(lookup_o), .item_o(op)
   );
 
   qp_tags #(.Entries(Entries), .Ways(Ways), .TicketBits(TicketBits)) u_tags (
-    .clk_i, .rst_ni, .read_i(in_valid_i && in_ready_o), .read_slot_i(in_op_i.slot), .slot_i(op.slot),
-    .parked_i(parked_q), .resumed_i(resumed_q), .hit_o(hit), .in_use_o(in_use), .entry_o(entry),
-    .has_victim_o(has_victim), .victim_o(victim), .park_i(lookup_o && parks)
+    .clk_i, .rst_ni, .slot_i(op.slot), .parked_i(parked_q), .resumed_i(resumed_q), .hit_o(hit), .in_use_o(in_use),
+    .entry_o(entry), .has_victim_o(has_victim), .victim_o(victim), .park_i(lookup_o && parks)
   );
 
   assign resume     = head_valid && (!head.awaits_fill || filled_q != '0) && !filling && !hold_i;
   assign stage_free = !filling && !resume && !hold_i;
 
   // A refill must not overtake its own write-back.
-  assign fetches      = !hit || op.kind == OP_KIND_RELOAD;
-  assign evicts       = !hit && has_victim;
-  assign parks        = fetches || in_use;
-  assign may_park     = looking && !parked[$clog2(Parked)];
-  assign read_valid_o = may_park && fetches && !in_use && !write_pending && (!evicts || (stage_free && may_evict));
-  assign lookup_o     = fetches ? read_ready_i : in_use ? may_park : looking && stage_free;
+  assign fetches   = !hit || op.kind == OP_KIND_RELOAD;
+  assign evicts    = !hit && has_victim;
+  assign parks     = fetches || in_use;
+  assign may_park  = looking && !parked[$clog2(Parked)];
+  assign may_fetch = may_park && !in_use && !write_pending && (!evicts || (stage_free && may_evict));
+  assign lookup_o  = fetches ? may_fetch : in_use ? may_park : looking && stage_free;
 
   assign lookup_trace_o = '{kind: op.kind, qp: op.slot, detail: op.detail, hit: hit, entry: 16'(entry)};
 
@@ -96,53 +109,86 @@ module qp_cache
     .valid_o(head_valid), .pop_i(resume), .item_o(head)
   );
 
+  fifo #(.item_t(slot_t), .Depth(Parked)) u_misses (
+    .clk_i, .rst_ni, .push_i(fetches && may_fetch), .item_i(op.slot), .count_o(unused_misses),
+    .valid_o(read_valid_o), .pop_i(read_ready_i), .item_o(missed)
+  );
+
   fifo #(.item_t(fill_t), .Depth(Parked)) u_fills (
-    .clk_i, .rst_ni, .push_i(read_ready_i), .item_i({hit, entry, op.slot}), .count_o(unused_fills),
+    .clk_i, .rst_ni, .push_i(fetches && may_fetch), .item_i({hit, entry, op.slot}), .count_o(unused_fills),
     .valid_o(unused_fill_valid), .pop_i(filling), .item_o(fill)
   );
 
   record_reader #(.DataWidth(DataWidth), .Bytes(ContextBytes), .Bursts(Parked)) u_reader (
-    .clk_i, .rst_ni, .address_i(table_i + {24'b0, op.slot, 8'b0}), .count_i(5'd1), .burst_o(read_burst_o),
+    .clk_i, .rst_ni, .address_i(table_i + {24'b0, missed, 8'b0}), .count_i(5'd1), .burst_o(read_burst_o),
     .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
-    .arriving_o(filling), .record_o(fetched)
+    .valid_o(filling), .record_o(record)
   );
 
-  logic start;
+  always_comb begin
+    fetched = 'x;
+    if (filling) fetched = unpack_context(record);
+  end
+
   assign start      = filling || resume || (lookup_o && (evicts || !parks));
   assign next_entry = filling ? fill.entry : resume ? head.entry : entry;
 
-  ram #(.word_t(qp_t), .Depth(Entries), .Forward(1'b1)) u_contexts (
-    .clk_i, .write_i(commit_o), .write_address_i(entry_q), .write_word_i(qp_i),
-    .read_i(start), .read_address_i(next_entry), .read_word_o(stored)
+  // A reload takes only the configuration, since the rest in memory is stale.
+  logic [StateBits-1:0] state, fetched_q, stepped;
+  qp_config_t cfg_q;
+  qp_t result_q;
+  waits_t waits;
+  logic [2:0] replaces_q;  // at each step
+
+  assign applied_qp_o = {state, cfg_q};
+  assign stepped      = replaces_q[1] ? fetched_q : applied_qp_i[$bits(qp_t)-1-:StateBits];
+
+  ram #(.word_t(qp_config_t), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_configurations (
+    .clk_i, .write_i(filling), .write_address_i(fill.entry), .write_word_i(fetched.cfg),
+    .read_i(1'b1), .read_address_i(next_entry), .read_word_o(prepared_cfg_o)
   );
 
-  // A reload takes only the configuration, since the rest in memory is stale.
+  ram #(.word_t(logic [StateBits-1:0]), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_states (
+    .clk_i, .write_i(applies_o), .write_address_i(applied_q), .write_word_i(stepped),
+    .read_i(1'b1), .read_address_i(prepared_q), .read_word_o(state)
+  );
+
+  ram #(.word_t(waits_t), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_waits (
+    .clk_i, .write_i(settles_o), .write_address_i(settled_q), .write_word_i(settled_waits_i),
+    .read_i(1'b1), .read_address_i(applied_q), .read_word_o(waits)
+  );
+
   always_comb begin
-    qp_o = stored;
-    if (op_o.kind == OP_KIND_FILL) begin
-      if (refresh_q) qp_o.cfg = fetched[8*QpConfigOffset+:$bits(qp_config_t)];
-      else qp_o = unpack_context(fetched);
-    end
+    settled_qp_o = result_q;
+    if (!replaces_q[2]) {settled_qp_o.shared.queued, settled_qp_o.shared.armed} = waits;
   end
 
   write_back #(.DataWidth(DataWidth), .Pending(Evictions)) u_write_back (
-    .clk_i, .rst_ni, .table_i, .room_o(may_evict), .announce_i(lookup_o && evicts), .victim_i(victim),
-    .wanted_i(op.slot), .pending_o(write_pending), .evict_i(commit_o && op_o.kind == OP_KIND_EVICT), .slot_i(op_o.slot),
-    .qp_i(stored), .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i
+    .clk_i, .rst_ni, .table_i, .room_o(may_evict), .announce_i(evicts && may_fetch), .victim_i(victim),
+    .wanted_i(op.slot), .pending_o(write_pending), .evict_i(settles_o && settled_op_o.kind == OP_KIND_EVICT),
+    .slot_i(settled_op_o.slot), .qp_i(settled_qp_o),
+    .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i
   );
 
   always_ff @(posedge clk_i) begin
-    commit_o <= start;
-    if (start) begin
-      entry_q   <= next_entry;
-      refresh_q <= fill.refresh;
-      op_o      <= resume ? head.op : op;
-      if (filling) {op_o.kind, op_o.slot} <= {OP_KIND_FILL, fill.slot};
-      else if (!resume && evicts) {op_o.kind, op_o.slot} <= {OP_KIND_EVICT, victim};
+    {settles_o, applies_o, prepares_o} <= {applies_o, prepares_o, start};
+    {settled_q, applied_q, prepared_q} <= {applied_q, prepared_q, next_entry};
+    replaces_q <= {replaces_q[1:0], filling && !fill.refresh};
+    // A context takes two beats or more, so this holds until the fill is applied.
+    if (filling) fetched_q <= fetched[$bits(qp_t)-1-:StateBits];
+    if (filling || resume || looking) begin
+      prepared_op_o <= resume ? head.op : op;
+      if (filling) {prepared_op_o.kind, prepared_op_o.slot} <= {OP_KIND_FILL, fill.slot};
+      else if (!resume && evicts) {prepared_op_o.kind, prepared_op_o.slot} <= {OP_KIND_EVICT, victim};
     end
-    parked_q  <= parked_q + ticket_t'(lookup_o && parks);
-    resumed_q <= resumed_q + ticket_t'(resume);
-    filled_q  <= filled_q + $bits(filled_q)'(filling) - $bits(filled_q)'(resume && head.awaits_fill);
-    if (!rst_ni) {commit_o, parked_q, resumed_q, filled_q} <= '0;
+    if (prepares_o) {applied_op_o, cfg_q} <= {prepared_op_o, prepared_cfg_o};
+    if (applies_o) begin
+      settled_op_o <= '{kind: applied_op_o.kind, slot: applied_op_o.slot, detail: applied_op_o.detail};
+      result_q     <= {stepped, applied_qp_i.cfg};
+    end
+    if (lookup_o && parks) parked_q <= parked_q + 1'b1;
+    if (resume) resumed_q <= resumed_q + 1'b1;
+    filled_q <= filled_q + $bits(filled_q)'(filling) - $bits(filled_q)'(resume && head.awaits_fill);
+    if (!rst_ni) {prepares_o, applies_o, settles_o, parked_q, resumed_q, filled_q} <= '0;
   end
 endmodule

@@ -1,6 +1,6 @@
 // The QP cache's tags. Each also holds the ticket of the last operation parked on its entry, which is in
 // use while that ticket is among those still parked. A ticket that has wrapped only costs a delay.
-// The results are combinational, for the slot read in an earlier cycle.
+// The results depend combinationally on slot_i.
 module qp_tags
   import nic_pkg::*;
 #(
@@ -10,8 +10,6 @@ module qp_tags
 ) (
   input  logic                       clk_i,
   input  logic                       rst_ni,
-  input  logic                       read_i,
-  input  slot_t                      read_slot_i,
   input  slot_t                      slot_i,
   input  logic [TicketBits-1:0]      parked_i,   // the next ticket
   input  logic [TicketBits-1:0]      resumed_i,  // the oldest still parked
@@ -41,38 +39,41 @@ module qp_tags
   logic [Sets-1:0] touched_q;  // stands in for a reset of the RAM
   logic [SetBits-1:0] index;
   logic [WayBits-1:0] way, candidate;
-  logic [Ways-1:0] busy;
+  logic [Ways-1:0] busy, holds;
 
-  ram #(.word_t(set_t), .Depth(Sets), .Forward(1'b1)) u_sets (
+  lut_ram #(.word_t(set_t), .Depth(Sets)) u_sets (
     .clk_i, .write_i(park_i), .write_address_i(index), .write_word_i(updated),
-    .read_i, .read_address_i(read_slot_i[SetBits-1:0]), .read_word_o(stored)
+    .read_address_i(index), .read_word_o(stored)
   );
 
   assign index = slot_i[SetBits-1:0];
-  assign set   = touched_q[index] ? stored : '0;
-
   always_comb begin
-    for (int i = 0; i < Ways; i++) begin
-      busy[i] = set.ways[i].valid && TicketBits'(set.ways[i].ticket - resumed_i) < TicketBits'(parked_i - resumed_i);
+    set = stored;
+    if (!touched_q[index]) begin
+      set.next = '0;
+      for (int i = 0; i < Ways; i++) set.ways[i].valid = 1'b0;
     end
-    hit_o = 1'b0;
-    way   = set.next;
+    for (int i = 0; i < Ways; i++) begin
+      holds[i] = set.ways[i].valid && set.ways[i].tag == slot_i[15:SetBits];
+      busy[i]  = set.ways[i].valid && TicketBits'(set.ways[i].ticket - resumed_i) < TicketBits'(parked_i - resumed_i);
+    end
+    way = set.next;
     for (int i = Ways - 1; i >= 0; i--) begin
       candidate = set.next + WayBits'(i);
       if (!busy[candidate]) way = candidate;
     end
+    {has_victim_o, victim_o} = {set.ways[way].valid, set.ways[way].tag, index};
+    for (int i = 0; i < Ways; i++) if (holds[i]) way = WayBits'(i);
+    updated = set;
     for (int i = 0; i < Ways; i++) begin
-      if (set.ways[i].valid && set.ways[i].tag == slot_i[15:SetBits]) {hit_o, way} = {1'b1, WayBits'(i)};
+      if (way == WayBits'(i)) updated.ways[i] = '{valid: 1'b1, tag: slot_i[15:SetBits], ticket: parked_i};
     end
-    updated           = set;
-    updated.ways[way] = '{valid: 1'b1, tag: slot_i[15:SetBits], ticket: parked_i};
-    if (!hit_o) updated.next = way + WayBits'(1);
+    if (holds == '0) updated.next = way + WayBits'(1);
   end
 
-  assign entry_o      = {index, way};
-  assign in_use_o     = busy[way];
-  assign has_victim_o = set.ways[way].valid;
-  assign victim_o     = {set.ways[way].tag, index};
+  assign hit_o    = holds != '0;
+  assign entry_o  = {index, way};
+  assign in_use_o = hit_o ? (holds & busy) != '0 : busy == '1;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) touched_q <= '0;

@@ -11,7 +11,7 @@ module write_back
   input  logic                   rst_ni,
   input  address_t               table_i,
   output logic                   room_o,
-  input  logic                   announce_i,  // a cycle before evict_i
+  input  logic                   announce_i,  // some cycles before evict_i
   input  slot_t                  victim_i,
   input  slot_t                  wanted_i,
   output logic                   pending_o,
@@ -26,7 +26,6 @@ module write_back
   output logic [DataWidth/8-1:0] write_strobes_o,
   input  logic                   write_done_i
 );
-  localparam int Queued  = 4;
   localparam int Skipped = RequesterStateOffset;
 
   typedef struct packed {
@@ -39,11 +38,10 @@ module write_back
   logic [8*ContextBytes-1:0] packed_head;
   logic [Pending-1:0] pending_q;
   logic [$clog2(Pending)-1:0] announced_q, finished_q;
-  logic [$clog2(Pending):0] done_q, unused_outcomes;
-  logic [$clog2(Queued):0] queued;
+  logic [$clog2(Pending):0] done_q, unused_contexts, unused_outcomes;
   logic dirty, written, oldest_valid, oldest_dirty, finish;
 
-  assign room_o = !pending_q[announced_q] && queued < 3'(Queued - 1);
+  assign room_o = !pending_q[announced_q];
   assign dirty  = qp_i.shared.used;
 
   always_comb begin
@@ -51,12 +49,15 @@ module write_back
     if (pending_q != '0) for (int i = 0; i < Pending; i++) pending_o |= pending_q[i] && victims_q[i] == wanted_i;
   end
 
-  fifo #(.item_t(evicted_t), .Depth(Queued)) u_contexts (
-    .clk_i, .rst_ni, .push_i(evict_i && dirty), .item_i({slot_i, qp_i}), .count_o(queued),
+  fifo #(.item_t(evicted_t), .Depth(Pending)) u_contexts (
+    .clk_i, .rst_ni, .push_i(evict_i && dirty), .item_i({slot_i, qp_i}), .count_o(unused_contexts),
     .valid_o(write_valid_o), .pop_i(written), .item_o(head)
   );
 
-  assign packed_head = pack_context(head.qp);
+  always_comb begin
+    packed_head = 'x;
+    if (write_valid_o) packed_head = pack_context(head.qp);
+  end
 
   record_writer #(.DataWidth(DataWidth), .Bytes(ContextBytes - Skipped), .Alignment(Skipped)) u_writer (
     .clk_i, .rst_ni, .address_i(table_i + {24'b0, head.slot, 8'(Skipped)}),

@@ -9,12 +9,26 @@ module counter_bank #(
   input  logic [4:0]               read_i,
   output logic [31:0]              value_o
 );
-  logic [31:0] counts_q[Count];
+  localparam int Bits = $clog2(Count);
 
-  assign value_o = int'(read_i) < Count ? counts_q[read_i[$clog2(Count)-1:0]] : '0;
+  logic [Count-1:0] counted_q;  // stands in for a reset of the RAMs
+  logic [31:0] stored, shown, next;
+
+  assign next    = (counted_q[code_i] ? stored : '0) + 32'd1;
+  assign value_o = int'(read_i) < Count && counted_q[read_i[Bits-1:0]] ? shown : '0;
+
+  lut_ram #(.word_t(logic [31:0]), .Depth(Count)) u_counts (
+    .clk_i, .write_i(event_i), .write_address_i(code_i), .write_word_i(next),
+    .read_address_i(code_i), .read_word_o(stored)
+  );
+
+  lut_ram #(.word_t(logic [31:0]), .Depth(Count)) u_counts_to_read (
+    .clk_i, .write_i(event_i), .write_address_i(code_i), .write_word_i(next),
+    .read_address_i(read_i[Bits-1:0]), .read_word_o(shown)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) for (int i = 0; i < Count; i++) counts_q[i] <= '0;
-    else if (event_i) counts_q[code_i] <= counts_q[code_i] + 32'd1;
+    if (event_i) counted_q[code_i] <= 1'b1;
+    if (!rst_ni) counted_q <= '0;
   end
 endmodule

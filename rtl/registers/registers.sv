@@ -142,7 +142,10 @@ module registers
     pending_q   <= pending_q + 8'(is_command) -
                    8'(committed_i && committed_kind_i inside {OP_KIND_SQ_DOORBELL, OP_KIND_RQ_DOORBELL, OP_KIND_RELOAD,
                                                               OP_KIND_MODIFY});
-    for (int i = 0; i < PortEventCount; i++) port_counts_q[i] <= rst_ni ? port_counts_q[i] + 32'(port_events_i[i]) : '0;
+    for (int i = 0; i < PortEventCount; i++) begin
+      if (port_events_i[i]) port_counts_q[i] <= port_counts_q[i] + 32'd1;
+      if (!rst_ni) port_counts_q[i] <= '0;
+    end
 
     reading_q <= arvalid_i && arready_o;
     if (arready_o) read_address_q <= araddr_i;

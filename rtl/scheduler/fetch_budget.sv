@@ -44,27 +44,26 @@ module fetch_budget
   assign active  = (waiting_i | busy_q) & ~paused_i;
   assign changes = turn_given_i || turn_committed_i || fetch_i || fetched_i;
 
+  tallies #(.Bits(7)) u_turns (
+    .clk_i, .rst_ni, .grow_i(turn_given_i), .grow_prio_i(given_prio_i), .growth_i(7'd1),
+    .shrink_i(turn_committed_i), .shrink_prio_i(committed_prio_i), .shrinkage_i(7'd1), .counts_o(turns_q)
+  );
+
+  tallies #(.Bits(11)) u_fetching (
+    .clk_i, .rst_ni, .grow_i(fetch_i), .grow_prio_i(job_i.prio), .growth_i(11'(job_i.count) << job_i.shift),
+    .shrink_i(fetched_i), .shrink_prio_i(fetched_prio_i), .shrinkage_i(11'd1 << fetched_shift_i), .counts_o(fetching_q)
+  );
+
   always_ff @(posedge clk_i) begin
     contended_o <= (active & (active - 8'd1)) != '0;
     changed_q   <= changes || contended_o;
-    if (changes) begin
-      for (int i = 0; i < 8; i++) begin
-        turns_q[i]    <= turns_q[i] + 7'(turn_given_i && given_prio_i == 3'(i)) -
-                         7'(turn_committed_i && committed_prio_i == 3'(i));
-        fetching_q[i] <= fetching_q[i] + (fetch_i && job_i.prio == 3'(i) ? 11'(job_i.count) << job_i.shift : '0) -
-                         (fetched_i && fetched_prio_i == 3'(i) ? 11'd1 << fetched_shift_i : '0);
-      end
-    end
     if (changed_q || contended_o || busy_q != '0) begin
       for (int i = 0; i < 8; i++) begin
         busy_q[i] <= turns_q[i] != '0 || fetching_q[i] != '0 || tx_bytes_i[i] != '0;
         open_o[i] <= contended_o ? backlog(i) < Contended : fetching_q[i] < Alone;
       end
     end
-    if (!rst_ni) begin
-      {contended_o, changed_q, busy_q, open_o} <= {10'b0, 8'hff};
-      for (int i = 0; i < 8; i++) {turns_q[i], fetching_q[i]} <= '0;
-    end
+    if (!rst_ni) {contended_o, changed_q, busy_q, open_o} <= {10'b0, 8'hff};
   end
 
 `ifndef SYNTHESIS

@@ -1,6 +1,6 @@
 // Gives turns to the QPs that have something to do, first come first served within each ready queue,
 // and to the queues in rotation. A queue whose turns would find no room is passed over.
-// Latency: 4 cycles. Throughput: 1 turn per cycle.
+// Latency: 3 cycles. Throughput: 1 turn per cycle.
 module scheduler
   import layout_pkg::*, nic_pkg::*;
 #(

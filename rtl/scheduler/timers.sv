@@ -37,13 +37,8 @@ module timers
     slot_t       slot;
   } entry_t;
 
-  typedef struct packed {
-    logic [3:0] level;
-    entry_t     entry;
-  } arrival_t;
-
-  arrival_t arriving, arrival;
-  entry_t head;
+  sleeper_t arrival;
+  entry_t entry, head;
   logic [35:0] tick_q;
   logic [34:0] link_bits_q;
   logic [15:0] cycle_q;
@@ -53,11 +48,10 @@ module timers
   logic arrival_valid, push_ready, peek, peeked_q;
 
   assign clock_o  = '{tick: tick_q, link_bytes: link_bits_q[34:3]};
-  assign arriving = '{level: sleeper_i.level,
-                      entry: '{due: tick_q[23:0] + (24'd1 << {sleeper_i.level, 1'b0}), slot: sleeper_i.slot}};
+  assign entry   = '{due: tick_q[23:0] + (24'd1 << {arrival.level, 1'b0}), slot: arrival.slot};
 
-  fifo #(.item_t(arrival_t), .Depth(16)) u_arrivals (
-    .clk_i, .rst_ni, .push_i(sleep_i), .item_i(arriving), .count_o(arrivals),
+  fifo #(.item_t(sleeper_t), .Depth(16)) u_arrivals (
+    .clk_i, .rst_ni, .push_i(sleep_i), .item_i(sleeper_i), .count_o(arrivals),
     .valid_o(arrival_valid), .pop_i(push_ready), .item_o(arrival)
   );
 
@@ -73,7 +67,7 @@ module timers
     .DataWidth(DataWidth), .item_t(entry_t), .Queues(TimerLevels), .Depth(QueueDepth), .FirstRing(ReadyQueues)
   ) u_queues (
     .clk_i, .rst_ni, .area_i(settings_i.spill_area), .ring_log_i(settings_i.qp_table_log),
-    .push_valid_i(arrival_valid), .push_ready_o(push_ready), .push_queue_i(arrival.level), .push_item_i(arrival.entry),
+    .push_valid_i(arrival_valid), .push_ready_o(push_ready), .push_queue_i(arrival.level), .push_item_i(entry),
     .waiting_o(waiting), .queue_i(op_valid_o ? level_q : choice), .peek_i(peek), .pop_i(op_ready_i), .head_o(head),
     .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i,
     .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i

@@ -39,7 +39,7 @@ module message_step
 
     if (enable_i) begin
       bytes  = 32'(packet_i.payload_length);
-      mtu    = 32'd1 << cfg_i.mtu_log;
+      mtu    = bytes_of(24'd1, cfg_i.mtu_log);
       offset = first ? '0 : state_i.offset;
       filled = offset + bytes;
       length = first ? packet_i.dma_length : state_i.length;

@@ -6,7 +6,8 @@ module op_arbiter
   import layout_pkg::*, nic_pkg::*;
 #(
   parameter int Others     = 5,
-  parameter int QueueBytes = 16384
+  parameter int QueueBytes = 16384,
+  parameter int PlacementJobs = 128
 ) (
   input  logic                           clk_i,
   input  logic                           rst_ni,
@@ -15,7 +16,7 @@ module op_arbiter
   input  logic                           packet_valid_i,
   output logic                           packet_ready_o,
   input  packet_t                        packet_i,
-  input  logic [$clog2(PlacementJobs):0] placement_jobs_i,
+  input  jobs_t             placement_jobs_i,
   output logic                           placement_room_o,
 
   input  logic                           work_valid_i,
@@ -24,8 +25,9 @@ module op_arbiter
   input  work_t                          work_i,
   input  logic                           work_paused_i,
   input  logic                           contended_i,
-  input  logic                           tx_open_i,
-  input  logic [20:0]                    tx_bytes_i,
+  input  logic [2:0]        work_prio_i,
+  input  logic [7:0]        tx_open_i,
+  input  logic [20:0]       tx_bytes_i[8],
 
   input  logic [Others-1:0]              other_valid_i,
   output logic [Others-1:0]              other_ready_o,
@@ -48,18 +50,17 @@ module op_arbiter
   logic [Sources-1:0] requests;
   logic [$clog2(Sources)-1:0] source;
   logic [8:0] packets_q, placements;  // in the cache, and with those in placement
-  logic [20:0] work_bytes_q;          // in the cache
+  logic [20:0] work_bytes_q, entered_q, left_q;  // in the cache, and what it has yet to count
 
-  assign placements       = packets_q + 9'(placement_jobs_i);
-  assign placement_room_o = placements < 9'(PlacementJobs - 4);
+  logic [2:0] prio, prio_q;  // of the latest work
+  logic has_place_q, work_fits_q;
 
+  assign prio = work_valid_i ? work_prio_i : prio_q;
+
+  assign placements = packets_q + 9'(placement_jobs_i);
   // Paused work goes in to be put back, or it would hold up the other priorities.
-  assign requests = {
-    work_valid_i && (work_paused_i ||
-                     (tx_open_i && (contended_i || 22'(tx_bytes_i) + 22'(work_bytes_q) < 22'(QueueBytes)))),
-    packet_valid_i && placements < 9'(PlacementJobs - 8),
-    other_valid_i
-  };
+  assign requests   = {work_valid_i && (work_paused_i || (work_fits_q && work_prio_i == prio_q)),
+                       packet_valid_i && has_place_q, other_valid_i};
 
   round_robin #(.Count(Sources)) u_turns (
     .clk_i, .rst_ni, .requests_i(requests), .choice_o(source), .served_i(valid_o && ready_i)
@@ -79,11 +80,19 @@ module op_arbiter
     end
   end
 
+
   always_ff @(posedge clk_i) begin
     packets_q    <= packets_q + 9'(packet_ready_o) - 9'(committed_i && committed_op_i.kind == OP_KIND_PACKET);
-    work_bytes_q <= work_bytes_q + (work_ready_o ? weight(work_i) : '0) -
-                    (committed_i && committed_op_i.kind == OP_KIND_WORK ? weight(work_t'(committed_op_i.body)) : '0);
-    if (!rst_ni) {packets_q, work_bytes_q} <= '0;
+    entered_q    <= work_ready_o ? weight(work_i) : '0;
+    left_q       <= committed_i && committed_op_i.kind == OP_KIND_WORK ? weight(work_t'(committed_op_i.body)) : '0;
+    work_bytes_q <= work_bytes_q + entered_q - left_q;
+    // These are a cycle old, so a large message is followed by a gap.
+    prio_q           <= prio;
+    placement_room_o <= placements < 9'(PlacementJobs - 4);
+    has_place_q      <= placements < 9'(PlacementJobs - 8);
+    work_fits_q      <= tx_open_i[prio] && !(work_ready_o && weight(work_i) > 21'd1024) &&
+                        (contended_i || 22'(tx_bytes_i[prio]) + 22'(work_bytes_q) + 22'(entered_q) < 22'(QueueBytes));
+    if (!rst_ni) {packets_q, work_bytes_q, entered_q, left_q, prio_q} <= '0;
   end
 
 `ifndef SYNTHESIS

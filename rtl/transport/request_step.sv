@@ -4,6 +4,7 @@ module request_step
 (
   input  logic             enable_i,  // if low, the state passes through
   input  parsed_frame_t    packet_i,
+  input  logic [24:0]      psns_i,    // that it takes, if it is a READ
   input  qp_config_t       cfg_i,
   input  logic             shared_waiting_i,
   input  index_t           shared_head_i,
@@ -16,7 +17,6 @@ module request_step
   delivery_t message_delivery;
   outcome_e message_outcome;
   logic is_message, is_atomic, has_right, read_allowed, has_slot, was_read, queues_reply, avoids_read;
-  logic [24:0] psns;
   psn_t behind;
 
   message_step u_message (
@@ -30,14 +30,13 @@ module request_step
     state_o    = state_i;
     delivery_o = '0;
     outcome_o  = OUTCOME_NONE;
-    {has_right, read_allowed, has_slot, was_read, queues_reply, avoids_read, psns, behind} = '0;
+    {has_right, read_allowed, has_slot, was_read, queues_reply, avoids_read, behind} = '0;
 
     if (enable_i && cfg_i.service != SERVICE_RC) begin
       {state_o, delivery_o, outcome_o} = {message_state, message_delivery, message_outcome};
     end else if (enable_i) begin
-      psns         = packet_count(packet_i.dma_length, cfg_i.mtu_log);
       behind       = state_i.read_end_psn - packet_i.psn;
-      was_read     = state_i.has_read && 25'(behind) >= psns && behind <= 24'h80_0000;
+      was_read     = state_i.has_read && 25'(behind) >= psns_i && behind <= 24'h80_0000;
       has_right    = is_atomic ? cfg_i.remote_atomic : packet_i.opcode == OpReadRequest && cfg_i.remote_read;
       read_allowed = has_right && (is_atomic ? packet_i.va[2:0] == '0 : packet_i.dma_length <= MaxMessage);
       has_slot     = index_t'(state_i.reply_tail - state_i.reply_head - index_t'(state_i.duplicates)) <
@@ -68,7 +67,7 @@ module request_step
           outcome_o              = OUTCOME_REQUEST_ACCEPTED;
           queues_reply           = 1'b1;
           state_o.msn            = state_i.msn + 24'd1;
-          state_o.expected_psn   = packet_i.psn + psn_t'(psns);
+          state_o.expected_psn   = packet_i.psn + psn_t'(psns_i);
           state_o.read_end_psn   = state_o.expected_psn;
           state_o.has_read       = 1'b1;
           state_o.since_ack      = '0;
@@ -90,7 +89,7 @@ module request_step
 
       if (queues_reply) begin
         state_o.reply_tail      = state_i.reply_tail + 16'd1;
-        state_o.queued_end_psn  = packet_i.psn + psn_t'(psns);
+        state_o.queued_end_psn  = packet_i.psn + psn_t'(psns_i);
         delivery_o.rkey         = packet_i.rkey;
         delivery_o.va           = packet_i.va;
         delivery_o.span         = delivery_o.action inside {ACTION_FETCH_ADD, ACTION_COMPARE_SWAP} ? AtomicBytes :

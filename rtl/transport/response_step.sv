@@ -21,10 +21,14 @@ module response_step
     return (code[0] ? 36'd15 : 36'd10) << code[4:1];
   endfunction
 
+  function automatic logic exceeds(psn_t distance, logic plus_one, psn_t limit);
+    return distance > limit || (plus_one && distance == limit);
+  endfunction
+
   logic has_syndrome, is_ack, is_rnr, is_nak, is_atomic, last, may_start;
-  logic awaits_read, skips_read, takes_data;
+  logic awaits_read, in_read, skips_read, takes_data, advances;
   status_e data_status;
-  psn_t outstanding, ahead, covered, before_read, progress, into_read;
+  psn_t outstanding, ahead, to_read, to_send, to_unreadable, first_unacked;
   logic [12:0] mtu;
 
   assign has_syndrome = packet_i.opcode == OpAcknowledge;
@@ -43,38 +47,44 @@ module response_step
     data_status = STATUS_SUCCESS;
     outstanding = state_i.high_psn - state_i.unacked_psn;
     ahead       = packet_i.psn - state_i.unacked_psn;
-    {awaits_read, skips_read, takes_data, covered, before_read, progress, into_read, mtu} = '0;
+    {awaits_read, in_read, skips_read, takes_data, advances, to_read, to_send, to_unreadable, first_unacked, mtu} = '0;
 
     if (enable_i && ahead < outstanding && (!has_syndrome || is_ack || is_rnr || is_nak)) begin
-      // Any response acknowledges the SENDs and WRITEs before it, but only its own responses complete a READ.
-      covered     = ahead + psn_t'(is_ack);
-      awaits_read = runs_i[0].count != '0;
-      before_read = runs_i[0].psn - state_i.unacked_psn;
-      if (before_read >= outstanding) before_read = '0;
-      skips_read  = awaits_read && covered > before_read;
-      into_read   = packet_i.psn - runs_i[0].psn;
-      mtu         = 13'd1 << cfg_i.mtu_log;
+      // All distances are from the oldest PSN not acknowledged, and no comparison waits for another.
+      to_read       = runs_i[0].psn - state_i.unacked_psn;
+      to_send       = state_i.send_psn - state_i.unacked_psn;
+      to_unreadable = state_i.unreadable_psn - state_i.unacked_psn;
+      mtu           = 13'(bytes_of(24'd1, cfg_i.mtu_log));
 
-      if (has_syndrome || !awaits_read || covered != before_read || (into_read == '0 ? !may_start : is_atomic)) begin
+      // Any response acknowledges the SENDs and WRITEs before it, but only its own responses complete a READ.
+      awaits_read = runs_i[0].count != '0;
+      in_read     = to_read >= outstanding;
+      skips_read  = awaits_read && (in_read ? is_ack || ahead != '0 : exceeds(ahead, is_ack, to_read));
+
+      if (has_syndrome || !awaits_read ||
+          (packet_i.psn == runs_i[0].psn ? !may_start : !in_read || ahead != '0 || is_atomic)) begin
         data_status = STATUS_BAD_RESP_ERR;
       end else if (last ? packet_i.payload_length > mtu : packet_i.payload_length != mtu) begin
         data_status = STATUS_LOC_LEN_ERR;
       end
-      takes_data = data_status == STATUS_SUCCESS;
-      progress   = skips_read ? before_read : covered + psn_t'(takes_data);
+      takes_data    = data_status == STATUS_SUCCESS;
+      advances      = skips_read ? !in_read && to_read != '0 : is_ack || takes_data || ahead != '0;
+      first_unacked = skips_read ? runs_i[0].psn : is_ack || takes_data ? packet_i.psn + 24'd1 : packet_i.psn;
 
-      if (progress != '0) begin
+      if (advances) begin
         // A late response can overtake a resend, which must then skip ahead.
-        state_o.rewind           = state_i.rewind || progress > psn_t'(state_i.send_psn - state_i.unacked_psn);
+        if (skips_read ? to_read > to_send : exceeds(ahead, is_ack || takes_data, to_send)) state_o.rewind = 1'b1;
         // An earlier copy of that packet may have got through.
-        if (progress > psn_t'(state_i.unreadable_psn - state_i.unacked_psn)) state_o.unreadable = 1'b0;
-        state_o.unacked_psn      = state_i.unacked_psn + progress;
+        if (skips_read ? to_read > to_unreadable : exceeds(ahead, is_ack || takes_data, to_unreadable)) begin
+          state_o.unreadable = 1'b0;
+        end
+        state_o.unacked_psn      = first_unacked;
         state_o.retries_left     = cfg_i.retry_count;
         state_o.rnr_retries_left = cfg_i.rnr_retry;
         state_o.resent           = 1'b0;
         state_o.blocked          = 1'b0;
         state_o.timer            = TIMER_MODE_OFF;
-        if (!state_o.rewind && state_o.unacked_psn != state_i.send_psn && cfg_i.timeout != '0) begin
+        if (!state_o.rewind && first_unacked != state_i.send_psn && cfg_i.timeout != '0) begin
           state_o.timer    = TIMER_MODE_ACK;
           state_o.deadline = ack_deadline(tick_i, cfg_i.timeout);
         end
@@ -113,7 +123,7 @@ module response_step
       if (takes_data) begin
         delivery_o.action = is_atomic ? ACTION_ATOMIC_RESPONSE : ACTION_READ_RESPONSE;
         delivery_o.index  = runs_i[0].index;
-        delivery_o.offset = 32'(into_read) << cfg_i.mtu_log;
+        delivery_o.offset = bytes_of(packet_i.psn - runs_i[0].psn, cfg_i.mtu_log);
         delivery_o.last   = last;
         if (last) begin
           state_o.reads_pending = state_i.reads_pending - 8'd1;

@@ -2,6 +2,21 @@
 package transport_pkg;
   import layout_pkg::*, nic_pkg::*;
 
+  // What follows from an operation and its QP's configuration alone.
+  typedef struct packed {
+    logic [2:0]  prio;
+    logic [24:0] packets;      // that a work request or a RETH's length takes
+    logic        is_stranger;  // a packet for another QP of this slot
+    outcome_e    refusal;      // of a packet, for its service, source or partition
+    status_e     fault;        // why a work request must fail
+  } facts_t;
+
+  // The rare things that a context may owe, most urgent first. A chores turn does one.
+  typedef enum logic [3:0] {
+    CHORE_NONE, CHORE_EVENT, CHORE_DEPARTED, CHORE_REWIND, CHORE_FLUSH_SENDS, CHORE_FLUSH_RECEIVES, CHORE_BARRIER,
+    CHORE_SQ_DRAINED, CHORE_LEAVE_SRQ, CHORE_RESET
+  } chore_e;
+
   function automatic logic is_before(psn_t psn, psn_t other);
     return psn_t'(psn - other) >= 24'h80_0000;
   endfunction
@@ -52,16 +67,18 @@ package transport_pkg;
   endfunction
 
   // Abandoning replies can put `index` past those that are ready.
-  function automatic index_t replies_from(index_t index, index_t ready);
-    index_t count = ready - index;
-    return count[15] ? '0 : count;
+  function automatic logic has_replies(index_t index, index_t ready);
+    return ready != index && index_t'(ready - index) < 16'h8000;
   endfunction
 
   // A QP keeps up to eight batches in flight.
-  function automatic logic [4:0] next_batch(index_t waiting, index_t in_flight, logic [2:0] shift);
+  function automatic logic may_add_batch(index_t in_flight, logic [2:0] shift);
+    return in_flight <= (16'd112 >> shift);
+  endfunction
+
+  function automatic logic [4:0] next_batch(index_t waiting, logic [2:0] shift);
     logic [4:0] batch = 5'd16 >> shift;
-    if (in_flight > (16'd112 >> shift)) return '0;
-    return waiting < index_t'(batch) ? 5'(waiting) : batch;
+    return (waiting & (16'hfff0 >> shift | 16'hf000)) == '0 ? 5'(waiting) : batch;
   endfunction
 
   function automatic logic takes_packets(qp_state_e state);
@@ -80,15 +97,64 @@ package transport_pkg;
            !requester.blocked && !requester.local_busy && requester.timer != TIMER_MODE_RNR;
   endfunction
 
-  function automatic logic [4:0] requests_to_fetch(requester_state_t requester, shared_state_t shared);
-    if (!sender_may_run(requester, shared)) return '0;
-    return next_batch(requester.sq_tail - requester.fetch_index, requester.fetch_index - requester.send_index,
-                      requester.fetch_shift);
+  function automatic logic wants_requests(requester_state_t requester, shared_state_t shared);
+    return sender_may_run(requester, shared) && requester.sq_tail != requester.fetch_index &&
+           may_add_batch(requester.fetch_index - requester.send_index, requester.fetch_shift);
   endfunction
 
-  function automatic logic [4:0] replies_to_fetch(responder_state_t responder, shared_state_t shared);
-    if (shared.paced) return '0;
-    return next_batch(replies_from(responder.reply_fetch, responder.reply_ready),
-                      responder.reply_fetch - responder.reply_head, responder.fetch_shift);
+  function automatic logic wants_replies(responder_state_t responder, shared_state_t shared);
+    return !shared.paced && has_replies(responder.reply_fetch, responder.reply_ready) &&
+           may_add_batch(responder.reply_fetch - responder.reply_head, responder.fetch_shift);
+  endfunction
+
+  // An ACK never overtakes an earlier READ's response. After an error a duplicate may never become ready.
+  function automatic logic ack_is_due(responder_state_t responder, shared_state_t shared);
+    return responder.ack_pending && !has_replies(responder.reply_head, responder.reply_ready) &&
+           (responder.duplicates == '0 || shared.state inside {QP_STATE_ERROR, QP_STATE_RESET});
+  endfunction
+
+  // They go with the CNPs. On another priority, an ACK could overtake a READ's response.
+  function automatic logic has_express_acks(settings_t settings, responder_state_t responder);
+    return settings.express_acks && !responder.has_read;
+  endfunction
+
+  // UC and UD retire only what has left, so their guard need only hold back a flush.
+  function automatic logic may_walk(qp_t qp);
+    return qp.requester.retire_due && !qp.requester.retire_busy &&
+           (!qp.requester.guarded || qp.cfg.service != SERVICE_RC);
+  endfunction
+
+  function automatic logic is_caught_up(requester_state_t requester);
+    return !requester.retire_due && !requester.retire_busy;
+  endfunction
+
+  function automatic logic must_flush_sends(qp_t qp);
+    return (qp.shared.drain == DRAIN_STATE_DONE || qp.shared.state == QP_STATE_SQE) && is_caught_up(qp.requester) &&
+           qp.requester.sq_tail != qp.requester.retire_index;
+  endfunction
+
+  function automatic logic must_flush_receives(qp_t qp);
+    return qp.shared.drain == DRAIN_STATE_DONE && is_caught_up(qp.requester) &&
+           qp.responder.rq_tail != qp.responder.rq_head;
+  endfunction
+
+  function automatic chore_e next_chore(qp_t qp);
+    requester_state_t it = qp.requester;
+    logic is_empty = qp.shared.drain == DRAIN_STATE_DONE && is_caught_up(it) && !must_flush_sends(qp) &&
+                     !must_flush_receives(qp);
+    if (qp.shared.events != '0) return CHORE_EVENT;
+    if (qp.cfg.service != SERVICE_RC && !it.guarded &&
+        (it.placed_psn != it.unacked_psn || it.unacked_psn != it.send_psn)) return CHORE_DEPARTED;
+    // Going back needs to know which work request holds the oldest unacknowledged packet.
+    if (it.rewind && is_caught_up(it) && it.placed_psn == it.unacked_psn) return CHORE_REWIND;
+    if (must_flush_sends(qp) && !it.guarded) return CHORE_FLUSH_SENDS;
+    if (must_flush_receives(qp) && !it.guarded) return CHORE_FLUSH_RECEIVES;
+    if (qp.shared.state == QP_STATE_ERROR && qp.shared.drain == DRAIN_STATE_NOT_STARTED) return CHORE_BARRIER;
+    if (qp.shared.draining && it.retire_index == it.send_index && !it.local_busy && it.send_psn == it.message_psn &&
+        it.send_psn == it.high_psn) return CHORE_SQ_DRAINED;
+    if (is_empty && qp.cfg.uses_srq && !qp.shared.left_srq) return CHORE_LEAVE_SRQ;
+    if (is_empty && qp.shared.resetting && !it.guarded && qp.shared.work_in_flight == '0 &&
+        !qp.responder.ack_pending && !qp.shared.cnp_pending) return CHORE_RESET;
+    return CHORE_NONE;
   endfunction
 endpackage

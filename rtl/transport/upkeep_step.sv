@@ -7,6 +7,7 @@ module upkeep_step
   input  op_t              op_i,
   input  logic [2:0]       prio_i,
   input  logic             may_fetch_i,
+  input  logic             at_once_i,  // a doorbell may too
   input  logic [35:0]      tick_i,
   input  qp_config_t       cfg_i,
   input  shared_state_t    shared_i,
@@ -20,14 +21,17 @@ module upkeep_step
   output logic             guards_o,
   output logic             restarts_o,  // the context is new
   output logic             timed_out_o,
-  output fetch_job_t       fetch_o  // with a count of zero if there is none
+  output logic             fetches_o,
+  output fetch_job_t       fetch_o
 );
   qp_state_e target;
+  requester_state_t fetching;
   notice_t notice;
   retired_t retired;
   psn_t psn;
   logic [35:0] overdue;
   logic [4:0] requests, replies;
+  logic has_requests, takes_replies;
 
   assign target  = qp_state_e'(op_i.detail[2:0]);
   assign psn     = psn_t'(op_i.body);
@@ -39,7 +43,9 @@ module upkeep_step
     shared_o    = shared_i;
     requester_o = requester_i;
     responder_o = responder_i;
-    {fails_o, send_fails_o, guards_o, restarts_o, timed_out_o, fetch_o, requests, replies} = '0;
+    {fails_o, send_fails_o, guards_o, restarts_o, timed_out_o, fetches_o, requests, replies} = '0;
+    {has_requests, takes_replies} = '0;
+    {fetch_o, fetching} = 'x;
 
     if (enable_i) begin
       case (op_i.kind)
@@ -50,9 +56,7 @@ module upkeep_step
         OP_KIND_MODIFY: begin
           if (shared_i.state == QP_STATE_RESET) begin
             if (target == QP_STATE_INIT) begin
-              // The scheduler and the timers may still hold the slot.
               {shared_o, requester_o, responder_o} = '0;
-              {shared_o.queued, shared_o.armed}    = {shared_i.queued, shared_i.armed};
               {shared_o.state, shared_o.used, shared_o.qkey} = {QP_STATE_INIT, 1'b1, op_i.body[31:0]};
               restarts_o = 1'b1;
             end
@@ -115,30 +119,7 @@ module upkeep_step
           if (op_i.detail[1]) shared_o.events[EVENT_RECEIVE_CQ_ERR] = 1'b1;
         end
 
-        OP_KIND_TURN: begin
-          shared_o.queued[turn_of(op_i.detail[4:0])] = 1'b0;
-          if (turn_of(op_i.detail[4:0]) == TURN_DATA && may_fetch_i) begin
-            requests = requests_to_fetch(requester_i, shared_i);
-            replies  = replies_to_fetch(responder_i, shared_i);
-          end
-          fetch_o = '{slot: op_i.slot, pd: cfg_i.pd, prio: prio_i, is_reply: 1'b0, shift: requester_i.fetch_shift,
-                      epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index,
-                      count: requests};
-          if (replies != '0 && (requests == '0 || shared_i.replies_first)) begin
-            {fetch_o.is_reply, fetch_o.ring} = {1'b1, reply_ring(cfg_i)};
-            {fetch_o.index, fetch_o.count}   = {responder_i.reply_fetch, replies};
-            fetch_o.shift           = responder_i.fetch_shift;
-            responder_o.reply_fetch = responder_i.reply_fetch + index_t'(replies);
-            shared_o.replies_first  = 1'b0;
-          end else if (requests != '0) begin
-            requester_o.fetch_index = requester_i.fetch_index + index_t'(requests);
-            shared_o.replies_first  = 1'b1;
-          end
-          shared_o.work_in_flight = shared_i.work_in_flight + 11'(fetch_o.count);
-        end
-
         OP_KIND_TIMER: begin
-          shared_o.armed[op_i.detail[3:0]] = 1'b0;
           if (overdue <= 36'h8_0000_0000) begin
             timed_out_o       = requester_i.timer == TIMER_MODE_ACK;
             fails_o           = timed_out_o && requester_i.retries_left == '0;
@@ -195,6 +176,30 @@ module upkeep_step
 
         default: ;
       endcase
+
+      if (op_i.kind == OP_KIND_TURN ? turn_of(op_i.detail[4:0]) == TURN_DATA
+                                    : op_i.kind == OP_KIND_SQ_DOORBELL && at_once_i) begin
+        fetching = requester_i;
+        if (op_i.kind == OP_KIND_SQ_DOORBELL) fetching.sq_tail = index_t'(op_i.body);
+        has_requests  = wants_requests(fetching, shared_i);
+        takes_replies = wants_replies(responder_i, shared_i) && (!has_requests || shared_i.replies_first);
+        requests      = next_batch(fetching.sq_tail - requester_i.fetch_index, requester_i.fetch_shift);
+        replies       = next_batch(responder_i.reply_ready - responder_i.reply_fetch, responder_i.fetch_shift);
+        fetches_o     = may_fetch_i && (has_requests || takes_replies);
+        fetch_o       = '{slot: op_i.slot, pd: cfg_i.pd, prio: prio_i, is_reply: 1'b0, shift: requester_i.fetch_shift,
+                          epoch: requester_i.fetch_epoch, ring: send_ring(cfg_i), index: requester_i.fetch_index,
+                          count: requests};
+        if (takes_replies) begin
+          {fetch_o.is_reply, fetch_o.ring, fetch_o.shift} = {1'b1, reply_ring(cfg_i), responder_i.fetch_shift};
+          {fetch_o.index, fetch_o.count} = {responder_i.reply_fetch, replies};
+        end
+        if (fetches_o) begin
+          if (takes_replies) responder_o.reply_fetch = responder_i.reply_fetch + index_t'(replies);
+          else requester_o.fetch_index = requester_i.fetch_index + index_t'(requests);
+          shared_o.replies_first  = !takes_replies;
+          shared_o.work_in_flight = shared_i.work_in_flight + 11'(fetch_o.count);
+        end
+      end
     end
   end
 endmodule

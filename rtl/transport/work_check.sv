@@ -4,7 +4,6 @@ module work_check
 (
   input  work_request_t request_i,
   input  status_e       buffer_i,
-  input  logic          unreadable_i,
   input  qp_config_t    cfg_i,
   output status_e       fault_o
 );
@@ -26,10 +25,10 @@ module work_check
     if (!is_offered || !is_well_formed) fault_o = STATUS_LOC_QP_OP_ERR;
     else if (is_local) fault_o = STATUS_SUCCESS;
     else if (is_atomic ? request_i.length != AtomicBytes :
-             request_i.length > (cfg_i.service == SERVICE_UD ? 32'd1 << cfg_i.mtu_log : MaxMessage))
+             request_i.length > (cfg_i.service == SERVICE_UD ? bytes_of(24'd1, cfg_i.mtu_log) : MaxMessage))
       fault_o = STATUS_LOC_LEN_ERR;
     else if (buffer_i != STATUS_SUCCESS) fault_o = buffer_i;
-    else if (unreadable_i || (is_atomic && request_i.local_va[2:0] != '0)) fault_o = STATUS_LOC_PROT_ERR;
+    else if (is_atomic && request_i.local_va[2:0] != '0) fault_o = STATUS_LOC_PROT_ERR;
     else fault_o = STATUS_SUCCESS;
   end
 endmodule

@@ -6,7 +6,8 @@ module table_cache
   parameter type record_t    = logic,
   parameter int  Bytes       = 8,
   parameter int  SlotBits    = 32,
-  parameter type passenger_t = logic
+  parameter type passenger_t = logic,
+  parameter record_t Ignored = '0
 ) (
   input  logic clk_i, rst_ni, forget_i, in_valid_i, in_skip_i, out_ready_i, read_ready_i, read_beat_i, read_last_i,
   output logic                 in_ready_o, out_valid_o, read_valid_o,

@@ -767,6 +767,8 @@ record! {
     fetch_room: bool = 96 + 1,
     retire_room: bool = 97 + 1,
     placement_room: bool = 98 + 1,
+    /// A doorbell may fetch without waiting for a turn.
+    at_once: bool = 99 + 1,
 }
 
 record! {

@@ -20,7 +20,7 @@ impl HostMemory {
     }
 
     pub fn is_broken(&self, address: u64) -> bool {
-        !self.broken_pages.is_empty() && self.broken_pages.contains(&(address / PAGE_BYTES))
+        self.broken_pages.contains(&(address / PAGE_BYTES))
     }
 
     pub fn read(&self, address: u64, into: &mut [u8]) {

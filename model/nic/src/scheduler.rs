@@ -1,7 +1,7 @@
 //! The queues in which QPs wait for a turn or for a time. They hold only active QPs.
 
+use crate::Queues;
 use roce_layout::{Settings, Turn};
-use std::collections::VecDeque;
 
 pub const READY_QUEUES: usize = 18;
 pub const TIMER_LEVELS: usize = 12;
@@ -71,15 +71,16 @@ pub struct Sleeper {
 
 #[derive(Default)]
 pub struct Scheduler {
-    pub ready: [VecDeque<u16>; READY_QUEUES],
-    pub timers: [VecDeque<Sleeper>; TIMER_LEVELS],
+    pub ready: Queues<u16, READY_QUEUES>,
+    pub timers: Queues<Sleeper, TIMER_LEVELS>,
 }
 
 impl Scheduler {
+    #[inline]
     pub fn add(&mut self, slot: u16, wakeups: &Wakeups, tick: u64) {
-        wakeups.queues.iter().flatten().for_each(|queue| self.ready[queue.number()].push_back(slot));
+        wakeups.queues.iter().flatten().for_each(|queue| self.ready.push(queue.number(), slot));
         if let Some(level) = wakeups.timer_level {
-            self.timers[usize::from(level)].push_back(Sleeper { slot, due_tick: tick + (1 << (2 * level)) });
+            self.timers.push(level.into(), Sleeper { slot, due_tick: tick + (1 << (2 * level)) });
         }
     }
 }

@@ -4,6 +4,7 @@
 //! is due. Whoever drives it chooses the order and supplies the time. A step that needs host memory
 //! returns a [`Delivery`] to carry out, and learns the result from a later [`Notice`].
 
+mod chores;
 mod clock;
 mod delivery;
 mod messages;
@@ -19,6 +20,7 @@ mod sender;
 mod states;
 pub mod syndrome;
 
+pub use chores::Chore;
 pub use clock::Clock;
 pub use delivery::{Acknowledge, Action, Delivery, Notice, Receipt, Registration};
 pub use qp::Qp;

@@ -79,7 +79,13 @@ impl Qp {
                 || ticks_since(self.shared.rate_tick, clock) >= settings.rate_recovery.into())
     }
 
-    /// Makes one decay of α and one increase, if they are due. Later calls catch up on further periods.
+    /// Counts bytes given to the wire towards an increase.
+    pub fn count_sent(&mut self, bytes: u32) {
+        self.shared.rate_bytes += if self.is_limited() { bytes } else { 0 };
+    }
+
+    /// Makes one decay of α and one increase, if they are due. Later calls catch up on further periods, and
+    /// the one after the full rate is reached forgets the CNPs.
     pub fn recover_rate(&mut self, clock: Clock, settings: &Settings) {
         if !self.is_limited() {
             return;
@@ -89,6 +95,7 @@ impl Qp {
             s.alpha = decayed(s.alpha, settings);
             s.alpha_tick = (s.alpha_tick + u32::from(settings.alpha_period)) & STAMP_MASK;
         }
+        let has_recovered = s.rate_current == FULL_RATE;
         let (waited, period) = (ticks_since(s.rate_tick, clock), u32::from(settings.rate_recovery));
         if s.rate_bytes >= settings.recovery_bytes {
             (s.rate_bursts, s.rate_bytes) = (s.rate_bursts.saturating_add(1), 0);
@@ -97,7 +104,7 @@ impl Qp {
             (s.rate_periods, s.rate_tick) = (s.rate_periods.saturating_add(1), (s.rate_tick + period) & STAMP_MASK);
             increase(s, settings);
         }
-        if s.rate_current == FULL_RATE || waited >= IDLE_PERIODS * period {
+        if has_recovered || waited >= IDLE_PERIODS * period {
             [s.rate_current, s.rate_target, s.rate_bytes, s.rate_tick, s.alpha_tick] = [0; 5];
             (s.alpha, s.rate_periods, s.rate_bursts, s.paced) = (0, 0, 0, false);
         }

@@ -179,15 +179,6 @@ impl Qp {
         (self.requester.placed_psn, self.requester.blocked) = (psn, false);
     }
 
-    /// For UC and UD, which complete without ACKs: all that the last call covered has left. Says whether more
-    /// has been sent since, which this call then covers.
-    pub fn departed(&mut self) -> bool {
-        if self.requester.placed_psn != self.requester.unacked_psn {
-            self.placed(self.requester.unacked_psn);
-        }
-        std::mem::replace(&mut self.requester.unacked_psn, self.requester.send_psn) != self.requester.send_psn
-    }
-
     /// `count` more work requests have completed, and the next begins at `psn`.
     pub fn retired(&mut self, count: u16, psn: Psn) {
         let requester = &mut self.requester;
@@ -200,16 +191,5 @@ impl Qp {
     /// Whether every work request that has been acknowledged whole has completed.
     pub fn completions_caught_up(&self) -> bool {
         !self.requester.retire_due && !self.requester.retire_busy
-    }
-
-    /// Goes back to the oldest unacknowledged packet once it is known which work request holds it.
-    pub fn rewind_if_due(&mut self) {
-        let caught_up = self.completions_caught_up();
-        let requester = &mut self.requester;
-        if requester.rewind && caught_up && requester.placed_psn == requester.unacked_psn {
-            (requester.send_index, requester.fetch_index) = (requester.retire_index, requester.retire_index);
-            (requester.message_psn, requester.send_psn) = (requester.retire_psn, requester.unacked_psn);
-            (requester.rewind, requester.blocked) = (false, false);
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! A QP's life from RESET to RESET, and the events that report it.
 
 use crate::Qp;
-use roce_layout::{DrainState, Event, QpState, SharedState, Status};
+use roce_layout::{Event, QpState, SharedState, Status};
 use roce_wire::Psn;
 
 impl Qp {
@@ -12,11 +12,6 @@ impl Qp {
 
     pub(crate) fn raise(&mut self, event: Event) {
         self.shared.events |= 1 << event as u8;
-    }
-
-    /// The next event to report.
-    pub fn next_event(&self) -> Option<Event> {
-        Event::from_code(self.shared.events.trailing_zeros() as u8)
     }
 
     /// Moves to `target`, if that is a legal step. `value` is the Q_Key for INIT, and the first PSN to
@@ -69,28 +64,6 @@ impl Qp {
         if !matches!(self.shared.state, QpState::Error | QpState::Reset) {
             self.raise(Event::QpFatal);
             self.enter_error();
-        }
-    }
-
-    /// Raises the events that say that work has come to an end.
-    pub fn note_quiet(&mut self) {
-        let Self { config, requester: r, responder, shared, .. } = *self;
-        let has_started = r.local_busy || r.send_psn != r.message_psn || r.send_psn != r.high_psn;
-        if shared.draining && r.retire_index == r.send_index && !has_started {
-            self.shared.draining = false;
-            self.raise(Event::SqDrained);
-        }
-        let is_empty = r.sq_tail == r.retire_index && responder.rq_tail == responder.rq_head;
-        if shared.drain != DrainState::Done || !self.completions_caught_up() || !is_empty {
-            return;
-        }
-        if config.uses_srq && !std::mem::replace(&mut self.shared.left_srq, true) {
-            self.raise(Event::LastWqeReached);
-        }
-        if shared.resetting && !r.guarded && shared.work_in_flight == 0 && !responder.ack_pending && !shared.cnp_pending
-        {
-            (self.shared.state, self.shared.resetting) = (QpState::Reset, false);
-            self.raise(Event::ResetDone);
         }
     }
 }

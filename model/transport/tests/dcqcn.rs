@@ -39,8 +39,10 @@ impl Flow {
     fn send(&mut self) -> (u32, Option<u64>) {
         let work = WorkRequest { opcode: WorkOpcode::Write as u8, length: 1 << 30, ..Default::default() };
         let segment = self.qp.send(0, &work, Status::Success, true, self.clock());
-        let ticks = self.qp.pace(segment.as_ref(), self.clock(), &self.settings);
-        (segment.map_or(0, |segment| segment.wire_bytes(&self.qp.config)), ticks)
+        let bytes = segment.map_or(0, |segment| segment.wire_bytes(&self.qp.config));
+        self.qp.pace(bytes, self.clock());
+        self.qp.count_sent(bytes);
+        (bytes, self.qp.pacing_ticks(&self.settings))
     }
 
     fn fill_byte_counter(&mut self) {

@@ -1,7 +1,7 @@
 //! Protocol stories, told to one QP. Placement is instant and always succeeds.
 
 use roce_layout::{Outcome, ParsedFrame, QpConfig, QpState, Settings, Status, TimerMode, WorkOpcode, WorkRequest};
-use roce_transport::{Action, Clock, Delivery, Message, Qp, Segment, syndrome};
+use roce_transport::{Action, Chore, Clock, Delivery, Message, Qp, Segment, syndrome};
 use roce_wire::{Psn, opcode::*};
 
 const MTU: u32 = 1024;
@@ -90,13 +90,19 @@ impl Story {
         if self.qp.requester.retire_due {
             self.retire(0, psn);
         }
-        self.qp.rewind_if_due();
+        self.go_back();
+    }
+
+    fn go_back(&mut self) {
+        while let Some(chore) = self.qp.next_chore().filter(|it| matches!(it, Chore::Report(_) | Chore::Rewind)) {
+            self.qp.settle(chore);
+        }
     }
 
     fn wait(&mut self, ticks: u64) -> Outcome {
         self.clock.tick += ticks;
         let outcome = self.qp.check_deadline(self.clock);
-        self.qp.rewind_if_due();
+        self.go_back();
         outcome
     }
 }

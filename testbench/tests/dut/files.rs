@@ -58,7 +58,7 @@ fn a_wrong_name_or_width_is_refused_with_the_nearest_port() {
         ("{ at = 200 }", "{ send = 64 }", "needs `buses.host_in`"),
         ("\"acme_nic.v\"", "\"acme.v\"", "dut.toml:3: `sources` names"),
         ("\"02:00:00:00:00:01\"", "\"02:00\"", "is not a MAC address"),
-        ("kind = \"nic\"", "kind = \"nic\"\ntrace_version = 2", "this program reads version 1"),
+        ("kind = \"nic\"", "kind = \"nic\"\ntrace_version = 1", "this program reads version 2"),
         ("messages = 4", "", "would be given no work"),
     ];
     for (old, new, cause) in mistakes {

@@ -4,20 +4,22 @@
 use super::history::{Subject, Summary};
 use super::queue::Queue;
 use super::sampling::Before;
+use super::transmit::PriorityQueue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use crate::story::Row;
 use roce_layout::{
     CONTEXT_BYTES, CommitTrace, LookupTrace, OpKind, Outcome, QpConfig, ReadId, Service, WriteId, context_offset,
 };
+use roce_nic::HostMemory;
 use roce_nic::commands::{context_address, qp_slot};
 use roce_nic::commit::{Conditions, Effects, Op, commit};
 use roce_nic::scheduler::{READY_QUEUES, ReadyQueue, Scheduler, TIMER_LEVELS};
 use roce_transport::Qp;
 use rustc_hash::FxHashMap;
 
-/// The fewest entries of a queue that may be called full.
-const CROWDED: usize = 56;
+/// The fewest entries of a queue that may be called full, and the same on the narrowest bus.
+const CROWDED: [usize; 2] = [56, 12];
 const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "alpha", "pace"];
 
 /// An operation between its look-up and its commit.
@@ -84,16 +86,17 @@ impl Checker {
             }
             OpKind::Turn => {
                 let queue = ReadyQueue::from_number(detail);
-                let turn = queue
-                    .and_then(|queue| Some((self.cache.scheduler.ready[detail].pop_front()?, Op::Turn(queue.turn()))));
+                let turn =
+                    queue.and_then(|queue| Some((self.cache.scheduler.ready.pop(detail)?, Op::Turn(queue.turn()))));
                 let turn = demand!(turn, Block::QpCache, "ready queue {detail} gave a turn, but is empty");
                 self.cache.turns_given[detail] += 1;
                 turn
             }
             OpKind::Timer => {
-                let sleeper = self.cache.scheduler.timers.get_mut(detail).and_then(|level| level.pop_front());
+                let sleeper = self.cache.scheduler.timers.pop(detail);
                 let sleeper = demand!(sleeper, Block::QpCache, "timer level {detail} fired, but is empty");
-                let (early, subject) = (self.clock().until(sleeper.due_tick), self.cache.subject(sleeper.slot));
+                let (early, subject) =
+                    (self.clock_at(self.cycle).until(sleeper.due_tick), self.cache.subject(sleeper.slot));
                 require!(early == 0, Block::QpCache, "{subject}: timer level {detail} fired {early} ticks early");
                 self.cache.timers_fired[detail] += 1;
                 (sleeper.slot, Op::Timer { level: lookup.detail })
@@ -101,7 +104,9 @@ impl Checker {
             OpKind::Work => demand!(self.work.checked.pop(), Block::Dma, "WORK entered, but none has been fetched"),
             OpKind::Notice => self.take_notices(detail)?,
             OpKind::Retired => {
-                demand!(self.completions.retired.pop(), Block::Dma, "RETIRED entered, but no batch is done")
+                let (job, result) =
+                    demand!(self.completions.retired.pop(), Block::Dma, "RETIRED entered, but no batch is under way");
+                (job.slot, Op::Retired(result))
             }
             OpKind::Overflow => {
                 demand!(self.completions.lost.pop(), Block::Completion, "OVERFLOW entered, but no completion was lost")
@@ -157,13 +162,13 @@ impl Checker {
         Ok(())
     }
 
-    pub(super) fn op_committed(&mut self, trace: CommitTrace, context: &[u8]) -> Check {
+    pub(super) fn op_committed(&mut self, trace: CommitTrace, context: &[u8], memory: &HostMemory) -> Check {
         require!(context.len() == CONTEXT_BYTES, Block::QpCache, "trace_context_o is not {CONTEXT_BYTES} bytes wide");
         self.checked.qp_cache += 1;
         match trace.kind {
             OpKind::Fill => self.filled(trace.qp, context),
             OpKind::Evict => self.evicted(trace.qp, context),
-            _ => self.applied(&trace, context),
+            _ => self.applied(&trace, context, memory),
         }
     }
 
@@ -199,9 +204,11 @@ impl Checker {
         Ok(())
     }
 
-    fn applied(&mut self, trace: &CommitTrace, context: &[u8]) -> Check {
+    fn applied(&mut self, trace: &CommitTrace, context: &[u8], memory: &HostMemory) -> Check {
         self.check_room(trace)?;
-        let (slot, clock, cache) = (trace.qp, self.clock(), &mut self.cache);
+        // The operation saw everything as it was in the cycle before its trace.
+        let applied_at = self.cycle - 1;
+        let (slot, clock, cache) = (trace.qp, self.clock_at(applied_at), &mut self.cache);
         let oldest =
             cache.pending.iter().position(|pending| pending.slot == slot).and_then(|at| cache.pending.remove(at));
         let pending =
@@ -242,10 +249,10 @@ impl Checker {
             ));
         }
 
-        let &CommitTrace { paused, tx_room, cnp_room, fetch_room, retire_room, placement_room, .. } = trace;
-        let segments = &self.transmit.queues[class].segments;
-        let segments_passed = segments.served as u8;
-        let segments_queued = segments_passed.wrapping_add(segments.len() as u8);
+        let &CommitTrace { paused, tx_room, cnp_room, fetch_room, retire_room, placement_room, at_once, .. } = trace;
+        let PriorityQueue { segments, popped_at, .. } = &self.transmit.queues[class];
+        let segments_passed = (segments.served - u64::from(*popped_at == Some(applied_at))) as u8;
+        let segments_queued = (segments.served + segments.len() as u64) as u8;
         let conditions = Conditions {
             clock,
             paused,
@@ -256,11 +263,13 @@ impl Checker {
             fetch_room,
             retire_room,
             placement_room,
+            at_once,
         };
         let (rate, awaited_resend) = (qp.shared.rate_current, qp.responder.nak_sent);
         let before = Before::of(qp);
-        self.registers.catch_up(self.cycle);
-        let effects = commit(qp, slot, &pending.op, &mut self.registers.shared_receives, conditions, &self.settings);
+        self.registers.catch_up(applied_at);
+        let effects = &mut Effects::default();
+        commit(qp, slot, &pending.op, &mut self.registers.shared_receives, &conditions, &self.settings, effects);
         self.history.record(self.cycle, summary, effects.outcome);
         if effects.outcome != trace.outcome {
             return Err(mismatch(Block::QpCache, summary, "its outcome", effects.outcome, trace.outcome));
@@ -286,7 +295,7 @@ impl Checker {
         );
         self.counters.count_commit(&pending.op, effects.outcome);
         self.transmit.is_heard |= trace.kind == OpKind::Unreadable;
-        self.hand_out(slot, pending.frame, effects, clock.tick);
+        self.hand_out(slot, pending.frame, effects, clock.tick, memory);
         Ok(())
     }
 
@@ -303,7 +312,7 @@ impl Checker {
         ];
         for (name, room, waiting) in queues {
             require!(
-                room || waiting >= CROWDED,
+                room || waiting >= CROWDED[usize::from(self.config.bus_bytes == 8)],
                 Block::QpCache,
                 "{}: found no room in {name}, where only {waiting} wait",
                 self.cache.subject(trace.qp)
@@ -312,25 +321,25 @@ impl Checker {
         Ok(())
     }
 
-    fn hand_out(&mut self, slot: u16, frame: Option<u64>, effects: Effects, tick: u64) {
+    fn hand_out(&mut self, slot: u16, frame: Option<u64>, effects: &mut Effects, tick: u64, memory: &HostMemory) {
         let Effects { outcome, placement, fetch, outgoing, retire, wakeups } = effects;
-        self.cache.scheduler.add(slot, &wakeups, tick);
+        self.cache.scheduler.add(slot, wakeups, tick);
         if let Some(record) = frame.and_then(|frame| self.receive.record(frame)) {
-            record.outcome = Some(outcome);
+            record.outcome = Some(*outcome);
         }
         if let Some(job) = placement {
-            self.expect_job(job, frame);
+            self.expect_job(*job, frame);
         }
         if let Some(fetch) = fetch {
-            self.expect_work(fetch);
+            self.expect_work(*fetch);
         }
-        if let Some(outgoing) = outgoing {
+        if let Some(outgoing) = outgoing.take() {
             let queue = &mut self.transmit.queues[outgoing.priority()];
             queue.pushed_at = self.cycle;
             queue.segments.push(outgoing);
         }
         if let Some(job) = retire {
-            self.expect_retirement(job);
+            self.expect_retirement(*job, memory);
         }
     }
 }

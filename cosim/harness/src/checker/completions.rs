@@ -6,10 +6,11 @@ use super::queue::Queue;
 use super::{Check, Checker, demand, mismatch, require};
 use crate::Block;
 use crate::story::Row;
-use roce_layout::{Completion, CompletionKind, Field, ReadId};
+use roce_layout::{Completion, CompletionKind, Field};
+use roce_nic::HostMemory;
 use roce_nic::commands::{interrupt_value, qp_slot};
 use roce_nic::commit::Op;
-use roce_nic::dma::{Appended, CompletionQueues, CqCommand, DESCRIPTOR_BYTES, RetireJob};
+use roce_nic::dma::{Appended, CompletionQueues, CqCommand, RetireJob, Retired};
 use std::collections::VecDeque;
 
 pub(super) struct Expected {
@@ -30,8 +31,7 @@ pub(super) struct Completions {
     pub rings: CompletionQueues,
     /// From placement, then from retirement. Each keeps its order; they take turns freely.
     pub expected: [Queue<Expected>; 2],
-    retiring: VecDeque<RetireJob>,
-    pub retired: Queue<(u16, Op)>,
+    pub retired: Queue<(RetireJob, Retired)>,
     pub commands: Queue<CqCommand>,
     pub lost: Queue<(u16, Op)>,
     pub writing: Queue<Writing>,
@@ -62,7 +62,7 @@ impl Completions {
 
     /// No fewer than the jobs that retirement has in hand.
     pub fn backlog(&self) -> usize {
-        self.retiring.len() + self.retired.len() + self.expected[1].len()
+        self.retired.len() + self.expected[1].len()
     }
 
     pub fn expect_receive(&mut self, cq: u16, completion: Completion, fence: Fence) {
@@ -75,29 +75,11 @@ pub(super) fn describe(completion: &Completion) -> String {
 }
 
 impl Checker {
-    pub(super) fn expect_retirement(&mut self, job: RetireJob) {
-        let subject = Subject { qpn: job.qpn, psn: None };
-        job.addresses().for_each(|address| self.bus.expect_read(ReadId::Retire, address, DESCRIPTOR_BYTES, subject));
-        self.completions.retiring.push_back(job);
-        self.retire_what_came();
-    }
-
-    pub(super) fn retire_what_came(&mut self) {
-        let Completions { retiring, expected, retired, .. } = &mut self.completions;
-        let descriptors = &mut self.bus.reads[ReadId::Retire as usize].data;
-        while let Some(job) = retiring.front_mut() {
-            while !job.is_done() {
-                let Some(descriptor) = (if job.is_walk() { descriptors.take_array() } else { Some([0; _]) }) else {
-                    return;
-                };
-                if let Some(completion) = job.step(&descriptor) {
-                    expected[1].push(Expected { cq: job.cq, completion, fence: Fence::default() });
-                }
-            }
-            if let Some(result) = job.result() {
-                retired.push((job.slot, Op::Retired(result)));
-            }
-            retiring.pop_front();
+    pub(super) fn expect_retirement(&mut self, job: RetireJob, memory: &HostMemory) {
+        let Completions { expected, retired, .. } = &mut self.completions;
+        let expect = |completion| expected[1].push(Expected { cq: job.cq, completion, fence: Fence::default() });
+        if let Some(result) = job.run(memory, expect) {
+            retired.push((job, result));
         }
     }
 

@@ -6,7 +6,7 @@ use super::{Check, Checker, demand, fault, mismatch, require};
 use crate::Block;
 use crate::story::Row;
 use roce_layout::{CONTEXT_BYTES, Page, ReadId, Region, WriteId};
-use roce_nic::dma::page_address;
+use roce_nic::dma::{DESCRIPTOR_BYTES, page_address};
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy)]
@@ -115,8 +115,12 @@ impl Checker {
             ReadId::RxRegion => length == Region::BYTES as u64 && self.placement_needs_region(address),
             ReadId::TxPage => for_page(&self.bus.reads[ReadId::Payload as usize].expected),
             ReadId::RxPage => for_page(&self.bus.writes[WriteId::Payload as usize].expected),
+            ReadId::Retire => {
+                length == DESCRIPTOR_BYTES as u64
+                    && self.completions.retired.iter().any(|(job, _)| job.may_read(address))
+            }
             ReadId::ReadySpill | ReadId::TimerSpill => self.in_spill_area(address, length),
-            ReadId::Context | ReadId::Work | ReadId::Placement | ReadId::Retire | ReadId::Payload | ReadId::Serial => {
+            ReadId::Context | ReadId::Work | ReadId::Placement | ReadId::Payload | ReadId::Serial => {
                 return self.check_stream_read(id, address, length);
             }
         };
@@ -177,9 +181,6 @@ impl Checker {
         let wanted = stream.issued.pop().expect("only a read that passed its check returns");
         if id != ReadId::Serial as u8 {
             stream.data.push(&data[wanted]);
-        }
-        if id == ReadId::Retire as u8 {
-            self.retire_what_came();
         }
     }
 

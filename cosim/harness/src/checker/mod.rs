@@ -177,7 +177,7 @@ impl Checker {
     fn follow(&mut self, trace: &Trace, memory: &HostMemory) -> Check {
         let has = |event: TraceEvent| trace.events >> event as u8 & 1 == 1;
         if has(TraceEvent::Commit) {
-            self.op_committed(CommitTrace::unpack(trace.commit), trace.context)?;
+            self.op_committed(CommitTrace::unpack(trace.commit), trace.context, memory)?;
         }
         if has(TraceEvent::TxChosen) {
             self.segment_chosen(FetchTrace::unpack(trace.tx_fetch).chosen.into())?;

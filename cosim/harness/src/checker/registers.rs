@@ -43,7 +43,7 @@ impl Checker {
             self.registers.commands.push(command);
         }
         if matches!(address, reg::SRQ_INSTALL | reg::SRQ_DOORBELL) {
-            self.registers.catch_up(self.cycle);
+            self.registers.catch_up(self.cycle.saturating_sub(1));
             self.registers.delayed.push_back((self.cycle + WRITE_LATENCY, address, data));
         }
         if address == reg::TABLES_CHANGED {
@@ -60,12 +60,16 @@ impl Checker {
 
     /// Cycles since the NIC was enabled.
     pub(super) fn uptime(&self) -> u64 {
-        self.registers.enabled_at.map_or(0, |start| self.cycle.saturating_sub(start))
+        self.uptime_at(self.cycle)
+    }
+
+    fn uptime_at(&self, cycle: u64) -> u64 {
+        self.registers.enabled_at.map_or(0, |start| cycle.saturating_sub(start))
     }
 
     /// The NIC's clocks, worked out from the pins.
-    pub(super) fn clock(&self) -> Clock {
-        Clock::after(self.uptime(), &self.settings)
+    pub(super) fn clock_at(&self, cycle: u64) -> Clock {
+        Clock::after(self.uptime_at(cycle), &self.settings)
     }
 
     /// The name and value of a register that the model predicts.

@@ -14,7 +14,7 @@ impl Checker {
             (!cache.fills.is_empty(), "qp_cache: miss"),
             (!work.fetching.is_empty(), "dma: descriptors"),
             (!cache.pending.is_empty() || !work.checked.is_empty(), "qp_cache: commit"),
-            (cache.scheduler.ready.iter().any(|queue| !queue.is_empty()), "qp_cache: scheduler"),
+            (!cache.scheduler.ready.busy().is_empty(), "qp_cache: scheduler"),
             (!placement.jobs.is_empty() || placement.notices.iter().any(|lane| !lane.is_empty()), "dma: placement"),
             (!completions.retired.is_empty() || !completions.writing.is_empty(), "completion: retirement"),
             (!self.receive.arriving.is_empty(), "parser: a frame"),

@@ -28,6 +28,7 @@ pub(super) struct PriorityQueue {
     /// The ordinal of the next segment for the arbiter to choose.
     pub chosen: u64,
     pub pushed_at: u64,
+    pub popped_at: Option<u64>,
 }
 
 impl PriorityQueue {
@@ -160,7 +161,7 @@ impl Checker {
         queue.packets_passed += 1;
         if queue.segments.front().is_some_and(|oldest| oldest.packets() == queue.packets_passed) {
             queue.segments.pop();
-            queue.packets_passed = 0;
+            (queue.packets_passed, queue.popped_at) = (0, Some(self.cycle));
         }
         for (other, queue) in self.transmit.queues.iter_mut().enumerate() {
             queue.passed_over += u64::from(other != priority && queue.segments.front().is_some());

@@ -113,14 +113,13 @@ impl Checker {
         // All of retirement waits behind a flush, which may be a whole ring long.
         let flushed = |applies: bool| if applies { completions.expected[1].served } else { 0 };
         let retired = &completions.retired;
-        queue!(Block::Dma, (COMMIT, RETIRE), Step, retired.served + flushed(true), (slot, _) = retired.front() => "{}: word of a batch completed", cache.subject(*slot));
+        queue!(Block::Dma, (COMMIT, RETIRE), Step, retired.served + flushed(true), (job, _) = retired.front() => "{}: word of a batch completed", cache.subject(job.slot));
         for lane in &placement.notices {
             queue!(Block::Dma, (COMMIT, PLACEMENT), told in lane => "{}: placement's notice", told.subject);
         }
         queue!(Block::Dma, (RX_BUFFER, PLACEMENT), (job, _) in placement.jobs => "{}: placement's verdict", subject(job));
         for (&id, stream) in std::iter::zip(ReadId::ALL, &bus.reads) {
-            let served = stream.expected.served + flushed(id == ReadId::Retire);
-            queue!(read_block(id), (HOST_BUS, reader(id)), Step, served, read = stream.expected.front() => "{}: a {id} read of {} bytes at {:#x}", read.subject, read.bytes, read.address);
+            queue!(read_block(id), (HOST_BUS, reader(id)), read in stream.expected => "{}: a {id} read of {} bytes at {:#x}", read.subject, read.bytes, read.address);
         }
         queue!(Block::Wire, (MAC, TRANSMIT), fetching in transmit.fetching => "{} at the pause gate", Named(&fetching.packet));
         for (priority, queue) in transmit.queues.iter().enumerate() {
@@ -141,7 +140,7 @@ impl Checker {
             let served = cache.turns_given[ready.number()] + flushed(ready.turn() == Turn::Chores) + passed_over;
             queue!(Block::QpCache, (HOST, SCHEDULER), Turn, served, slot = next => "{}: its {} turn", cache.subject(*slot), ready.turn());
         }
-        let clock = self.clock();
+        let clock = self.clock_at(self.cycle);
         for (level, sleepers) in cache.scheduler.timers.iter().enumerate() {
             let next = sleepers.front().filter(|sleeper| clock.until(sleeper.due_tick) == 0);
             queue!(Block::QpCache, (HOST, TIMERS), Step, cache.timers_fired[level], sleeper = next => "{}: its timer, due at tick {}", cache.subject(sleeper.slot), sleeper.due_tick);

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The layout of the trace port that this program reads.
-const TRACE_VERSION: u32 = 1;
+const TRACE_VERSION: u32 = 2;
 const WHAT: &str = "a description of RTL";
 /// Their values name files, ports or signals.
 const VERBATIM: [&str; 10] =

@@ -100,11 +100,7 @@ impl Pair<'_> {
         let to_progress = cycle.next_multiple_of(PROGRESS_CYCLES);
         let most =
             self.link.next_arrival().map_or(to_progress, |arrives| arrives.min(to_progress)).saturating_sub(cycle);
-        let quiet = self
-            .nodes
-            .iter()
-            .rev()
-            .fold(most, |quiet, node| if quiet > 0 { quiet.min(node.quiet_cycles()) } else { 0 });
+        let quiet = self.nodes.iter().map(|node| node.quiet_cycles()).fold(most, u64::min);
         if quiet > 0 {
             self.nodes.iter_mut().for_each(|node| node.skip(quiet));
         }

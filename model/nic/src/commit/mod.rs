@@ -74,6 +74,8 @@ pub struct Conditions {
     pub fetch_room: bool,
     pub retire_room: bool,
     pub placement_room: bool,
+    /// A doorbell may fetch without waiting for a turn.
+    pub at_once: bool,
 }
 
 #[derive(Debug, Default)]
@@ -86,20 +88,21 @@ pub struct Effects {
     pub wakeups: Wakeups,
 }
 
-/// Applies `op` to the context in slot `slot` of the QP table.
+/// Applies `op` to the context in slot `slot` of the QP table, and adds what that starts to `effects`.
 pub fn commit(
     qp: &mut Qp,
     slot: u16,
     op: &Op,
     shared: &mut SharedReceives,
-    conditions: Conditions,
+    conditions: &Conditions,
     settings: &Settings,
-) -> Effects {
-    let mut step = Step { qp, slot, shared, conditions, settings, effects: Effects::default() };
+    effects: &mut Effects,
+) {
+    let chore = if matches!(op, Op::Turn(Turn::Chores)) { qp.next_chore() } else { None };
+    let mut step = Step { qp, slot, shared, conditions: *conditions, settings, effects };
     step.lift_guard();
     step.apply(op);
-    step.follow_up();
-    step.effects
+    step.follow_up(op, chore);
 }
 
 struct Step<'a> {
@@ -108,7 +111,7 @@ struct Step<'a> {
     shared: &'a mut SharedReceives,
     conditions: Conditions,
     settings: &'a Settings,
-    effects: Effects,
+    effects: &'a mut Effects,
 }
 
 impl Step<'_> {
@@ -124,8 +127,15 @@ impl Step<'_> {
                 self.effects.outcome = outcome;
                 self.place(delivery, packet);
             }
-            Op::SqDoorbell { .. } | Op::RqDoorbell { .. } if self.qp.shared.state == QpState::Reset => {}
-            Op::SqDoorbell { tail } => self.qp.requester.sq_tail = *tail,
+            &Op::SqDoorbell { tail } => {
+                if self.qp.shared.state != QpState::Reset {
+                    self.qp.requester.sq_tail = tail;
+                }
+                if self.conditions.at_once {
+                    self.fetch();
+                }
+            }
+            Op::RqDoorbell { .. } if self.qp.shared.state == QpState::Reset => {}
             Op::RqDoorbell { tail } => self.qp.responder.rq_tail = *tail,
             Op::Reload | Op::Modify { target: None, .. } => {}
             &Op::Modify { target: Some(target), value } => {
@@ -144,7 +154,7 @@ impl Step<'_> {
             }
             Op::Turn(turn) => {
                 self.qp.shared.queued &= !(1 << *turn as u8);
-                if *turn == Turn::Data && self.conditions.fetch_room && !self.conditions.paused {
+                if *turn == Turn::Data {
                     self.fetch();
                 }
             }
@@ -166,6 +176,9 @@ impl Step<'_> {
     }
 
     fn fetch(&mut self) {
+        if !self.conditions.fetch_room || self.conditions.paused {
+            return;
+        }
         let qp = &mut *self.qp;
         let (requests, replies) = (qp.requests_to_fetch(), qp.replies_to_fetch());
         let is_reply = replies > 0 && (requests == 0 || qp.shared.replies_first);

@@ -1,25 +1,27 @@
-//! Reports events, and completes work requests: by reading them again to see which have been acknowledged, or by flushing.
+//! Reports events, and completes work requests: those that have been acknowledged, or all by flushing.
 
-use super::{Descriptor, Ring};
-use roce_layout::{Completion, CompletionKind, EVENT_CQ, Event, QpConfig, Status, WorkRequest};
-use roce_transport::packet_count;
+use super::Ring;
+use crate::HostMemory;
+use roce_layout::{Completion, CompletionKind, EVENT_CQ, Status, WorkRequest};
+use roce_transport::{Chore, Qp, packet_count};
 use roce_wire::Psn;
+
+const LARGEST_WALK: u32 = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RetireJob {
     pub slot: u16,
-    pub qpn: u32,
     pub cq: u16,
+    pub count: u16,
+    qpn: u32,
     index: u16,
-    count: u16,
-    stepped: u16,
     task: Task,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Task {
-    /// `span` PSNs are acknowledged beyond those retired so far.
-    Walk { ring: Ring, mtu_log: u8, span: u32, retired: Retired },
+    /// `span` PSNs from `psn` on are acknowledged.
+    Walk { ring: Ring, mtu_log: u8, psn: Psn, span: u32 },
     /// The first takes `status`, unless that is success.
     Flush { kind: CompletionKind, status: Status },
 }
@@ -32,78 +34,67 @@ pub struct Retired {
 }
 
 impl RetireJob {
-    pub(crate) fn walk(slot: u16, config: &QpConfig, index: u16, count: u16, psn: Psn, span: u32) -> Self {
-        let retired = Retired { count: 0, next_psn: psn };
-        let task = Task::Walk { ring: Ring::sends(config), mtu_log: config.mtu_log, span, retired };
-        Self { slot, qpn: config.qpn, cq: config.send_cq, index, count, stepped: 0, task }
+    pub(crate) fn walk(slot: u16, Qp { config, requester, .. }: &Qp) -> Self {
+        let (index, psn) = (requester.retire_index, requester.retire_psn);
+        let span = requester.placed_psn.since(psn);
+        // Each work request takes at least one PSN, which bounds how many can have ended.
+        let count = span.min(requester.sq_tail.wrapping_sub(index).into()).min(LARGEST_WALK) as u16;
+        let task = Task::Walk { ring: Ring::sends(config), mtu_log: config.mtu_log, psn, span };
+        Self { slot, qpn: config.qpn, cq: config.send_cq, index, count, task }
     }
 
-    pub(crate) fn flush_sends(slot: u16, config: &QpConfig, index: u16, count: u16, status: Status) -> Self {
-        let task = Task::Flush { kind: CompletionKind::SendQueue, status };
-        Self { slot, qpn: config.qpn, cq: config.send_cq, index, count, stepped: 0, task }
-    }
-
-    pub(crate) fn flush_receives(slot: u16, config: &QpConfig, index: u16, count: u16) -> Self {
-        let task = Task::Flush { kind: CompletionKind::Receive, status: Status::Success };
-        Self { slot, qpn: config.qpn, cq: config.receive_cq, index, count, stepped: 0, task }
-    }
-
-    pub(crate) fn event(slot: u16, config: &QpConfig, event: Event) -> Self {
-        let task = Task::Flush { kind: CompletionKind::Event, status: Status::Success };
-        Self { slot, qpn: config.qpn, cq: EVENT_CQ, index: event as u16, count: 1, stepped: 0, task }
-    }
-
-    pub fn is_walk(&self) -> bool {
-        matches!(self.task, Task::Walk { .. })
-    }
-
-    pub(crate) fn is_for_sends(&self) -> bool {
-        !matches!(self.task, Task::Flush { kind: CompletionKind::Receive, .. })
-    }
-
-    /// The descriptors that the job reads.
-    pub fn addresses(&self) -> impl Iterator<Item = u64> + use<> {
-        let slots = match self.task {
-            Task::Walk { ring, .. } => Some(ring.slots(self.index, self.count)),
-            Task::Flush { .. } => None,
+    pub(crate) fn of_chore(slot: u16, Qp { config, requester, responder, .. }: &Qp, chore: Chore) -> Option<Self> {
+        use CompletionKind::*;
+        let (kind, cq, index, tail) = match chore {
+            Chore::Report(event) => (Event, EVENT_CQ, event as u16, event as u16 + 1),
+            Chore::FlushSends => (SendQueue, config.send_cq, requester.retire_index, requester.sq_tail),
+            Chore::FlushReceives => (Receive, config.receive_cq, responder.rq_head, responder.rq_tail),
+            _ => return None,
         };
-        slots.into_iter().flatten().map(|(_, address)| address)
+        let task = Task::Flush { kind, status: if kind == SendQueue { requester.status } else { Status::Success } };
+        Some(Self { slot, qpn: config.qpn, cq, index, count: tail.wrapping_sub(index), task })
     }
 
-    /// Whether it has nothing more to do.
-    pub fn is_done(&self) -> bool {
-        self.stepped == self.count
+    fn ring(&self) -> Option<Ring> {
+        if let Task::Walk { ring, .. } = self.task { Some(ring) } else { None }
     }
 
-    /// Deals with the next work request. A walk needs its descriptor; a flush ignores it.
-    pub fn step(&mut self, descriptor: &Descriptor) -> Option<Completion> {
-        let step = self.stepped;
-        self.stepped += 1;
-        let entry = Completion { qpn: self.qpn, index: self.index.wrapping_add(step), ..Completion::default() };
-        match &mut self.task {
-            &mut Task::Flush { kind, status } => {
-                let status = if kind == CompletionKind::Event || (step == 0 && status != Status::Success) {
-                    status
-                } else {
-                    Status::WrFlushErr
-                };
-                Some(Completion { kind, status, ..entry })
-            }
-            Task::Walk { mtu_log, span, retired, .. } => {
-                let work = WorkRequest::unpack(descriptor);
-                let packets = packet_count(work.length, *mtu_log);
-                *span = span.checked_sub(packets).filter(|_| retired.count == step)?;
-                *retired = Retired { count: step + 1, next_psn: retired.next_psn.advance(packets) };
-                work.signalled.then_some(Completion { length: work.length, ..entry })
-            }
-        }
+    /// The oldest work request of a walk.
+    pub fn first_request(&self, memory: &HostMemory) -> Option<WorkRequest> {
+        self.ring().map(|ring| ring.request(self.index, memory))
     }
 
-    /// What a walk tells its QP once it is done.
-    pub fn result(&self) -> Option<Retired> {
+    /// Whether the descriptor at this address is one that it goes through.
+    pub fn may_read(&self, address: u64) -> bool {
+        self.ring().is_some_and(|ring| ring.holds(self.index, self.count, address))
+    }
+
+    /// Gives its completions to `complete`, and says what a walk tells its QP. A descriptor cannot change until it has
+    /// completed, so any time will do.
+    pub fn run(&self, memory: &HostMemory, mut complete: impl FnMut(Completion)) -> Option<Retired> {
+        let entry = |step| Completion { qpn: self.qpn, index: self.index.wrapping_add(step), ..Completion::default() };
         match self.task {
-            Task::Walk { retired, .. } => Some(retired),
-            Task::Flush { .. } => None,
+            Task::Flush { kind, status } => {
+                let keeps = |step| kind == CompletionKind::Event || (step == 0 && status != Status::Success);
+                let status = |step| if keeps(step) { status } else { Status::WrFlushErr };
+                (0..self.count).for_each(|step| complete(Completion { kind, status: status(step), ..entry(step) }));
+                None
+            }
+            Task::Walk { ring, mtu_log, psn, span } => {
+                let (mut count, mut used) = (0, 0);
+                while count < self.count {
+                    let work = ring.request(self.index.wrapping_add(count), memory);
+                    let through = used + packet_count(work.length, mtu_log);
+                    if through > span {
+                        break;
+                    }
+                    if work.signalled {
+                        complete(Completion { length: work.length, ..entry(count) });
+                    }
+                    (count, used) = (count + 1, through);
+                }
+                Some(Retired { count, next_psn: psn.advance(used) })
+            }
         }
     }
 }

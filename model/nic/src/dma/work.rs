@@ -1,6 +1,7 @@
 //! Rings of descriptors, and fetching work from them.
 
 use super::{Access, Extent, KeyRequest, Source, buffers};
+use crate::HostMemory;
 use roce_layout::{QpConfig, RING_ALIGN, SavedAtomic, Status, WorkOpcode, WorkRequest};
 
 pub const DESCRIPTOR_BYTES: usize = WorkRequest::BYTES;
@@ -35,6 +36,16 @@ impl Ring {
 
     pub fn address(self, index: u16) -> u64 {
         self.base * RING_ALIGN + u64::from(index) % (1 << self.log) * self.slot_bytes() as u64
+    }
+
+    pub(super) fn request(self, index: u16, memory: &HostMemory) -> WorkRequest {
+        WorkRequest::unpack(&memory.read_array::<DESCRIPTOR_BYTES>(self.address(index)))
+    }
+
+    /// Whether one of `count` slots from `index` on starts at this address.
+    pub(super) fn holds(self, index: u16, count: u16, address: u64) -> bool {
+        let place = (address.wrapping_sub(self.address(0)) / self.slot_bytes() as u64) as u16;
+        self.address(place) == address && u32::from(place.wrapping_sub(index)) % (1 << self.log) < count.into()
     }
 
     /// The slot for an atomic's result. Those follow the reply ring.

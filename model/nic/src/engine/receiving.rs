@@ -36,14 +36,17 @@ impl Nic {
         match parsed.verdict {
             FrameVerdict::Accepted => {
                 let (priority, mut space) =
-                    (self.settings.frame_priority(&parsed), buffer_space(frame.len(), self.bus_bytes));
+                    (self.settings.frame_priority(&parsed), buffer_space(frame.len(), self.reads.bus_bytes()));
                 let fits =
                     |limits: Limits| self.buffer.shares.admits(priority, space, limits.rx_buffer_bytes, &self.settings);
-                if !self.limits.is_none_or(fits) {
+                if !self.reads.timing.limits.is_none_or(fits) {
                     return self.counters.count_port(PortEvent::RxOverflow);
                 }
                 self.hold(priority, self.buffer.shares.held(priority) + space);
-                let due = self.now + (frame.len() / self.bus_bytes) as u64 + self.stages.receive;
+                let due = self.now + (frame.len() / self.reads.bus_bytes()) as u64 + self.stages.receive;
+                if !parsed.multicast {
+                    return self.received.push(due, (parsed, Stored { bytes: frame, priority, space }));
+                }
                 let copies = self.groups.copies(parsed).count();
                 for (copy, bytes) in self.groups.copies(parsed).zip(std::iter::repeat_n(frame, copies)) {
                     self.received.push(due, (copy, Stored { bytes, priority, space: std::mem::take(&mut space) }));
@@ -65,7 +68,7 @@ impl Nic {
 
     /// A buffer that never fills pauses nobody.
     pub(super) fn pause_due(&self) -> Option<u64> {
-        let ReceiveBuffer { shares, sender, .. } = self.limits.and(Some(&self.buffer))?;
+        let ReceiveBuffer { shares, sender, .. } = self.reads.timing.limits.and(Some(&self.buffer))?;
         sender.due(shares.pausing(self.now)).into_iter().chain(shares.gives_up_at(self.now)).min()
     }
 
@@ -75,9 +78,9 @@ impl Nic {
         Some(self.buffer.sender.send(self.buffer.shares.pausing(self.now), self.now, &self.settings))
     }
 
-    /// When placement can take its next job.
-    pub(super) fn job_due(&self) -> Option<u64> {
-        Some(self.jobs.due()?.max(self.buffer.draining.due().unwrap_or(0)))
+    /// When placement can finish a job, or else take the next.
+    pub(super) fn placement_due(&self) -> u64 {
+        if self.buffer.draining.0.is_empty() { self.jobs.due() } else { self.buffer.draining.due() }
     }
 
     pub(super) fn run_placement(&mut self, memory: &mut HostMemory) {
@@ -120,14 +123,20 @@ impl Nic {
         }
         let is_serial = !placed.serial.reads.is_empty() || !placed.serial.writes.is_empty();
         let writing = |limits: Limits| {
-            (stored.div_ceil(self.bus_bytes) as f64 / (1.0 - limits.write_stall)) as u64
-                + u64::from(is_serial) * SERIAL_TRIPS * (self.host_latency + self.stages.write + self.stages.descriptor)
+            (stored.div_ceil(self.reads.bus_bytes()) as f64 / (1.0 - limits.write_stall)) as u64
+                + u64::from(is_serial)
+                    * SERIAL_TRIPS
+                    * (self.reads.timing.host_latency + self.stages.write + self.stages.descriptor)
         };
-        let written = self.now + self.limits.map_or(0, writing);
+        let written = self.now + self.reads.timing.limits.map_or(0, writing);
         self.buffer.draining.push(written, (frame.priority, frame.space));
-        let writes = stored > 0 || placed.saved_read.is_some() || self.limits.is_none();
-        let landed = written + self.stages.place + u64::from(writes) * (self.host_latency + self.stages.write);
+        let writes = stored > 0 || placed.saved_read.is_some() || self.reads.timing.limits.is_none();
+        let landed =
+            written + self.stages.place + u64::from(writes) * (self.reads.timing.host_latency + self.stages.write);
         self.completions.0.extend(placed.completion.map(|completion| (landed + self.stages.complete, completion)));
-        self.notices.0.extend(placed.notice.map(|notice| (landed + self.stages.notice, (job.slot, notice))));
+        if let Some(notice) = placed.notice {
+            self.notices_due = if self.notices.0.is_empty() { landed + self.stages.notice } else { self.notices_due };
+            self.notices.push(landed + self.stages.notice, (job.slot, notice));
+        }
     }
 }

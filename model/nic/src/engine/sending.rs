@@ -1,6 +1,6 @@
 //! From the commit stage to the wire: a queue of frames for each priority.
 
-use super::{Nic, Stage};
+use super::{NEVER, Nic};
 use crate::HostMemory;
 use crate::transmit::Outgoing;
 use roce_transport::WIRE_OVERHEAD;
@@ -8,7 +8,7 @@ use roce_wire::{Headers, build_frame};
 
 const TX_QUEUE_SEGMENTS: u8 = 128;
 
-struct Queued {
+pub(super) struct Queued {
     /// Empty if its payload could not be read.
     frame: Vec<u8>,
     headers: Headers,
@@ -18,7 +18,6 @@ struct Queued {
 
 #[derive(Default)]
 pub(super) struct TxQueue {
-    frames: Stage<Queued>,
     bytes: usize,
     pub segments_queued: u8,
     pub segments_passed: u8,
@@ -27,6 +26,11 @@ pub(super) struct TxQueue {
 impl TxQueue {
     fn holds_less_than(&self, bytes: usize, segments: u8) -> bool {
         self.bytes < bytes && self.segments_queued.wrapping_sub(self.segments_passed) < segments
+    }
+
+    /// ACKs and CNPs have room of their own, beyond what data may fill.
+    pub fn has_room(&self) -> bool {
+        self.holds_less_than(usize::MAX, TX_QUEUE_SEGMENTS)
     }
 }
 
@@ -37,8 +41,8 @@ impl Nic {
         if let Some(frame) = self.pause_frame() {
             return Some(frame);
         }
-        let waits = |priority: usize| self.tx[priority].frames.peek(now).is_some() && !self.is_paused(priority);
-        let waiting = self.busy_tx.map(|priority| u8::from(waits(priority)) << priority).sum();
+        let waits = |(priority, &(time, _))| u8::from(time <= now && !self.is_paused(priority)) << priority;
+        let waiting = self.frames.heads().map(waits).sum();
         if self.pauses.side_until(&self.settings) <= now
             && let Some(frame) = self.side.transmit(waiting != 0, &mut self.counters)
         {
@@ -46,9 +50,8 @@ impl Nic {
         }
         let priority = self.arbiter.choose(waiting, &self.settings)?;
         let queue = &mut self.tx[priority];
-        let Queued { frame, headers, payload_bytes, ends_segment } = queue.frames.pop(now)?;
+        let (_, Queued { frame, headers, payload_bytes, ends_segment }) = self.frames.pop(priority)?;
         self.arbiter.charge(priority, payload_bytes + WIRE_OVERHEAD, &self.settings);
-        self.busy_tx.set(priority, !queue.frames.0.is_empty());
         queue.bytes -= frame.len();
         queue.segments_passed = queue.segments_passed.wrapping_add(ends_segment.into());
         (!frame.is_empty()).then(|| {
@@ -58,20 +61,20 @@ impl Nic {
     }
 
     /// The cycles that can be skipped before `transmit` has a frame, unless the NIC works or receives meanwhile.
+    #[inline]
     pub fn cycles_until_frame(&self) -> Option<u64> {
-        let queued =
-            self.busy_tx.filter_map(|priority| Some(self.tx[priority].frames.due()?.max(self.pauses.until(priority))));
-        let side = (!self.side.to_send.is_empty()).then(|| self.pauses.side_until(&self.settings));
-        queued.chain(side).chain(self.pause_due()).min().map(|cycle| self.cycles_until(cycle))
+        let mut first = self.pause_due().unwrap_or(NEVER);
+        if !self.side.to_send.is_empty() {
+            first = first.min(self.pauses.side_until(&self.settings));
+        }
+        for (priority, &(time, _)) in self.frames.heads() {
+            first = first.min(time.max(self.pauses.until(priority)));
+        }
+        (first != NEVER).then(|| self.cycles_until(first))
     }
 
     pub(super) fn is_paused(&self, priority: usize) -> bool {
         self.now < self.pauses.until(priority)
-    }
-
-    /// ACKs and CNPs have room of their own, beyond what data may fill.
-    pub(super) fn has_room(&self, priority: usize) -> bool {
-        self.tx[priority].holds_less_than(usize::MAX, TX_QUEUE_SEGMENTS)
     }
 
     /// Work for a paused priority goes on, to be dropped and fetched again.
@@ -82,23 +85,21 @@ impl Nic {
     pub(super) fn queue_frames(&mut self, outgoing: &Outgoing, late: u64, memory: &HostMemory) {
         let queue = &mut self.tx[outgoing.priority()];
         queue.segments_queued = queue.segments_queued.wrapping_add(1);
-        self.busy_tx.set(outgoing.priority(), true);
         for number in 0..outgoing.packets() {
             let packet = outgoing.packet(number, &self.settings);
             let (payload, mut is_readable) = (&mut self.payload[..packet.payload.len()], true);
-            let (mut rest, mut beats) = (&mut payload[..], 0);
+            let (mut rest, mut fetched) = (&mut payload[..], self.now);
             outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
-                beats += self.reads.beats(piece.address, piece.bytes);
+                fetched = self.reads.read(self.now, piece.address, piece.bytes) + self.stages.payload;
                 is_readable &= !memory.is_broken(piece.address);
                 memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
             });
-            let fetched = if beats == 0 { self.now } else { self.reads.read(self.now, beats) + self.stages.payload };
             let frame = if is_readable { build_frame(&packet.route, &packet.headers, payload) } else { Vec::new() };
             self.retired.0.extend((!is_readable).then(|| (self.now, (outgoing.slot, packet.unreadable()))));
             queue.bytes += frame.len();
             let (payload_bytes, ends_segment) = (payload.len() as u32, number + 1 == outgoing.packets());
             let queued = Queued { frame, headers: packet.headers, payload_bytes, ends_segment };
-            queue.frames.push(fetched + self.stages.send + late, queued);
+            self.frames.push(outgoing.priority(), (fetched + self.stages.send + late, queued));
         }
     }
 }

@@ -1,10 +1,10 @@
-//! How long things take: the pipeline's stages, the host's read channel, and misses in the QP cache.
+//! How long things take: the pipeline's stages, and the host's read channel.
 
-use roce_layout::CONTEXT_BYTES;
 use roce_wire::MAX_PAYLOAD_BYTES;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
+    /// A power of two.
     pub bus_bytes: u32,
     /// Cycles from a request to host memory until its answer.
     pub host_latency: u64,
@@ -31,7 +31,9 @@ impl Default for Limits {
 /// Cycles, beside those of host memory and of the data itself.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stages {
-    /// From a turn to the commit of its first descriptor.
+    /// From a commit to that of the turn that it asks for.
+    pub turn: u64,
+    /// From a commit to that of the first descriptor that it fetches.
     pub fetch: u64,
     /// From a commit to the wire, and what a payload adds.
     pub send: u64,
@@ -55,19 +57,20 @@ pub(super) struct Stages {
 impl Stages {
     /// Each is the sum of the latencies that the RTL's modules state.
     fn of_rtl(timing: &Timing) -> Self {
-        let (operation, port, key, page) = (3, 2, 6, 4);
-        let (scheduler, ring, queues, builder, icrc, parser, merger) = (5, 5, 3, 2, 4, 6, 8);
+        let (operation, port, key, page) = (4, 2, 5, 3);
+        let (scheduler, ring, queues, builder, icrc, parser, merger) = (3, 2, 3, 2, 4, 6, 8);
         Self {
-            fetch: scheduler + operation + ring + port + key + 2 * operation,
+            turn: scheduler + operation - 1,
+            fetch: ring + port + key + operation + 3,
             send: queues + 2 + builder + icrc + port,
-            payload: page + port,
+            payload: page + port + 1,
             receive: parser + 2 + operation,
-            place: 2 + key + page + 3,
-            descriptor: ring,
+            place: 1 + key + 1 + page + 2,
+            descriptor: ring + port,
             write: port + 1,
-            notice: merger + operation,
+            notice: merger + 1 + operation,
             merge_gap: merger,
-            retire: ring + port + 1,
+            retire: 5 + operation,
             // A write is on its way for half of a round trip.
             complete: 2 + port + timing.host_latency / 2,
             queue_bytes: (384 * timing.bus_bytes as usize).max(16 << 10),
@@ -85,45 +88,35 @@ impl Stages {
 /// The read channel carries a beat in a cycle, for all of its clients in turn.
 #[derive(Default)]
 pub(super) struct HostReads {
-    timing: Timing,
+    pub timing: Timing,
     free_at: u64,
-    /// The QP cache's tags. Each set has its oldest first.
-    tags: Vec<Option<u16>>,
 }
 
 impl HostReads {
     pub fn new(timing: Timing) -> Self {
-        Self { timing, free_at: 0, tags: vec![None; timing.limits.map_or(0, |limits| limits.cache_entries)] }
+        Self { timing, free_at: 0 }
+    }
+
+    pub fn bus_bytes(&self) -> usize {
+        self.timing.bus_bytes as usize
     }
 
     /// The beats that hold these bytes. A record narrower than the bus still takes one.
-    pub fn beats(&self, address: u64, bytes: usize) -> u64 {
-        let bus_bytes = u64::from(self.timing.bus_bytes);
-        (address % bus_bytes + bytes as u64).div_ceil(bus_bytes)
+    fn beats(&self, address: u64, bytes: usize) -> u64 {
+        let shift = self.timing.bus_bytes.trailing_zeros();
+        ((address + bytes as u64 - 1) >> shift) - (address >> shift) + 1
     }
 
     /// When the last beat of a read that is asked for now has come.
-    pub fn read(&mut self, now: u64, beats: u64) -> u64 {
+    pub fn read(&mut self, now: u64, address: u64, bytes: usize) -> u64 {
         let earliest = now + self.timing.host_latency;
         let start = if self.timing.limits.is_some() { earliest.max(self.free_at) } else { earliest };
-        self.free_at = start + beats;
+        self.free_at = start + self.beats(address, bytes);
         self.free_at - 1
     }
 
-    /// The same for a descriptor. Payload is asked for a packet at a time, so it waits behind one packet at most.
-    pub fn read_ahead(&mut self, now: u64, beats: u64) -> u64 {
-        self.read(now, beats).min(now + self.timing.host_latency + self.beats(0, MAX_PAYLOAD_BYTES))
-    }
-
-    /// The cycles for which an operation waits for its context.
-    pub fn look_up(&mut self, now: u64, slot: u16) -> u64 {
-        let Some(Limits { cache_entries, cache_ways, .. }) = self.timing.limits else { return 0 };
-        let set = &mut self.tags[usize::from(slot) % (cache_entries / cache_ways) * cache_ways..][..cache_ways];
-        if set.contains(&Some(slot)) {
-            return 0;
-        }
-        set[0] = Some(slot);
-        set.rotate_left(1);
-        self.read(now, self.beats(0, CONTEXT_BYTES)) - now
+    /// The same for a record. Payload is asked for a packet at a time, so it waits behind one packet at most.
+    pub fn read_ahead(&mut self, now: u64, address: u64, bytes: usize) -> u64 {
+        self.read(now, address, bytes).min(now + self.timing.host_latency + self.beats(0, MAX_PAYLOAD_BYTES))
     }
 }

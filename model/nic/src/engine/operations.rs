@@ -1,0 +1,188 @@
+//! The operations that wait for the commit stage, and what each of them starts.
+
+use super::receiving::Stored;
+use super::{NEVER, Nic};
+use crate::HostMemory;
+use crate::commands::{context_address, qp_slot};
+use crate::commit::{Conditions, Effects, Op, commit};
+use crate::dma::{DESCRIPTOR_BYTES, LARGEST_SLOT, RetireJob, WorkFetch};
+use crate::scheduler::ReadyQueue;
+use roce_layout::{QpConfig, Turn};
+use roce_transport::Clock;
+
+const MERGE_CYCLES: u64 = 32;
+const FETCHED_WORK: usize = 128;
+const PARKED: usize = 64;
+/// Retirement reads the work requests of longer messages again.
+const REMEMBERED_BYTES: u32 = 2048;
+
+impl Nic {
+    /// When the commit stage has something to do, unless a frame comes or goes meanwhile.
+    pub(super) fn operation_due(&self) -> u64 {
+        if self.parked.0.len() >= PARKED {
+            return self.parked.due();
+        }
+        let mut due = if self.commands.is_empty() { NEVER } else { 0 };
+        due = due.min(self.parked.due()).min(self.retired.due()).min(self.notices_due).min(self.received.due());
+        for (priority, &(time, _)) in self.fetched.heads() {
+            due = if time < due && self.takes_work(priority) { time } else { due };
+        }
+        self.scheduler.ready.busy().fold(due.min(self.timer_due), |due, queue| due.min(self.turn_due(queue)))
+    }
+
+    pub(super) fn run_operation(&mut self, memory: &HostMemory) {
+        let now = self.now;
+        if let Some((op, frame)) = self.parked.pop(now) {
+            self.execute(&op, frame, memory);
+        } else if self.parked.0.len() >= PARKED {
+        } else if let Some(op) = &self.retired.pop(now) {
+            self.enter(op, Stored::default(), memory);
+        } else if let Some(op) = &self.merged_notices() {
+            self.enter(op, Stored::default(), memory);
+        } else if let Some(op) = &self.due_timer() {
+            self.enter(op, Stored::default(), memory);
+        } else if let Some(op) = &self.commands.pop_front() {
+            self.enter(op, Stored::default(), memory);
+        } else if let Some((parsed, frame)) = self.received.pop(now) {
+            self.enter(&(qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), frame, memory);
+        } else if let Some(op) = &self.next_work() {
+            self.enter(op, Stored::default(), memory);
+        } else if let Some(op) = &self.next_turn() {
+            self.enter(op, Stored::default(), memory);
+        }
+    }
+
+    /// The first notice waits for those of its QP that are close behind it, so that their ACKs coalesce.
+    fn merged_notices(&mut self) -> Option<(u16, Op)> {
+        if self.notices_due > self.now {
+            return None;
+        }
+        let &(first, (slot, _)) = self.notices.0.front()?;
+        let (mut count, mut last) = (0, first);
+        for &(time, (other, _)) in &self.notices.0 {
+            if other != slot || time >= first + MERGE_CYCLES || time.saturating_sub(last) > self.stages.merge_gap {
+                break;
+            }
+            (count, last) = (count + 1, time);
+        }
+        if last > self.now {
+            self.notices_due = last;
+            return None;
+        }
+        let notices = self.notices.0.drain(..count).map(|(_, (_, notice))| notice).collect();
+        self.notices_due = self.notices.due();
+        Some((slot, Op::Notices(notices)))
+    }
+
+    fn plan_timers(&mut self) {
+        let (clock, tick) = (Clock::after(self.now, &self.settings), u64::from(self.settings.tick_cycles.max(1)));
+        let ticks = self.scheduler.timers.heads().map(|(_, sleeper)| clock.until(sleeper.due_tick)).min();
+        self.timer_due = ticks.map_or(NEVER, |ticks| (self.now / tick + ticks) * tick);
+    }
+
+    fn due_timer(&mut self) -> Option<(u16, Op)> {
+        let clock = (self.timer_due <= self.now).then(|| Clock::after(self.now, &self.settings))?;
+        let (level, _) = self.scheduler.timers.heads().find(|(_, sleeper)| clock.until(sleeper.due_tick) == 0)?;
+        let slot = self.scheduler.timers.pop(level)?.slot;
+        self.plan_timers();
+        Some((slot, Op::Timer { level: level as u8 }))
+    }
+
+    fn next_work(&mut self) -> Option<(u16, Op)> {
+        let (priority, _) = self.fetched.heads().find(|&(it, &(time, _))| time <= self.now && self.takes_work(it))?;
+        self.stale_work[priority] = self.stale_work[priority].saturating_sub(1);
+        self.fetched.pop(priority).map(|(_, op)| op)
+    }
+
+    /// When a ready queue that has a QP may have a turn, if there is room for what that would start.
+    fn turn_due(&self, number: usize) -> u64 {
+        let queue = ReadyQueue::from_number(number).expect("the scheduler has it");
+        match queue.priority(&self.settings) {
+            Some(priority) if queue.turn() == Turn::Data => {
+                if self.fetched[priority].len() < FETCHED_WORK {
+                    self.pauses.until(priority)
+                } else {
+                    NEVER
+                }
+            }
+            Some(priority) if !self.tx[priority].has_room() => NEVER,
+            _ => 0,
+        }
+    }
+
+    fn next_turn(&mut self) -> Option<(u16, Op)> {
+        let mut queues = self.scheduler.ready.busy().after(self.last_turn);
+        self.last_turn = queues.find(|&queue| self.turn_due(queue) <= self.now)?;
+        Some((self.scheduler.ready.pop(self.last_turn)?, Op::Turn(ReadyQueue::from_number(self.last_turn)?.turn())))
+    }
+
+    #[inline]
+    fn enter(&mut self, op: &(u16, Op), frame: Stored, memory: &HostMemory) {
+        match self.tags.look_up(op.0, self.now, &mut self.reads) {
+            None => self.execute(op, frame, memory),
+            Some(resumes) => self.parked.push(resumes, (op.clone(), frame)),
+        }
+    }
+
+    fn execute(&mut self, &(slot, ref op): &(u16, Op), frame: Stored, memory: &HostMemory) {
+        let context = self.contexts.entry(slot).or_default();
+        if matches!(op, Op::Reload) {
+            let address = context_address(slot, &self.settings);
+            context.config = QpConfig::unpack(&memory.read_array::<{ QpConfig::BYTES }>(address));
+        }
+        let (own, clock) = (self.settings.qp_priority(&context.config), Clock::after(self.now, &self.settings));
+        let conditions = Conditions {
+            clock,
+            paused: self.now < self.pauses.until(own),
+            segments_queued: self.tx[own].segments_queued,
+            segments_passed: self.tx[own].segments_passed,
+            tx_room: self.tx[own].has_room(),
+            cnp_room: self.tx[self.settings.cnp_priority()].has_room(),
+            fetch_room: true,
+            retire_room: true,
+            placement_room: true,
+            at_once: self.scheduler.ready[own].is_empty() && self.fetched[own].len() < FETCHED_WORK,
+        };
+        let effects = &mut Effects::default();
+        commit(context, slot, op, &mut self.shared_receives, &conditions, &self.settings, effects);
+        self.counters.count_commit(op, effects.outcome);
+        self.scheduler.add(slot, &effects.wakeups, clock.tick);
+        if effects.wakeups.timer_level.is_some() {
+            self.plan_timers();
+        }
+
+        // A turn is given at once, and the time that it takes goes to what it starts.
+        let (now, late) = (self.now, if matches!(op, Op::Turn(_)) { self.stages.turn } else { 0 });
+        if let Some(job) = &effects.placement {
+            let read = |(address, bytes)| self.reads.read(now, address, bytes) + self.stages.descriptor;
+            self.jobs.push(job.descriptor.map_or(now, read) + late, (*job, frame));
+        }
+        if let Some(fetch) = &effects.fetch {
+            self.fetch(fetch, late, memory);
+        }
+        if let Some(job) = &effects.retire {
+            let known = self.lengths_known(job, memory);
+            self.retiring.push(known + self.stages.retire + late, *job);
+        }
+        if let Some(outgoing) = &effects.outgoing {
+            self.queue_frames(outgoing, late, memory);
+        }
+    }
+
+    fn fetch(&mut self, fetch: &WorkFetch, late: u64, memory: &HostMemory) {
+        let slot = &mut [0; LARGEST_SLOT][..fetch.ring.slot_bytes()];
+        for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
+            memory.read(address, slot);
+            let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
+            let due = self.reads.read_ahead(self.now, address, slot.len()) + self.stages.fetch + late;
+            self.fetched.push(fetch.priority, (due, (fetch.slot, Op::Work(work))));
+        }
+    }
+
+    fn lengths_known(&mut self, job: &RetireJob, memory: &HostMemory) -> u64 {
+        if job.first_request(memory).is_none_or(|request| request.length < REMEMBERED_BYTES) {
+            return self.now + u64::from(job.count);
+        }
+        (0..job.count).fold(0, |_, _| self.reads.read(self.now, 0, DESCRIPTOR_BYTES)) + self.stages.descriptor
+    }
+}

@@ -1,0 +1,45 @@
+//! Which contexts the QP cache holds, and so which operations are parked.
+
+use super::timing::{HostReads, Limits};
+use roce_layout::CONTEXT_BYTES;
+
+#[derive(Clone, Copy, Default)]
+struct Way {
+    slot: Option<u16>,
+    /// When the last operation parked on it resumes.
+    busy_until: u64,
+}
+
+/// Without limits it holds every context.
+#[derive(Default)]
+pub(super) struct Tags {
+    /// Each set has its oldest first.
+    entries: Vec<Way>,
+    ways: usize,
+    last_resumes: u64,
+}
+
+impl Tags {
+    pub fn new(limits: Option<Limits>) -> Self {
+        let (entries, ways) = limits.map_or((0, 0), |limits| (limits.cache_entries, limits.cache_ways));
+        Self { entries: vec![Way::default(); entries], ways, last_resumes: 0 }
+    }
+
+    /// When an operation resumes, if it is parked. They resume in order, one in a cycle.
+    #[inline]
+    pub fn look_up(&mut self, slot: u16, now: u64, reads: &mut HostReads) -> Option<u64> {
+        let first = (usize::from(slot) * self.ways) & self.entries.len().checked_sub(1)?;
+        let set = &mut self.entries[first..][..self.ways];
+        let (way, ready) = match set.iter().position(|way| way.slot == Some(slot)) {
+            Some(way) if set[way].busy_until < now => return None,
+            Some(way) => (way, now + 1),
+            None => {
+                set.rotate_left(1);
+                (self.ways - 1, reads.read_ahead(now, 0, CONTEXT_BYTES))
+            }
+        };
+        self.last_resumes = ready.max(self.last_resumes + 1);
+        set[way] = Way { slot: Some(slot), busy_until: self.last_resumes };
+        Some(self.last_resumes)
+    }
+}
