@@ -1,10 +1,11 @@
 // A queue of Depth items, a power of two. The writer must see to it that there is room. One of two items cuts a chain
-// of ready signals. Latency: 1 cycle in LUTs, or 2 if it is Deep and so in block RAM. Throughput: 1 item per cycle.
+// of ready signals. Latency: 1 cycle, or 2 if it is Deep or Chained. Throughput: 1 item per cycle.
 // No combinational path between ports.
 module fifo #(
-  parameter type item_t = logic,
-  parameter int  Depth  = 2,
-  parameter bit  Deep   = 1'b0
+  parameter type item_t  = logic,
+  parameter int  Depth   = 2,
+  parameter bit  Deep    = 1'b0,  // in block RAM, not in LUTs
+  parameter bit  Chained = 1'b0   // in two halves, one behind the other, which need no multiplexer
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -30,6 +31,29 @@ module fifo #(
       .clk_i, .write_i(push_i), .write_address_i(write_q), .write_word_i(item_i),
       .read_i(reads), .read_address_i(read_q), .read_word_o(item_o)
     );
+  end else if (Chained) begin : g_chained
+    item_t moving;
+    logic [Bits-1:0] move_q;
+    logic moves;
+
+    assign moves  = move_q != write_q && (move_q ^ read_q) != Bits'(Depth / 2);
+    assign reads  = leaves;
+    assign offers = moves || (move_q != read_q && !(leaves && move_q == Bits'(read_q + 1'b1)));
+
+    lut_ram #(.word_t(item_t), .Depth(Depth / 2)) u_newer (
+      .clk_i, .write_i(push_i), .write_address_i(write_q[Bits-2:0]), .write_word_i(item_i),
+      .read_address_i(move_q[Bits-2:0]), .read_word_o(moving)
+    );
+
+    lut_ram #(.word_t(item_t), .Depth(Depth / 2)) u_older (
+      .clk_i, .write_i(moves), .write_address_i(move_q[Bits-2:0]), .write_word_i(moving),
+      .read_address_i(read_q[Bits-2:0]), .read_word_o(item_o)
+    );
+
+    always_ff @(posedge clk_i) begin
+      if (moves) move_q <= move_q + 1'b1;
+      if (!rst_ni) move_q <= '0;
+    end
   end else begin : g_quick
     assign reads  = leaves;
     assign offers = push_i || count_o[Bits:1] != '0 || (valid_o && !pop_i);

@@ -1,4 +1,6 @@
 // Turns a word so that the byte in lane lanes_i comes to lane 0. Combinational.
+// Synthesis keeps it apart, or logic that arrives late makes it split each choice in two.
+(* keep_hierarchy *)
 module rotator #(
   parameter int DataWidth = 512
 ) (

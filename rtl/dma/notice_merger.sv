@@ -1,5 +1,5 @@
 // Notices of one kind for one QP are cumulative, so a run of them becomes one operation. This is what
-// coalesces ACKs. A notice waits 8 cycles for another, and 32 at most in all.
+// coalesces ACKs. A notice waits 8 cycles for another, and 32 at most in all; 16 if it holds up READs.
 // Throughput: 1 notice per cycle. ready_o depends combinationally on the inputs.
 module notice_merger
   import layout_pkg::*, nic_pkg::*;
@@ -26,12 +26,13 @@ module notice_merger
   logic [4:0] age_q;
   logic [3:0] quiet_q;
   logic [1:0] finished;
-  logic is_open, joins, is_due, leaves;
+  logic is_open, is_old, joins, is_due, leaves;
 
   assign is_open = merged_q != '0;
   assign empty_o = !is_open && !op_valid_o;
-  assign joins   = is_open && age_q != '1 && slot_i == slot_q && notice_i.kind == notice_q.kind;
-  assign is_due  = is_open && (next_i ? !joins : age_q == '1 || quiet_q == Quiet);
+  assign is_old  = age_q == '1 || (age_q >= 5'd15 && notice_q.kind == NOTICE_READ_SAVED);
+  assign joins   = is_open && !is_old && slot_i == slot_q && notice_i.kind == notice_q.kind;
+  assign is_due  = is_open && (next_i ? !joins : is_old || quiet_q == Quiet);
   assign leaves  = is_due && !finished[1];
   assign ready_o = joins || !is_open || !finished[1];
 

@@ -1,6 +1,6 @@
 // The last step of placement. Once memory has answered a job's writes it completes the receive and tells
 // the QP, in order. Later packets may have been stored by the time a write fails, but none is reported.
-// Latency: 2 cycles, and the mergers'. Throughput: 1 job and 1 burst per cycle.
+// Latency: 3 cycles, and the mergers'. Throughput: 1 job and 1 burst per cycle.
 module placement_finish
   import layout_pkg::*, nic_pkg::*;
 #(
@@ -84,7 +84,7 @@ module placement_finish
     end
   end
 
-  fifo #(.item_t(pending_t), .Depth(Depth)) u_pending (
+  fifo #(.item_t(pending_t), .Depth(Depth), .Chained(1'b1)) u_pending (
     .clk_i, .rst_ni, .push_i, .item_i(pushed), .count_o(pending), .valid_o(oldest_valid), .pop_i(head_room),
     .item_o(oldest)
   );

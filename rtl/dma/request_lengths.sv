@@ -32,7 +32,7 @@ module request_lengths
   input  logic [DataWidth-1:0] read_data_i,
   input  logic                 read_last_i
 );
-  localparam int LineBits = 9;
+  localparam int LineBits = 10;
   localparam int InFlight = queue_depth(DataWidth, 64);
 
   typedef struct packed {

@@ -6,7 +6,8 @@ module ring_reader
 #(
   parameter int  DataWidth = 512,
   parameter type tag_t     = logic,
-  parameter int  Jobs      = 64
+  parameter int  Jobs      = 64,
+  parameter bit  Chained   = 1'b0  // its queue of descriptors
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -79,7 +80,7 @@ module ring_reader
     .valid_o(arrived), .record_o(record)
   );
 
-  fifo #(.item_t(logic [8*WorkRequestBytes-1:0]), .Depth(Descriptors)) u_descriptors (
+  fifo #(.item_t(logic [8*WorkRequestBytes-1:0]), .Depth(Descriptors), .Chained(Chained)) u_descriptors (
     .clk_i, .rst_ni, .push_i(arrived), .item_i(record), .count_o(unused_descriptors),
     .valid_o(fetched), .pop_i(consumed), .item_o(record_o)
   );

@@ -6,7 +6,8 @@ module slot_reader
 #(
   parameter int  DataWidth = 512,
   parameter type tag_t     = logic,
-  parameter int  Jobs      = 64
+  parameter int  Jobs      = 64,
+  parameter bit  Chained   = 1'b0
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -40,7 +41,9 @@ module slot_reader
   logic [1:0] stride, records, lane_q;
   logic has_slots, record_valid, pop, is_descriptor, wants_list, has_list;
 
-  ring_reader #(.DataWidth(DataWidth), .tag_t(logic [$bits(tag_t)+2:0]), .Jobs(Jobs)) u_ring (
+  ring_reader #(
+    .DataWidth(DataWidth), .tag_t(logic [$bits(tag_t)+2:0]), .Jobs(Jobs), .Chained(Chained)
+  ) u_ring (
     .clk_i, .rst_ni, .push_i, .ring_i, .index_i, .count_i,
     .tag_i({ring_i.stride, count_i != '0, tag_i}), .jobs_o, .valid_o(record_valid), .ready_i(pop),
     .tag_o({stride, has_slots, tag_o}), .step_o(step), .record_o(record),

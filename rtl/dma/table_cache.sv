@@ -68,7 +68,8 @@ module table_cache
   // There is room for the look-up under way too, which therefore never waits.
   assign in_ready_o = int'(in_flight) < InFlight - 1;
 
-  ram #(.word_t(tag_t), .Depth(Lines), .Forward(1'b1)) u_tags (
+  // Short tags would waste most of a block RAM.
+  ram #(.word_t(tag_t), .Depth(Lines), .Forward(1'b1), .InLuts($bits(tag_t) <= 18)) u_tags (
     .clk_i, .write_i(sweeping_q || (looking && miss)), .write_address_i(sweeping_q ? sweep_q : line),
     .write_word_i({!sweeping_q, lookup.slot[SlotBits-1:LineBits]}),
     .read_i(in_valid_i), .read_address_i(in_slot_i[LineBits-1:0]), .read_word_o(tag)
@@ -102,7 +103,7 @@ module table_cache
   assign leave   = offered && out_room;
 
   ram #(.word_t(record_t), .Depth(Lines), .Forward(1'b1)) u_records (
-    .clk_i, .write_i(leave && head.miss), .write_address_i(head.line), .write_word_i(fetched),
+    .clk_i, .write_i(leave && head.miss), .write_address_i(head.line), .write_word_i(fetched & ~Ignored),
     .read_i(leave), .read_address_i(head.line), .read_word_o(out_record_o)
   );
 

@@ -66,9 +66,11 @@ module write_port
 
   always_comb begin
     beat = 'x;
-    for (int i = 0; i < WriteIdCount; i++) begin
-      if (i == 0 ? go : client == ByWidth[i]) begin
-        beat = '{last: beat_q == bursts_i[ByWidth[i]].len, strobes: strobes_i[ByWidth[i]], data: data_i[ByWidth[i]]};
+    if (go) begin
+      beat = '{last: beat_q == bursts_i[client].len, default: '0};
+      for (int i = 0; i < WriteIdCount; i++) begin
+        beat.strobes |= client == ByWidth[i] ? strobes_i[ByWidth[i]] : '0;
+        beat.data    |= client == ByWidth[i] ? data_i[ByWidth[i]] : '0;
       end
     end
   end

@@ -9,6 +9,7 @@ module rate_step
   input  logic [23:0]   tick_i,
   input  logic          marked_i,
   input  logic          cnp_i,
+  input  logic          sends_i,
   input  logic [14:0]   sent_bytes_i,
   input  logic          paced_i,
   input  shared_state_t state_i,
@@ -21,7 +22,7 @@ module rate_step
   localparam int IdlePeriodsLog = 10;
 
   rate_t current;
-  logic [28:0] target;
+  logic [28:0] step;
   logic [15:0] alpha, decayed;
   logic [7:0] fewer;
   logic limited, has_risen, bytes_due, period_due, raises_fewer;
@@ -30,7 +31,7 @@ module rate_step
 
   always_comb begin
     state_o = state_i;
-    {current, target, alpha, decayed, fewer, has_risen, bytes_due, period_due, raises_fewer} = '0;
+    {current, step, alpha, decayed, fewer, has_risen, bytes_due, period_due, raises_fewer} = '0;
 
     if (marked_i && !(state_i.cnp_sent && 16'(tick_i[15:0] - state_i.cnp_tick) < settings_i.cnp_interval)) begin
       {state_o.cnp_pending, state_o.cnp_sent, state_o.cnp_tick} = {2'b11, tick_i[15:0]};
@@ -49,7 +50,8 @@ module rate_step
         end
         bytes_due  = state_i.rate_bytes >= 25'(settings_i.recovery_bytes);
         period_due = has_passed(tick_i, state_i.rate_tick, settings_i.rate_recovery) && !bytes_due;
-        state_o.rate_bytes = (bytes_due ? '0 : state_i.rate_bytes) + 25'(sent_bytes_i);
+        state_o.rate_bytes = bytes_due ? '0 : state_i.rate_bytes;
+        if (sends_i) state_o.rate_bytes += 25'(sent_bytes_i);
         if (period_due) state_o.rate_tick = state_i.rate_tick + 24'(settings_i.rate_recovery);
         state_o.rate_bursts  = state_i.rate_bursts + 8'(bytes_due && state_i.rate_bursts != '1);
         state_o.rate_periods = state_i.rate_periods + 8'(period_due && state_i.rate_periods != '1);
@@ -57,16 +59,19 @@ module rate_step
         // As it is after an increase, without waiting for the counts.
         raises_fewer = bytes_due ? state_i.rate_bursts < state_i.rate_periods : state_i.rate_periods < state_i.rate_bursts;
         fewer  = (state_i.rate_periods < state_i.rate_bursts ? state_i.rate_periods : state_i.rate_bursts) + 8'(raises_fewer);
-        target = 29'(state_i.rate_target);
         if (fewer >= settings_i.fast_steps) begin
-          target += 29'(settings_i.hyper_increase) * {20'b0, {1'b0, fewer - settings_i.fast_steps} + 9'd1};
+          step = 29'(settings_i.hyper_increase) * {20'b0, {1'b0, fewer - settings_i.fast_steps} + 9'd1};
         end else if (state_o.rate_periods >= settings_i.fast_steps ||
                      state_o.rate_bursts >= settings_i.fast_steps) begin
-          target += 29'(settings_i.additive_increase);
+          step = 29'(settings_i.additive_increase);
         end
         if (bytes_due || period_due) begin
-          state_o.rate_target  = target > 29'(FullRate) ? FullRate : rate_t'(target);
-          state_o.rate_current = rate_t'((21'(current) + 21'(state_o.rate_target) + 21'd1) >> 1);
+          if (step > {9'b0, ~state_i.rate_target}) begin
+            {state_o.rate_target, state_o.rate_current} = {FullRate, 1'b1, current[19:1]};
+          end else begin
+            state_o.rate_target  = state_i.rate_target + rate_t'(step);
+            state_o.rate_current = rate_t'((21'(current) + 21'(state_i.rate_target) + 21'd1 + 21'(step)) >> 1);
+          end
         end
 
         if (state_i.rate_current == FullRate ||

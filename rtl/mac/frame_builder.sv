@@ -31,7 +31,7 @@ module frame_builder
 );
   localparam int Lanes         = DataWidth / 8;
   localparam int LaneBits      = $clog2(Lanes);
-  localparam int HeaderBits    = 8 * HeaderBytes > DataWidth ? 8 * HeaderBytes : DataWidth;
+  localparam int HeaderBeats   = (HeaderBytes + Lanes - 1) / Lanes;
   localparam int SmallestFrame = 60;
 
   typedef logic [LaneBits:0] lanes_t;
@@ -50,7 +50,9 @@ module frame_builder
   // Each counts bytes from the start of the present beat, and stops at zero.
   logic [12:0] to_payload_q, to_pad_q, to_end_q;
   logic [12:0] icrc_offset_q, payload_offset, icrc_offset;
-  logic [HeaderBits-1:0] header_q;
+  logic [8*UntaggedBytes-1:0] header_q;
+  logic [31:0] tag_q;
+  logic [HeaderBeats-1:0] header_beat_q;  // a bit for each, and none after them
   gid_t own;
   encapsulation_e encapsulation_q;
   logic busy_q, has_vlan_q, out_room;
@@ -65,11 +67,18 @@ module frame_builder
   assign icrc_offset    = payload_offset + ((headers_i.bytes + 13'd3) & ~13'd3);
   assign buffer_read_o  = busy_q && out_room;
   assign ready_o        = !busy_q || (out_room && beat.last);
-  assign beat = '{
-    header: header_q[DataWidth-1:0], payload_from: in_beat(to_payload_q), payload_to: in_beat(to_pad_q),
-    kept: in_beat(to_end_q), last: to_end_q <= 13'(Lanes), icrc_offset: icrc_offset_q, has_vlan: has_vlan_q,
-    encapsulation: encapsulation_q
-  };
+  always_comb begin
+    beat = '{
+      header: '0, payload_from: in_beat(to_payload_q), payload_to: in_beat(to_pad_q), kept: in_beat(to_end_q),
+      last: to_end_q <= 13'(Lanes), icrc_offset: icrc_offset_q, has_vlan: has_vlan_q, encapsulation: encapsulation_q
+    };
+    for (int i = 0; i < HeaderBeats; i++) begin
+      if (header_beat_q[i]) begin
+        beat.header |= has_vlan_q ? DataWidth'({DataWidth'(0), with_tag(header_q, tag_q)} >> DataWidth * i)
+                                  : DataWidth'({DataWidth'(0), header_q} >> DataWidth * i);
+      end
+    end
+  end
 
   stream_reg #(.item_t(beat_t)) u_beat (
     .clk_i, .rst_ni, .in_valid_i(busy_q), .in_ready_o(out_room), .in_item_i(beat),
@@ -88,7 +97,9 @@ module frame_builder
   always_ff @(posedge clk_i) begin
     if (ready_o) busy_q <= valid_i;
     if (ready_o && valid_i) begin
-      header_q      <= HeaderBits'(compose(mac_i, own, headers_i));
+      header_q      <= compose(mac_i, own, headers_i);
+      tag_q         <= {TypeVlan, headers_i.route.prio, 1'b0, own.vlan};
+      header_beat_q <= HeaderBeats'(1);
       buffer_word_o <= payload_i - WordBits'(payload_offset >> LaneBits);
       to_payload_q  <= payload_offset;
       to_pad_q      <= payload_offset + headers_i.bytes;
@@ -96,7 +107,7 @@ module frame_builder
       icrc_offset_q <= icrc_offset;
       {has_vlan_q, encapsulation_q} <= {own.vlan != '0, own.encapsulation};
     end else if (buffer_read_o) begin
-      header_q      <= header_q >> DataWidth;
+      header_beat_q <= header_beat_q << 1;
       buffer_word_o <= buffer_word_o + WordBits'(1);
       to_payload_q  <= to_payload_q - 13'(beat.payload_from);
       to_pad_q      <= to_pad_q - 13'(beat.payload_to);

@@ -3,7 +3,8 @@ package header_pkg;
   import layout_pkg::*, nic_pkg::*, wire_pkg::*;
 
   localparam int NetworkBytes = GrhBytes + UdpBytes + TransportBytes;
-  localparam int HeaderBytes  = EthernetBytes + VlanBytes + NetworkBytes;
+  localparam int UntaggedBytes = EthernetBytes + NetworkBytes;
+  localparam int HeaderBytes = UntaggedBytes + VlanBytes;
 
   localparam logic [7:0] HopLimit = 8'd64;
 
@@ -56,13 +57,15 @@ package header_pkg;
     endcase
   endfunction
 
-  // Zeros follow the headers. The first byte on the wire is the lowest.
-  function automatic logic [8*HeaderBytes-1:0] compose(logic [47:0] mac, gid_t own, headers_t h);
-    logic [8*NetworkBytes+15:0] network = network_headers(own, h);
-    logic [31:0] tag = {TypeVlan, h.route.prio, 1'b0, own.vlan};
-    logic [HeaderBytes-1:0][7:0] in_order = {h.route.mac, mac, own.vlan != '0 ? {tag, network} : {network, 32'b0}};
-    logic [8*HeaderBytes-1:0] swapped;
-    for (int i = 0; i < HeaderBytes; i++) swapped[8*i+:8] = in_order[HeaderBytes-1-i];
+  // With no VLAN tag. Zeros follow the headers. The first byte on the wire is the lowest.
+  function automatic logic [8*UntaggedBytes-1:0] compose(logic [47:0] mac, gid_t own, headers_t h);
+    logic [UntaggedBytes-1:0][7:0] in_order = {h.route.mac, mac, network_headers(own, h)};
+    logic [8*UntaggedBytes-1:0] swapped;
+    for (int i = 0; i < UntaggedBytes; i++) swapped[8*i+:8] = in_order[UntaggedBytes-1-i];
     return swapped;
+  endfunction
+
+  function automatic logic [8*HeaderBytes-1:0] with_tag(logic [8*UntaggedBytes-1:0] untagged, logic [31:0] tag);
+    return {untagged[8*UntaggedBytes-1:96], be32(tag), untagged[95:0]};
   endfunction
 endpackage

@@ -153,7 +153,7 @@ module commit
   rate_step u_rate (
     .enable_i(live), .settings_i, .tick_i(clock_i.tick[23:0]),
     .marked_i(admitted && !is_cnp && !is_datagram && packet.frame.traffic_class[1:0] == 2'b11), .cnp_i(is_cnp),
-    .sent_bytes_i(sends ? wire_bytes : '0), .paced_i(paced), .state_i(qp_i.shared), .state_o(rate_shared)
+    .sends_i(sends), .sent_bytes_i(wire_bytes), .paced_i(paced), .state_i(qp_i.shared), .state_o(rate_shared)
   );
 
   // Nothing completes while a segment that may read its buffer is still queued: a resend, which a late ACK

@@ -50,14 +50,20 @@ pub(crate) const fn mask(width: usize) -> u64 {
 
 /// Bytes past the end of `record` read as zero, since a port is only as wide as its last field.
 #[inline(always)]
-pub(crate) fn get(record: &[u8], low: usize, width: usize) -> u64 {
-    let tail = record.get(low / 8..).unwrap_or_default();
-    let window = tail.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[..tail.len()].copy_from_slice(tail);
-        padded
-    });
-    (u128::from_le_bytes(window) >> (low % 8)) as u64 & mask(width)
+pub(crate) fn words<const WORDS: usize>(record: &[u8]) -> [u64; WORDS] {
+    let mut words = [[0; 8]; WORDS];
+    match record.get(..8 * WORDS) {
+        Some(whole) => words.as_flattened_mut().copy_from_slice(whole),
+        None => words.as_flattened_mut()[..record.len()].copy_from_slice(record),
+    }
+    words.map(u64::from_le_bytes)
+}
+
+#[inline(always)]
+pub(crate) fn get(words: &[u64], low: usize, width: usize) -> u64 {
+    let (word, shift) = (low / 64, low % 64);
+    let high = if shift + width > 64 { words[word + 1] << (64 - shift) } else { 0 };
+    (words[word] >> shift | high) & mask(width)
 }
 
 #[inline(always)]
@@ -91,7 +97,7 @@ impl Field {
     /// The first of `fields` that differs between two packed records.
     pub fn first_difference(fields: &[Self], expected: &[u8], actual: &[u8]) -> Option<Difference> {
         fields.iter().find_map(|field| {
-            let [expected, actual] = [expected, actual].map(|r| get(r, field.low, field.width));
+            let [expected, actual] = [expected, actual].map(|r| field.number_in(r));
             (expected != actual).then(|| Difference {
                 field: field.name,
                 expected: field.show(expected),
@@ -106,7 +112,7 @@ impl Field {
     }
 
     pub fn number_in(&self, record: &[u8]) -> u64 {
-        get(record, self.low, self.width)
+        get(&words::<2>(record.get(self.low / 8..).unwrap_or_default()), self.low % 8, self.width)
     }
 
     fn show(&self, value: u64) -> String {

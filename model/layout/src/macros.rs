@@ -83,10 +83,11 @@ macro_rules! record {
             }
 
             /// Missing bytes read as zero, and a code with no name as the first one.
-            #[inline]
+            #[inline(always)]
             pub fn unpack(record: &[u8]) -> Self {
+                let words = crate::bits::words::<{ usize::div_ceil($bytes, 8) }>(record);
                 Self {
-                    $($field: crate::bits::Bits::from_bits(crate::bits::get(record, $low, $width)),)*
+                    $($field: crate::bits::Bits::from_bits(crate::bits::get(&words, $low, $width)),)*
                 }
             }
         }

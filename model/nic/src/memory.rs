@@ -23,14 +23,18 @@ impl HostMemory {
         self.broken_pages.contains(&(address / PAGE_BYTES))
     }
 
+    #[inline]
     pub fn read(&self, address: u64, into: &mut [u8]) {
-        for (chunk, offset, span) in spans(address, into.len()) {
-            let into = &mut into[span];
-            match self.chunks.get(&chunk) {
-                Some(bytes) => into.copy_from_slice(&bytes[offset..][..into.len()]),
-                None => into.fill(0),
-            }
+        if address as usize % CHUNK + into.len() <= CHUNK {
+            return self.read_in_chunk(address, into);
         }
+        spans(address, into.len()).for_each(|(address, span)| self.read_in_chunk(address, &mut into[span]));
+    }
+
+    #[inline]
+    fn read_in_chunk(&self, address: u64, into: &mut [u8]) {
+        let bytes = self.chunks.get(&(address / CHUNK as u64)).map_or(&[0; CHUNK], |bytes| bytes);
+        into.copy_from_slice(&bytes[address as usize % CHUNK..][..into.len()]);
     }
 
     /// Every piece that has been written, with its address, in no order.
@@ -38,28 +42,30 @@ impl HostMemory {
         self.chunks.iter().map(|(chunk, bytes)| (chunk * CHUNK as u64, &bytes[..]))
     }
 
+    #[inline]
     pub fn read_array<const N: usize>(&self, address: u64) -> [u8; N] {
         let mut bytes = [0; N];
         self.read(address, &mut bytes);
         bytes
     }
 
+    #[inline]
     pub fn write(&mut self, address: u64, data: &[u8]) {
-        for (chunk, offset, span) in spans(address, data.len()) {
-            let bytes = self.chunks.entry(chunk).or_insert_with(|| Box::new([0; CHUNK]));
-            bytes[offset..][..span.len()].copy_from_slice(&data[span]);
+        for (address, span) in spans(address, data.len()) {
+            let bytes = self.chunks.entry(address / CHUNK as u64).or_insert_with(|| Box::new([0; CHUNK]));
+            bytes[address as usize % CHUNK..][..span.len()].copy_from_slice(&data[span]);
         }
     }
 }
 
-/// Cuts an access into chunk number, offset within the chunk, and range within the access.
-fn spans(address: u64, length: usize) -> impl Iterator<Item = (u64, usize, std::ops::Range<usize>)> {
+/// Cuts an access into the address and the range of its part in each chunk.
+#[inline]
+fn spans(address: u64, length: usize) -> impl Iterator<Item = (u64, std::ops::Range<usize>)> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let at = address.wrapping_add(done as u64);
-        let offset = at as usize % CHUNK;
-        let span = done..length.min(done + CHUNK - offset);
+        let span = done..length.min(done + CHUNK - at as usize % CHUNK);
         done = span.end;
-        (!span.is_empty()).then_some((at / CHUNK as u64, offset, span))
+        (!span.is_empty()).then_some((at, span))
     })
 }

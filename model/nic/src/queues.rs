@@ -53,6 +53,12 @@ impl<T, const COUNT: usize> Queues<T, COUNT> {
 #[derive(Clone, Copy)]
 pub struct Busy(u32);
 
+impl From<u8> for Busy {
+    fn from(bits: u8) -> Self {
+        Self(bits.into())
+    }
+}
+
 impl Busy {
     pub fn is_empty(self) -> bool {
         self.0 == 0

@@ -85,8 +85,20 @@ pub const fn extensions(opcode: u8) -> &'static [Extension] {
 }
 
 /// The size of all extension headers together.
+#[inline]
 pub fn extension_bytes(opcode: u8) -> usize {
-    extensions(opcode).iter().map(|extension| extension.bytes()).sum()
+    static BY_OPCODE: [u8; 256] = {
+        let (mut table, mut opcode) = ([0; 256], 0);
+        while opcode < table.len() {
+            let mut rest = extensions(opcode as u8);
+            while let [first, later @ ..] = rest {
+                (table[opcode], rest) = (table[opcode] + first.bytes() as u8, later);
+            }
+            opcode += 1;
+        }
+        table
+    };
+    BY_OPCODE[usize::from(opcode)].into()
 }
 
 pub fn has_reth(opcode: u8) -> bool {

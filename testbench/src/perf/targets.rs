@@ -82,7 +82,7 @@ fn all() -> Vec<Target> {
         [1e-4, 1e-3, 1e-2].map(|loss| grid(&Setup { loss, ..bare.clone() }, &[Op::Write], &[1], &[(64 * KIB, 0)]));
     vec![
         percent("aligned, 64 B to 1 MiB, 1 or 64 QPs", 95.0, alone(grid(&bare, &OPS, &[1, 64], &aligned))),
-        percent("odd sizes and addresses", 95.0, alone(grid(&bare, &OPS, &[1], &odd))),
+        percent("odd sizes and addresses, 1 or 64 QPs", 95.0, alone(grid(&bare, &OPS, &[1, 64], &odd))),
         percent("both ways, from 1 KiB", 90.0, alone(grid(&both_ways, &OPS, &[1], &[(KIB, 0), (64 * KIB, 0)]))),
         percent("1,024 bits at 200 Gb/s, from 256 B", 95.0, wide),
         percent(

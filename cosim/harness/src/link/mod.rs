@@ -45,6 +45,8 @@ struct Lane {
 
 pub(crate) struct Link {
     config: scenario::Link,
+    /// No fault can befall a frame.
+    is_sound: bool,
     stretch: u64,
     rng: Random,
     lanes: [Lane; 2],
@@ -60,7 +62,9 @@ pub(crate) struct Link {
 impl Link {
     pub fn new(config: &scenario::Link, stretch: u64, rng: Random) -> Self {
         let (lanes, sources, endpoints, unruly, tallies, capture) = Default::default();
-        Self { config: config.clone(), stretch, rng, lanes, sources, endpoints, unruly, tallies, capture }
+        let chances = [config.corrupt, config.drop, config.duplicate, config.reorder, config.mark];
+        let is_sound = chances == [0.0; 5] && config.fault.is_empty();
+        Self { config: config.clone(), is_sound, stretch, rng, lanes, sources, endpoints, unruly, tallies, capture }
     }
 
     pub fn capture_to(&mut self, path: &Path) -> Result<(), CaptureError> {
@@ -152,7 +156,10 @@ impl Link {
 
     /// Says whether the frame was duplicated, since the copy takes its own time on the wire.
     fn send(&mut self, cycle: u64, side: usize, mut frame: Vec<u8>) -> bool {
-        if parse_pause(&frame).is_some() || is_side_traffic(&frame) {
+        if (self.is_sound && self.lanes[side].cut_qps.is_empty())
+            || parse_pause(&frame).is_some()
+            || is_side_traffic(&frame)
+        {
             self.launch(side, cycle, frame, false);
             return false;
         }
@@ -203,8 +210,11 @@ impl Link {
 
     fn launch(&mut self, side: usize, leaves: u64, frame: Vec<u8>, mac_error: bool) {
         let (in_flight, arrives) = (&mut self.lanes[side].in_flight, leaves + self.config.delay * self.stretch);
-        let place = in_flight.partition_point(|other| other.arrives <= arrives);
-        in_flight.insert(place, InFlight { arrives, frame, mac_error });
+        let launched = InFlight { arrives, frame, mac_error };
+        if in_flight.back().is_none_or(|last| last.arrives <= arrives) {
+            return in_flight.push_back(launched);
+        }
+        in_flight.insert(in_flight.partition_point(|other| other.arrives <= arrives), launched);
     }
 
     fn take_arrival(&mut self, cycle: u64, from: usize) -> Option<InFlight> {

@@ -2,7 +2,7 @@
 
 use super::Ring;
 use crate::HostMemory;
-use roce_layout::{Completion, CompletionKind, EVENT_CQ, Status, WorkRequest};
+use roce_layout::{Completion, CompletionKind, EVENT_CQ, Status};
 use roce_transport::{Chore, Qp, packet_count};
 use roce_wire::Psn;
 
@@ -59,9 +59,9 @@ impl RetireJob {
         if let Task::Walk { ring, .. } = self.task { Some(ring) } else { None }
     }
 
-    /// The oldest work request of a walk.
-    pub fn first_request(&self, memory: &HostMemory) -> Option<WorkRequest> {
-        self.ring().map(|ring| ring.request(self.index, memory))
+    /// The work requests that it goes through, if it is a walk.
+    pub fn walked(&self) -> impl Iterator<Item = u16> {
+        (0..self.ring().map_or(0, |_| self.count)).map(|step| self.index.wrapping_add(step))
     }
 
     /// Whether the descriptor at this address is one that it goes through.

@@ -3,6 +3,7 @@
 //! It has the pipeline's stages, one commit a cycle, and a host round trip wherever the RTL has one.
 //! Its region and page caches always hit.
 
+mod lengths;
 mod operations;
 mod receiving;
 mod sending;
@@ -19,6 +20,7 @@ use crate::multicast::{Attachment, Groups};
 use crate::scheduler::Scheduler;
 use crate::side::SideStream;
 use crate::{Counters, HostMemory, Queues, SharedReceives};
+use lengths::Lengths;
 use receiving::{ReceiveBuffer, Stored};
 use roce_layout::{Completion, ParsedFrame, Settings, reg};
 use roce_transport::{Notice, Qp};
@@ -38,6 +40,7 @@ pub struct Nic {
     stages: Stages,
     reads: HostReads,
     tags: Tags,
+    lengths: Lengths,
     /// Cycles since it was enabled.
     now: u64,
     settings: Settings,
@@ -60,6 +63,8 @@ pub struct Nic {
     /// By priority, so that none holds up another.
     fetched: Queues<(u64, (u16, Op)), 8>,
     parked: Stage<((u16, Op), Stored)>,
+    /// What the work among those will send.
+    parked_bytes: usize,
     /// No notice and no timer enters before these.
     notices_due: u64,
     timer_due: u64,

@@ -7,14 +7,13 @@ use crate::commands::{context_address, qp_slot};
 use crate::commit::{Conditions, Effects, Op, commit};
 use crate::dma::{DESCRIPTOR_BYTES, LARGEST_SLOT, RetireJob, WorkFetch};
 use crate::scheduler::ReadyQueue;
-use roce_layout::{QpConfig, Turn};
-use roce_transport::Clock;
+use roce_layout::{QpConfig, Turn, WorkRequest};
+use roce_transport::{Clock, Notice};
 
-const MERGE_CYCLES: u64 = 32;
+/// The longest that a notice waits for others, and that a saved READ does.
+const MERGE_CYCLES: [u64; 2] = [32, 16];
 const FETCHED_WORK: usize = 128;
 const PARKED: usize = 64;
-/// Retirement reads the work requests of longer messages again.
-const REMEMBERED_BYTES: u32 = 2048;
 
 impl Nic {
     /// When the commit stage has something to do, unless a frame comes or goes meanwhile.
@@ -33,6 +32,7 @@ impl Nic {
     pub(super) fn run_operation(&mut self, memory: &HostMemory) {
         let now = self.now;
         if let Some((op, frame)) = self.parked.pop(now) {
+            self.parked_bytes -= bytes_to_send(&op.1);
             self.execute(&op, frame, memory);
         } else if self.parked.0.len() >= PARKED {
         } else if let Some(op) = &self.retired.pop(now) {
@@ -57,10 +57,11 @@ impl Nic {
         if self.notices_due > self.now {
             return None;
         }
-        let &(first, (slot, _)) = self.notices.0.front()?;
+        let &(first, (slot, notice)) = self.notices.0.front()?;
+        let closes = first + MERGE_CYCLES[usize::from(matches!(notice, Notice::ReadSaved { .. }))];
         let (mut count, mut last) = (0, first);
         for &(time, (other, _)) in &self.notices.0 {
-            if other != slot || time >= first + MERGE_CYCLES || time.saturating_sub(last) > self.stages.merge_gap {
+            if other != slot || time >= closes || time.saturating_sub(last) > self.stages.merge_gap {
                 break;
             }
             (count, last) = (count + 1, time);
@@ -120,7 +121,10 @@ impl Nic {
     fn enter(&mut self, op: &(u16, Op), frame: Stored, memory: &HostMemory) {
         match self.tags.look_up(op.0, self.now, &mut self.reads) {
             None => self.execute(op, frame, memory),
-            Some(resumes) => self.parked.push(resumes, (op.clone(), frame)),
+            Some(resumes) => {
+                self.parked_bytes += bytes_to_send(&op.1);
+                self.parked.push(resumes, (op.clone(), frame));
+            }
         }
     }
 
@@ -161,10 +165,15 @@ impl Nic {
             self.fetch(fetch, late, memory);
         }
         if let Some(job) = &effects.retire {
-            let known = self.lengths_known(job, memory);
+            let known = self.lengths_known(job);
             self.retiring.push(known + self.stages.retire + late, *job);
         }
         if let Some(outgoing) = &effects.outgoing {
+            if let Op::Work(work) = op
+                && !work.is_reply
+            {
+                self.lengths.remember(slot, work.index, WorkRequest::unpack(&work.descriptor).length);
+            }
             self.queue_frames(outgoing, late, memory);
         }
     }
@@ -179,10 +188,15 @@ impl Nic {
         }
     }
 
-    fn lengths_known(&mut self, job: &RetireJob, memory: &HostMemory) -> u64 {
-        if job.first_request(memory).is_none_or(|request| request.length < REMEMBERED_BYTES) {
-            return self.now + u64::from(job.count);
-        }
-        (0..job.count).fold(0, |_, _| self.reads.read(self.now, 0, DESCRIPTOR_BYTES)) + self.stages.descriptor
+    fn lengths_known(&mut self, job: &RetireJob) -> u64 {
+        let unknown = job.walked().filter(|&index| !self.lengths.knows(job.slot, index));
+        let read =
+            unknown.fold(0, |_, _| self.reads.read_ahead(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
+        read.max(self.now + u64::from(job.count))
     }
+}
+
+fn bytes_to_send(op: &Op) -> usize {
+    let Op::Work(work) = op else { return 0 };
+    WorkRequest::unpack(&work.descriptor).length.min(16 << 10) as usize
 }

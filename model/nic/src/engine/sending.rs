@@ -79,7 +79,8 @@ impl Nic {
 
     /// Work for a paused priority goes on, to be dropped and fetched again.
     pub(super) fn takes_work(&self, priority: usize) -> bool {
-        self.tx[priority].holds_less_than(self.stages.queue_bytes, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
+        let bytes = self.stages.queue_bytes.saturating_sub(self.parked_bytes);
+        self.tx[priority].holds_less_than(bytes, TX_QUEUE_SEGMENTS - 8) || self.is_paused(priority)
     }
 
     pub(super) fn queue_frames(&mut self, outgoing: &Outgoing, late: u64, memory: &HostMemory) {

@@ -1,5 +1,6 @@
 //! Shares the link among the priorities: the strict ones by rank, and the rest by deficit round robin.
 
+use crate::Busy;
 use roce_layout::Settings;
 
 /// What a unit of weight may send in a round.
@@ -18,17 +19,18 @@ impl Arbiter {
         if waiting == 0 {
             return None;
         }
-        let waits = |priority: &usize| waiting >> priority & 1 == 1;
-        if let Some(strict) = (0..8).rev().filter(waits).find(|&priority| settings.weight[priority] == 0) {
+        if let Some(strict) = Busy::from(waiting).filter(|&priority| settings.weight[priority] == 0).last() {
             return Some(strict);
         }
-        let in_turn = (self.last + 1..=self.last + 8).map(|step| step % 8).filter(waits);
+        let in_turn = Busy::from(waiting).after(self.last);
         let quantum = |priority: usize| WEIGHT_BYTES * u32::from(settings.weight[priority]).max(1);
         let rounds = |priority: usize, debt: i32| debt.max(0).unsigned_abs().div_ceil(quantum(priority));
         self.last = in_turn.min_by_key(|&priority| rounds(priority, self.debt[priority]))?;
         let passing = rounds(self.last, self.debt[self.last]);
-        for (priority, debt) in self.debt.iter_mut().enumerate().filter(|(_, debt)| passing > 0 && **debt > 0) {
-            *debt -= (passing.min(rounds(priority, *debt)) * quantum(priority)) as i32;
+        if passing > 0 {
+            for (priority, debt) in self.debt.iter_mut().enumerate().filter(|(_, debt)| **debt > 0) {
+                *debt -= (passing.min(rounds(priority, *debt)) * quantum(priority)) as i32;
+            }
         }
         Some(self.last)
     }

@@ -1,6 +1,7 @@
 //! What each priority holds of the receive buffer: whether a frame fits, and whom to pause.
 
 use super::storms::Spells;
+use crate::Busy;
 use roce_layout::Settings;
 
 /// The space that a frame takes in the receive buffer.
@@ -45,7 +46,7 @@ impl BufferShares {
     }
 
     fn full_priorities(&self) -> impl Iterator<Item = usize> {
-        (0..8 - self.full.leading_zeros() as usize).filter(|priority| self.full >> priority & 1 == 1)
+        Busy::from(self.full)
     }
 
     /// A bit for each priority that the link partner must pause.
