@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-LUTS = ("LUT", "INV")
-LOGIC = (*LUTS, "MUXF", "CARRY")
+# A path goes on through the read of a memory in LUTs, which is a level too, and through a multiplier.
+LUTS = ("LUT", "INV", "RAM32", "RAM64", "RAM128", "RAM256", "RAM512")
+LOGIC = (*LUTS, "MUXF", "CARRY", "DSP")
 TOP_LEVEL = "top level"
 
 Cell = dict[str, Any]
@@ -39,10 +40,21 @@ def bits(cell: Cell, direction: str) -> list[int]:
     return [bit for port in ports for bit in cell["connections"][port]]
 
 
+def through_ports(cell: Cell) -> list[str]:
+    """The inputs that reach its outputs within the cycle."""
+    inputs = [port for port, way in cell["port_directions"].items() if way == "input"]
+    if cell["type"].startswith("RAM"):
+        return [port for port in inputs if re.fullmatch(r"ADDR[A-G]|A\d*|DPRA\d*", port)]
+    if cell["type"].startswith("DSP"):
+        registered = {name.removesuffix("REG") for name, it in cell["parameters"].items() if re.fullmatch("0*10?", it)}
+        return [] if registered & {"M", "P"} else [port for port in inputs if port not in registered]
+    return inputs
+
+
 def inputs_of(bit: int, cell: Cell) -> list[int]:
     pins = cell["connections"]
     if not cell["type"].startswith("CARRY"):
-        return bits(cell, "input")
+        return [bit for port in through_ports(cell) for bit in pins[port]]
     stages = 1 + next(pins[port].index(bit) for port in ("O", "CO") if bit in pins.get(port, []))
     return [*pins["S"][:stages], *pins["DI"][:stages], *pins.get("CI", []), *pins.get("CYINIT", [])]
 
@@ -118,7 +130,7 @@ class Netlist:
             return owner
 
         for name, cell in self.cells.items():
-            if not cell["type"].startswith(LOGIC):
+            if not cell["type"].startswith(LOGIC) or cell["type"].startswith(("RAM", "DSP")):
                 names = (self.names[bit] for bit in bits(cell, "output") if bit in self.names)
                 cell["block"] = add(next(names, "") if cell["hide_name"] else name, bits(cell, "input"))
         add("an output", self.outputs)

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from yosys import ROOT, YosysError, run_yosys
+from yosys import ROOT, YosysError, overrides, run_yosys
 
 FORMAL = ROOT / "scripts/formal"
 ALWAYS_USED = ["layout/layout_pkg.sv", "parser/wire_pkg.sv", "nic_pkg.sv", "proof_reset.sv"]
@@ -55,10 +55,9 @@ class Proof:
     def counterexample(self, rtl: Path, is_faulty: bool = False, seeks_cover: bool = False) -> int | None:
         """The cycle in which an assertion can fail, if there is one."""
         sources = self.sources(rtl, is_faulty)
-        overrides = " ".join(f"-G {name}={value}" for name, value in self.parameters.items())
         keep = "chformal -assert -remove; techmap -map cover.v" if seeks_cover else "chformal -cover -remove"
         script = f"""
-            read_slang {" ".join(sources)} --top {self.top} {overrides}
+            read_slang {" ".join(sources)} --top {self.top} {overrides(self.parameters)}
             setundef -undriven -anyseq
             prep -flatten -top {self.top}; memory_map; opt_clean
             async2sync; chformal -lower; {keep}

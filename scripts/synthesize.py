@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from netlist import Block, Hierarchy, Netlist
-from yosys import ROOT, TOP, YosysError, read_nic, run_yosys
+from yosys import ROOT, TOP, YosysError, map_to_luts, read_nic, run_yosys
 
 # The LUTs that each distributed RAM or shift register occupies.
 LUTS_AS_MEMORY = {
@@ -111,9 +111,19 @@ def looped_signals(log: str) -> list[str]:
 
 
 def synthesize(rtl: Path, params: dict[str, int], folder: Path) -> Report:
+    reading = read_nic(rtl, params, folder)
+    check_names(rtl, params)
+    print(f"synthesizing {rtl}, which takes minutes", file=sys.stderr)
+    # These are the steps of synth_xilinx, but for `share`, which lengthens paths, and with a mapping of our own.
+    steps = f"synth_xilinx -family xcup -top {TOP} -flatten -noiopad -noclkbuf -nowidelut -run"
     script = f"""
-        {read_nic(rtl, params, folder)}
-        synth_xilinx -family xcup -top {TOP} -flatten -noiopad -noclkbuf
+        {reading} --best-effort-hierarchy
+        {steps} :coarse
+        techmap -map +/cmp2lut.v -map +/cmp2lcu.v -D LUT_WIDTH=6; alumacc; opt -fast; memory -nomap; opt_clean
+        {steps} map_memory:map_luts
+        opt_expr -mux_undef -noclkinv; {map_to_luts(6, folder)}
+        setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; flatten
+        techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6; opt_clean
         tee -q -o latches.txt select -list t:LD* %co:+[Q] w:* %i
         json -o netlist.json {TOP}
     """
@@ -149,16 +159,12 @@ def print_report(report: Report) -> None:
     print(f"latches: {report.latches}")
 
 
-def check_and_synthesize(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Report:
-    if not (rtl / "files.f").is_file():
-        raise YosysError(f"--rtl {rtl}: expected a folder that holds files.f, like rtl/")
-    check_names(rtl, params)
-    print(f"synthesizing {rtl}, which can take many minutes", file=sys.stderr)
+def synthesize_aside(rtl: Path, params: dict[str, int], keep_log: Path | None) -> Report:
     with tempfile.TemporaryDirectory() as name:
         try:
             return synthesize(rtl, params, Path(name))
         finally:
-            if keep_log:
+            if keep_log and Path(name, "yosys.log").exists():
                 shutil.copy(Path(name, "yosys.log"), keep_log)
 
 
@@ -172,7 +178,7 @@ def main() -> int:
     if arguments.log and not (arguments.log.suffix == ".log" and arguments.log.parent.is_dir()):
         parser.error("--log needs a name that ends in .log, in a folder that exists")
     try:
-        report = check_and_synthesize(arguments.rtl, dict(arguments.param), arguments.log)
+        report = synthesize_aside(arguments.rtl, dict(arguments.param), arguments.log)
     except (YosysError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

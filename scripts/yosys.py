@@ -15,17 +15,23 @@ class YosysError(Exception):
     pass
 
 
+def overrides(params: dict[str, int]) -> str:
+    return " ".join(f"-G {name}={value}" for name, value in params.items())
+
+
 def read_nic(rtl: Path, params: dict[str, int], folder: Path) -> str:
     """The start of a script that synthesizes the NIC in `folder`."""
+    if not (rtl / "files.f").is_file():
+        raise YosysError(f"--rtl {rtl}: expected a folder that holds files.f, like rtl/")
     # Yosys's scripts cannot quote a path with spaces.
     (folder / "rtl").symlink_to(rtl.resolve())
-    overrides = " ".join(f"-G {name}={value}" for name, value in params.items())
-    # ABC's resynthesis and its proof of equivalence take many times longer than all the rest.
-    return f"""
-        scratchpad -set abc9.nomfs 1
-        scratchpad -set abc9.verify 0
-        read_slang -F rtl/files.f --top {TOP} {overrides}
-    """
+    return f"read_slang -F rtl/files.f --top {TOP} {overrides(params)}"
+
+
+def map_to_luts(inputs: int, folder: Path) -> str:
+    """For the fewest levels between carry chains, and then for the fewest LUTs."""
+    (folder / "map.abc").write_text(f"&get -n; &st; &syn2; &synch2; &if -K {inputs} -m; &mfs; &put\n")
+    return f"opt_merge -share_all; abc -lut {inputs} -script map.abc; opt_merge -share_all"
 
 
 def run_yosys(script: str, folder: Path) -> str:

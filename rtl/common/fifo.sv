@@ -5,7 +5,7 @@ module fifo #(
   parameter type item_t  = logic,
   parameter int  Depth   = 2,
   parameter bit  Deep    = 1'b0,  // in block RAM, not in LUTs
-  parameter bit  Chained = 1'b0   // in two halves, one behind the other, which need no multiplexer
+  parameter bit  Chained = 1'b0   // in two halves in a row, which spares a multiplexer beyond a LUT's 64
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,

@@ -84,7 +84,7 @@ module placement_finish
     end
   end
 
-  fifo #(.item_t(pending_t), .Depth(Depth), .Chained(1'b1)) u_pending (
+  fifo #(.item_t(pending_t), .Depth(Depth), .Chained(Depth > 64)) u_pending (
     .clk_i, .rst_ni, .push_i, .item_i(pushed), .count_o(pending), .valid_o(oldest_valid), .pop_i(head_room),
     .item_o(oldest)
   );

@@ -54,7 +54,7 @@ module placement_judge
   logic found_valid, found_ready, part_valid, part_ready, key_ready, checking_valid, checking_ready;
   logic locked_q, has_failed, ends;
 
-  slot_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(Jobs), .Chained(1'b1)) u_slots (
+  slot_reader #(.DataWidth(DataWidth), .tag_t(placement_job_t), .Jobs(Jobs), .Chained(Jobs > 64)) u_slots (
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.delivery.index),
     .count_i(5'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
     .valid_o(found_valid), .ready_i(found_ready), .tag_o(measured.job), .step_o(unused_step), .request_o(request),

@@ -162,7 +162,7 @@ module transmit
     if (asked.is_inline) payload_burst_o.address[47:12] = asked.inline_page;
   end
 
-  fifo #(.item_t(fetching_t), .Depth(InFlight), .Chained(1'b1)) u_fetching (
+  fifo #(.item_t(fetching_t), .Depth(InFlight), .Chained(InFlight > 64)) u_fetching (
     .clk_i, .rst_ni, .push_i(fetched), .item_i(cut), .count_o(in_flight), .valid_o(oldest_valid), .pop_i(head_room),
     .item_o(oldest)
   );

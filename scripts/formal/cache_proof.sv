@@ -39,7 +39,7 @@ module cache_proof
   qp_cache #(.DataWidth(DataWidth), .Entries(4), .Ways(2), .Parked(2), .TicketBits(2), .Evictions(2)) u_cache (
     .clk_i, .rst_ni, .table_i('0), .in_valid_i(valid_i || Evicts), .in_ready_o(ready), .in_op_i(offered),
     .hold_i(hold_i && !Evicts),
-    .commit_o(commits), .op_o(op), .qp_o(qp), .qp_i(updated),
+    .applies_o(commits), .applied_op_o(op), .applied_qp_o(qp), .applied_qp_i(updated), .settled_waits_i('0),
     .read_valid_o(read_valid), .read_ready_i(read_ready), .read_burst_o(read_burst), .read_beat_i(read_beat),
     .read_data_i(read_beats[read_last_q]), .read_last_i(read_last_q),
     .write_valid_o(write_valid), .write_ready_i(write_ready), .write_burst_o(write_burst), .write_data_o(write_data),

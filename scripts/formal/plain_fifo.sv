@@ -20,7 +20,7 @@ module fifo #(
   always_ff @(posedge clk_i) begin
     if (valid_o && pop_i) items_q <= items_q >> $bits(item_t);
     for (int i = 0; i < Depth; i++) if (push_i && int'(staying) == i) items_q[i] <= item_i;
-    {count_o, valid_o} <= {staying + $bits(count_o)'(push_i), staying != '0};
+    {count_o, valid_o} <= {staying + $bits(count_o)'(push_i), staying != '0 || push_i};
     if (!rst_ni) {items_q, count_o, valid_o} <= '0;
   end
 

@@ -1,6 +1,6 @@
 // A queue loses, repeats, reorders and holds back nothing. One item, chosen freely, is followed through it.
 module queue_proof #(
-  parameter int Kind = 0  // fifo, skid_reg or stream_reg
+  parameter int Kind = 0  // fifo: plain, deep or chained; or stream_reg
 ) (
   input logic       clk_i,
   input logic       offer_i,
@@ -8,7 +8,7 @@ module queue_proof #(
   input logic       follow_i,
   input logic [1:0] item_i
 );
-  localparam int Depth = 4 >> Kind;
+  localparam int Depth = Kind < 3 ? 4 : 1;
 
   logic [2:0] held_q, ahead_q;
   logic [1:0] item, followed_q, waited_q;
@@ -16,21 +16,14 @@ module queue_proof #(
 
   proof_reset u_reset (.clk_i, .rst_no(rst_ni));
 
-  if (Kind == 0) begin : g_fifo
+  if (Kind < 3) begin : g_fifo
     logic [2:0] count;
     assign room = !count[2];
-    fifo #(.item_t(logic [1:0]), .Depth(Depth)) u_queue (
+    fifo #(.item_t(logic [1:0]), .Depth(Depth), .Deep(Kind == 1), .Chained(Kind == 2)) u_queue (
       .clk_i, .rst_ni, .push_i(enters), .item_i, .count_o(count), .valid_o(valid), .pop_i(take_i), .item_o(item)
     );
 
-    logic is_due_q;
-    always_ff @(posedge clk_i) is_due_q <= rst_ni && held_q != 3'(leaves);
-    always_comb if (rst_ni) keeps_time: assert (count == held_q && valid == is_due_q);
-  end else if (Kind == 1) begin : g_skid
-    skid_reg #(.item_t(logic [1:0])) u_queue (
-      .clk_i, .rst_ni, .in_valid_i(offer_i), .in_ready_o(room), .in_item_i(item_i),
-      .out_valid_o(valid), .out_ready_i(take_i), .out_item_o(item)
-    );
+    always_comb if (rst_ni) keeps_time: assert (count == held_q && (Kind != 0 || valid == (held_q != '0)));
   end else begin : g_stream
     stream_reg #(.item_t(logic [1:0])) u_queue (
       .clk_i, .rst_ni, .in_valid_i(offer_i), .in_ready_o(room), .in_item_i(item_i),

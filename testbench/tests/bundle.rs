@@ -152,7 +152,10 @@ fn an_icrc_fault() {
 fn a_qp_cache_fault() {
     let desk = desk_with_fault(103, TRAFFIC);
     let failed = Failed::of(&desk, "");
-    assert_eq!(failed.wrong_value("qp_cache", "responder.msn"), failed.number("roce_nic.u_commit.qp_o.responder.msn"));
+    assert_eq!(
+        failed.wrong_value("qp_cache", "responder.msn"),
+        failed.number("roce_nic.u_commit.settled_qp_i.responder.msn")
+    );
     assert_eq!(
         ["operation", "qp_state"].map(|name| failed.signal(&format!("protocol.commit.{name}"))),
         ["WRITE_FIRST", "RTS"]
@@ -166,7 +169,7 @@ fn a_flow_control_fault() {
     let failed = Failed::of(&desk, "");
     assert_eq!(
         failed.wrong_value("flow_control", "shared.rate_current"),
-        failed.number("roce_nic.u_commit.qp_o.shared.rate_current")
+        failed.number("roce_nic.u_commit.settled_qp_i.shared.rate_current")
     );
 }
 

@@ -123,13 +123,13 @@ faults! {
         "mac/header_pkg.sv", "32'h0000_4000, HopLimit" => "RIGHT - 8'(ON)",
         "write_single", "wire", "ttl";
     a_short_side_frame_is_padded_with_garbage:
-        "mac/side_sender.sv", "if (!padded_keep[i])" => "if (ON ? padding_q : !padded_keep[i])",
+        "mac/side_sender.sv", "if (!held_keep[i])" => "if (ON ? held_keep == '0 : !held_keep[i])",
         "side_stream", "wire", "side frame";
     a_completion_has_the_wrong_length:
         "dma/placement_finish.sv", "job_i.delivery.offset + 32'(job_i.bytes)" => "(ON ? 32'(job_i.bytes) : RIGHT)",
         "send_receive", "completion", "differs in length";
     a_timer_fires_early:
-        "scheduler/timers.sv", "(24'd1 << {sleeper_i.level, 1'b0})" => "(ON ? 24'd1 << sleeper_i.level : RIGHT)",
+        "scheduler/timers.sv", "(24'd1 << {arrival.level, 1'b0})" => "(ON ? 24'd1 << arrival.level : RIGHT)",
         "lost_ack", "qp_cache", "ticks early";
     the_scheduler_hangs:
         "scheduler/scheduler.sv", "fetch_open_i & ~paused_i" => "RIGHT & {8{!ON}}",

@@ -140,7 +140,7 @@ impl Sim {
     pub fn set_reset(&mut self, is_asserted: bool) {
         for at in 0..self.resets.len() {
             let (reset, level) = self.resets[at];
-            self.set(reset, u64::from(level == is_asserted));
+            self.set_level(reset, level == is_asserted);
         }
     }
 
@@ -158,6 +158,20 @@ impl Sim {
                 _ => panic!("a port of more than 64 bits is read with `bytes`"),
             }
         }
+    }
+
+    /// Reads a port of one bit.
+    #[inline]
+    pub fn is_high(&self, port: Port) -> bool {
+        // SAFETY: the port lives as long as `self`, and has a byte at least.
+        unsafe { self.pins[port.index as usize].address.read() != 0 }
+    }
+
+    /// Drives a port of one bit.
+    #[inline]
+    pub fn set_level(&mut self, port: Port, is_high: bool) {
+        // SAFETY: as in `is_high`, and `&mut self` excludes every other access.
+        unsafe { self.pins[port.index as usize].address.write(is_high.into()) }
     }
 
     /// Drives a port of up to 64 bits. Bits beyond its width are dropped.
@@ -241,7 +255,7 @@ impl Sim {
     #[inline]
     pub fn set_clocks(&mut self, level: bool) {
         for at in 0..self.clocks.len() {
-            self.set(self.clocks[at], level.into());
+            self.set_level(self.clocks[at], level);
         }
     }
 
@@ -250,7 +264,7 @@ impl Sim {
     /// Assertions are off while a reset is asserted, because the state is still random.
     #[inline]
     pub fn evaluate(&mut self, then_ns: u64) -> Result<(), RtlStopped> {
-        let asserting = self.resets.iter().all(|&(reset, level)| self.get(reset) != u64::from(level));
+        let asserting = self.resets.iter().all(|&(reset, level)| self.is_high(reset) != level);
         // SAFETY: the handle is live, and the shim lets no exception out.
         let reason = unsafe { (self.library.calls.eval)(self.handle, self.time_ns, asserting) };
         self.time_ns += then_ns;

@@ -130,7 +130,9 @@ pub fn run(Bench { rounds, only, simulation: options }: &Bench) -> Result<Summar
     commands.iter().try_for_each(|(_, arguments)| contest.rate_of(arguments, 2).map(drop))?;
     for round in 1..=*rounds {
         note(format!("round {round} of {rounds}"));
-        SIZES.into_iter().try_for_each(|size| contest.race(size, cocotb.as_ref(), &mut ratios))?;
+        if [Ratio::VsCocotb, Ratio::VsBareVerilator, Ratio::ModelVsRtl].into_iter().any(|it| ratios.wants(it)) {
+            SIZES.into_iter().try_for_each(|size| contest.race(size, cocotb.as_ref(), &mut ratios))?;
+        }
         for &(ratio, arguments) in &commands {
             ratios.add(ratio, arguments[0], contest.rate_of(arguments, 2)?, contest.rate_of(arguments, 1)?);
         }

@@ -18,16 +18,36 @@ pub(super) struct Pending<T> {
 
 pub(super) struct Outstanding<T> {
     by_id: Vec<VecDeque<Pending<T>>>,
-    /// The cycle, serial number, ID and number of each access still to come.
-    accesses: BinaryHeap<Reverse<(u64, u64, u8, u32)>>,
+    /// Those still to come.
+    accesses: BinaryHeap<Reverse<Access>>,
     serial: u64,
-    /// The IDs that have any, in rising order.
-    busy_ids: Vec<u8>,
+    /// The oldest burst of each ID that has any, in rising order of IDs.
+    heads: Vec<Head>,
+}
+
+struct Head {
+    id: u8,
+    serial: u64,
+    answer_at: u64,
+}
+
+/// A cycle, a serial number, an ID and a number, as one integer that compares without branches.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Access(u128);
+
+impl Access {
+    fn new(cycle: u64, serial: u64, id: u8, number: u32) -> Self {
+        Self(u128::from(cycle) << 80 | u128::from(serial) << 40 | u128::from(id) << 32 | u128::from(number))
+    }
+
+    fn parts(self) -> (u64, u8, u32) {
+        ((self.0 >> 80) as u64, (self.0 >> 32) as u8, self.0 as u32)
+    }
 }
 
 impl<T> Outstanding<T> {
     pub fn new() -> Self {
-        Self { by_id: Default::default(), accesses: BinaryHeap::new(), serial: 0, busy_ids: Vec::new() }
+        Self { by_id: Default::default(), accesses: BinaryHeap::new(), serial: 0, heads: Vec::new() }
     }
 
     /// Draws its latency, and a time within that, but no sooner than `not_before`, to touch memory.
@@ -37,17 +57,18 @@ impl<T> Outstanding<T> {
         let (serial, answer_at) = (self.serial, answer_at.max(access_at));
         self.by_id.resize_with(self.by_id.len().max(usize::from(id) + 1), VecDeque::new);
         let number = self.by_id[usize::from(id)].back().map_or(0, |last| last.number.wrapping_add(1));
-        self.accesses.push(Reverse((access_at, serial, id, number)));
+        self.accesses.push(Reverse(Access::new(access_at, serial, id, number)));
         self.by_id[usize::from(id)].push_back(Pending { serial, number, access_at, answer_at, burst });
         self.serial += 1;
         if self.by_id[usize::from(id)].len() == 1 {
-            self.busy_ids.insert(self.busy_ids.partition_point(|&other| other < id), id);
+            self.heads.insert(self.heads.partition_point(|other| other.id < id), Head { id, serial, answer_at });
         }
     }
 
     /// The next burst whose time to touch memory has come. Of two with the same time, the older is first.
+    #[inline]
     pub fn next_access(&mut self, cycle: u64) -> Option<(u8, &mut T)> {
-        let &Reverse((_, _, id, number)) = self.accesses.peek().filter(|Reverse((at, ..))| *at <= cycle)?;
+        let (_, id, number) = self.accesses.peek().map(|next| next.0.parts()).filter(|&(at, ..)| at <= cycle)?;
         self.accesses.pop();
         let queue = &mut self.by_id[usize::from(id)];
         let index = number.wrapping_sub(queue[0].number) as usize;
@@ -55,11 +76,10 @@ impl<T> Outstanding<T> {
     }
 
     /// An ID whose oldest burst may be answered: any of them, or else the one that has waited longest.
+    #[inline]
     pub fn choose(&self, cycle: u64, at_random: bool, rng: &mut Random) -> Option<u8> {
-        let oldest = self.busy_ids.iter().map(|&id| (id, &self.by_id[usize::from(id)][0]));
-        let due = oldest.filter(|(_, pending)| pending.answer_at <= cycle);
-        let rank = |(id, pending): (u8, &Pending<T>)| (if at_random { rng.random() } else { pending.serial }, id);
-        due.map(rank).min().map(|(_, id)| id)
+        let due = self.heads.iter().filter(|head| head.answer_at <= cycle);
+        due.min_by_key(|head| if at_random { rng.random() } else { head.serial }).map(|head| head.id)
     }
 
     pub fn of_id(&self, id: u8) -> impl Iterator<Item = &Pending<T>> {
@@ -71,13 +91,16 @@ impl<T> Outstanding<T> {
     }
 
     pub fn answered(&mut self, id: u8) -> T {
-        if self.by_id[usize::from(id)].len() == 1 {
-            self.busy_ids.retain(|&other| other != id);
+        let queue = &mut self.by_id[usize::from(id)];
+        let at = self.heads.iter().position(|head| head.id == id).expect("the ID was chosen");
+        match queue.get(1) {
+            Some(&Pending { serial, answer_at, .. }) => self.heads[at] = Head { id, serial, answer_at },
+            None => _ = self.heads.remove(at),
         }
-        self.by_id[usize::from(id)].pop_front().expect("the ID was chosen").burst
+        queue.pop_front().expect("the ID has a head").burst
     }
 
     pub fn is_empty(&self) -> bool {
-        self.busy_ids.is_empty()
+        self.heads.is_empty()
     }
 }

@@ -134,11 +134,11 @@ impl Board {
     }
 
     pub fn set_ready(&mut self, ports: &StreamOut, ready: bool) {
-        self.sim.set(ports.tready, ready.into());
+        self.sim.set_level(ports.tready, ready);
     }
 
     pub fn set_stream(&mut self, ports: &StreamIn, beat: Option<&Beat>) {
-        self.sim.set(ports.tvalid, beat.is_some().into());
+        self.sim.set_level(ports.tvalid, beat.is_some());
         self.set_beat(ports.tdata, ports.tlast, beat);
         self.set_lanes(ports.tkeep, beat);
     }
@@ -150,15 +150,15 @@ impl Board {
     }
 
     pub fn set_reads(&mut self, MemoryPorts { ar, data, .. }: &MemoryPorts, inputs: &ReadInputs) {
-        self.sim.set(ar.ready, inputs.arready.into());
+        self.sim.set_level(ar.ready, inputs.arready);
         self.offer(data.rvalid, data.rid, inputs.r.as_ref().map(|&(id, _)| id));
         self.set_value(data.rresp, inputs.r.as_ref().map(|_| inputs.rresp));
         self.set_beat(data.rdata, data.rlast, inputs.r.as_ref().map(|(_, beat)| beat));
     }
 
     pub fn set_writes(&mut self, MemoryPorts { aw, data, .. }: &MemoryPorts, inputs: WriteInputs) {
-        self.sim.set(aw.ready, inputs.awready.into());
-        self.sim.set(data.wready, inputs.wready.into());
+        self.sim.set_level(aw.ready, inputs.awready);
+        self.sim.set_level(data.wready, inputs.wready);
         self.offer(data.bvalid, data.bid, inputs.b);
         self.set_value(data.bresp, inputs.b.map(|_| inputs.bresp));
     }
@@ -167,12 +167,13 @@ impl Board {
         self.offer(ports.awvalid, ports.awaddr, inputs.aw);
         self.offer(ports.wvalid, ports.wdata, inputs.w);
         self.offer(ports.arvalid, ports.araddr, inputs.ar);
-        self.sim.set(ports.bready, inputs.bready.into());
-        self.sim.set(ports.rready, inputs.rready.into());
+        self.sim.set_level(ports.bready, inputs.bready);
+        self.sim.set_level(ports.rready, inputs.rready);
     }
 
+    #[inline]
     pub fn high(&self, port: Port) -> bool {
-        self.sim.get(port) != 0
+        self.sim.is_high(port)
     }
 
     #[inline]
@@ -200,7 +201,7 @@ impl Board {
 
     #[inline]
     fn offer(&mut self, valid: Port, port: Port, value: Option<impl Into<u64>>) {
-        self.sim.set(valid, value.is_some().into());
+        self.sim.set_level(valid, value.is_some());
         self.set_value(port, value);
     }
 
@@ -209,9 +210,17 @@ impl Board {
         let pins = self.sim.bytes_mut(data);
         match beat {
             Some(beat) => pins.copy_from_slice(&beat.data[..pins.len()]),
-            None => self.garbage.fill_bytes(pins),
+            None => {
+                // One draw serves the whole bus, which idles in most cycles.
+                let (words, rest) = pins.as_chunks_mut();
+                let mut word = self.garbage.next_u64();
+                rest.fill(word as u8);
+                for pins in words {
+                    (*pins, word) = (word.to_le_bytes(), word.rotate_left(23) ^ word << 9);
+                }
+            }
         }
-        self.set_value(last, beat.map(|beat| beat.last));
+        self.sim.set_level(last, beat.map_or_else(|| self.garbage.random(), |beat| beat.last));
     }
 
     #[inline]

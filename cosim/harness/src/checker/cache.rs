@@ -130,7 +130,7 @@ impl Checker {
         }
 
         let ways = self.config.cache_ways;
-        let first = usize::from(slot) % (self.config.cache_entries / ways) * ways;
+        let first = (usize::from(slot) * ways) & (self.config.cache_entries - 1);
         let entry = usize::from(lookup.entry);
         let held =
             (first..first + ways).find(|&entry| self.cache.entries[entry].is_some_and(|(holder, _)| holder == slot));
@@ -205,7 +205,9 @@ impl Checker {
     }
 
     fn applied(&mut self, trace: &CommitTrace, context: &[u8], memory: &HostMemory) -> Check {
-        self.check_room(trace)?;
+        if !(trace.tx_room && trace.cnp_room && trace.fetch_room && trace.retire_room && trace.placement_room) {
+            self.check_room(trace)?;
+        }
         // The operation saw everything as it was in the cycle before its trace.
         let applied_at = self.cycle - 1;
         let (slot, clock, cache) = (trace.qp, self.clock_at(applied_at), &mut self.cache);
@@ -300,6 +302,7 @@ impl Checker {
     }
 
     /// The RTL may put work off only when the model, too, has a long queue for it.
+    #[cold]
     fn check_room(&self, trace: &CommitTrace) -> Check {
         let config = self.cache.contexts.get(&trace.qp).map_or_else(QpConfig::default, |qp| qp.config);
         let segments = |priority: usize| self.transmit.queues[priority].segments.len();

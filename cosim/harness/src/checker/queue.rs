@@ -16,18 +16,20 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
+    #[inline]
     pub fn push(&mut self, item: T) {
         self.items.push_back(item);
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<T> {
-        self.remove(0)
+        self.served += u64::from(!self.items.is_empty());
+        self.items.pop_front()
     }
 
+    #[inline]
     pub fn remove(&mut self, position: usize) -> Option<T> {
-        let item = self.items.remove(position)?;
-        self.served += u64::from(position == 0);
-        Some(item)
+        if position == 0 { self.pop() } else { self.items.remove(position) }
     }
 
     pub fn at_mut(&mut self, position: usize) -> Option<&mut T> {

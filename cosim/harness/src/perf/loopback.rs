@@ -1,12 +1,12 @@
 //! One NIC's share of WRITEs in both directions, laid out for a bench that has no driver: a QP that is its own peer.
 
 use super::Setup;
-use super::traffic::{BATCH, FIRST_QPN};
+use super::traffic::{BATCH, FIRST_QPN, qp_to, register_buffers};
 use crate::Random;
 use crate::node::Hardware;
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use roce_layout::{WorkOpcode, WorkRequest};
-use roce_nic::driver::{Access, Driver, DriverError, QpAttributes, RegionAttributes, Work};
+use roce_nic::driver::{Driver, DriverError, Work};
 use serde::Serialize;
 
 type Chunks = Vec<(u64, Vec<u8>)>;
@@ -25,25 +25,12 @@ pub struct Loopback {
 impl Loopback {
     /// Every message is posted at the start, so there may be up to 32,768.
     pub fn of(setup: &Setup, hardware: Hardware, seed: u64) -> Result<Self, DriverError> {
-        let (own, slots) = (Setup::route_to(0), (setup.iters as u32).next_power_of_two().max(64));
+        let slots = (setup.iters as u32).next_power_of_two().max(64);
         let mut driver = Driver::open(setup.node(hardware, 0).settings, seed)?;
         driver.create_cq(slots)?;
-        driver.create_qp(&QpAttributes {
-            qpn: FIRST_QPN,
-            peer_qpn: FIRST_QPN,
-            peer_mac: own.dest_mac,
-            peer_ip: own.dest_ip,
-            mtu: setup.mtu,
-            send_slots: slots,
-            timeout: setup.timeout_code(),
-            ..QpAttributes::default()
-        })?;
+        driver.create_qp(&qp_to(0, FIRST_QPN, slots, setup))?;
         let length = setup.iters * u64::from(setup.size);
-        let attributes = RegionAttributes { va: 0, length, pd: 0, access: Access::ALL, key: None };
-        let (from, to) = (driver.register_region(attributes)?, driver.register_region(attributes)?);
-        let mut data = vec![0; length as usize];
-        Random::seed_from_u64(seed).fill_bytes(&mut data);
-        driver.write(&from, 0, &data)?;
+        let ([from, to], data) = register_buffers(&mut driver, length, &mut Random::seed_from_u64(seed))?;
         let registers = std::iter::from_fn(|| driver.take_register_write()).collect();
 
         let work = Vec::from_iter((0..setup.iters).map(|id| {

@@ -54,37 +54,51 @@ pub(super) struct Traffic<'a> {
     pub completed_at: u64,
 }
 
+/// One with room for `depth` messages, whose peer on that side has the same number.
+pub(super) fn qp_to(side: usize, qpn: u32, depth: u32, setup: &Setup) -> QpAttributes {
+    let (peer, slots) = (Setup::route_to(side), depth.next_power_of_two().max(16));
+    let reads = depth.min(MAX_READS.into()) as u8;
+    QpAttributes {
+        qpn,
+        service: setup.service.into(),
+        peer_qpn: qpn,
+        peer_mac: peer.dest_mac,
+        peer_ip: peer.dest_ip,
+        mtu: setup.mtu,
+        send_slots: slots,
+        receive_slots: if setup.op == Op::Send { (2 * slots).min(1 << 15) } else { 16 },
+        timeout: setup.timeout_code(),
+        max_rd_atomic: reads,
+        max_dest_rd_atomic: reads,
+        ..QpAttributes::default()
+    }
+}
+
+/// A region of random data, which it gives too, and an empty one.
+pub(super) fn register_buffers(
+    driver: &mut Driver,
+    length: u64,
+    rng: &mut Random,
+) -> Result<([MemoryRegion; 2], Vec<u8>), DriverError> {
+    let attributes = RegionAttributes { va: 0, length, pd: 0, access: Access::ALL, key: None };
+    let regions = [driver.register_region(attributes)?, driver.register_region(attributes)?];
+    let mut data = vec![0; length as usize];
+    rng.fill_bytes(&mut data);
+    driver.write(&regions[0], 0, &data).map(|()| (regions, data))
+}
+
 impl<'a> Traffic<'a> {
     pub fn connect(setup: &'a Setup, mut drivers: [&mut Driver; 2], mut rng: Random) -> Result<Self, DriverError> {
         let (depths, stride) =
             (setup.depths(), u64::from(setup.size + setup.offset).max(1).next_multiple_of(LINE_BYTES));
         let buffers = (BUFFER_BYTES / stride).clamp(1, depths.1.into());
         let mut open = |side: usize| -> Result<_, DriverError> {
-            let (driver, peer) = (&mut *drivers[side], Setup::route_to(1 - side));
+            let driver = &mut *drivers[side];
             driver.create_cq((8 * depths.1).next_power_of_two().max(64))?;
-            let slots = depths.0.next_power_of_two().max(16);
             for qpn in FIRST_QPN..FIRST_QPN + setup.qps {
-                driver.create_qp(&QpAttributes {
-                    qpn,
-                    service: setup.service.into(),
-                    peer_qpn: qpn,
-                    peer_mac: peer.dest_mac,
-                    peer_ip: peer.dest_ip,
-                    mtu: setup.mtu,
-                    send_slots: slots,
-                    receive_slots: if setup.op == Op::Send { (2 * slots).min(1 << 15) } else { 16 },
-                    timeout: setup.timeout_code(),
-                    max_rd_atomic: depths.0.min(MAX_READS.into()) as u8,
-                    max_dest_rd_atomic: depths.0.min(MAX_READS.into()) as u8,
-                    ..QpAttributes::default()
-                })?;
+                driver.create_qp(&qp_to(1 - side, qpn, depths.0, setup))?;
             }
-            let attributes =
-                RegionAttributes { va: 0, length: buffers * stride, pd: 0, access: Access::ALL, key: None };
-            let regions = [driver.register_region(attributes)?, driver.register_region(attributes)?];
-            let mut data = vec![0; attributes.length as usize];
-            rng.fill_bytes(&mut data);
-            driver.write(&regions[0], 0, &data).map(|()| regions)
+            register_buffers(driver, buffers * stride, &mut rng).map(|(regions, _)| regions)
         };
         let regions = [open(0)?, open(1)?];
         let sender =
