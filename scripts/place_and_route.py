@@ -18,7 +18,7 @@ PARAMETERS = {
     "DATA_WIDTH": 64,
     "QP_CACHE_ENTRIES": 16,
     "QP_CACHE_WAYS": 2,
-    "RX_BUFFER_BYTES": 32768,
+    "RX_BUFFER_BYTES": 16384,
     "TX_BUFFER_BYTES": 16384,
     "QUEUE_DEPTH": 16,
 }
@@ -37,6 +37,7 @@ def synthesize(rtl: Path, folder: Path) -> None:
         synth_ecp5 -top {TOP} -run :map_luts
         {map_to_luts(4, folder)}
         synth_ecp5 -top {TOP} -run map_cells: -json netlist.json
+        setparam {" ".join(f"-unset INITVAL_{row:02X}" for row in range(64))} t:DP16KD
         techmap -map ecp5_to_logic.v
         delete t:$scopeinfo
         opt_expr; rename -hide w:* i:* o:* %u %d; rename -hide c:*; splitnets; opt_clean -purge

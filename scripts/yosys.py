@@ -31,7 +31,7 @@ def read_nic(rtl: Path, params: dict[str, int], folder: Path) -> str:
 def map_to_luts(inputs: int, folder: Path) -> str:
     """For the fewest levels between carry chains, and then for the fewest LUTs."""
     (folder / "map.abc").write_text(f"&get -n; &st; &syn2; &synch2; &if -K {inputs} -m; &mfs; &put\n")
-    return f"opt_merge -share_all; abc -lut {inputs} -script map.abc; opt_merge -share_all"
+    return f"opt_merge -share_all t:$*; abc -lut {inputs} -script map.abc; opt_merge -share_all t:$*"
 
 
 def run_yosys(script: str, folder: Path) -> str:

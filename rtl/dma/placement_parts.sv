@@ -20,7 +20,7 @@ module placement_parts
 );
   action_e action;
   logic [35:0] low, high, from, to, filled;
-  logic header_done_q, on_header, is_read;
+  logic header_done_q, on_header, is_read, overlaps;
 
   assign action    = job_i.delivery.action;
   assign on_header = action == ACTION_DATAGRAM && !header_done_q;
@@ -33,7 +33,7 @@ module placement_parts
                 access: action == ACTION_WRITE ? ACCESS_REMOTE_WRITE :
                         action == ACTION_SAVE_READ ? ACCESS_REMOTE_READ : ACCESS_REMOTE_ATOMIC};
     fault_o = action inside {ACTION_REFUSE, ACTION_REFUSE_ACCESS} ? FAULT_INVALID : FAULT_NONE;
-    {low, high, from, to, filled} = '0;
+    {low, high, from, to, filled, overlaps} = '0;
 
     if (has_descriptor(action)) begin
       // An IPv4 header fills the second half of its area.
@@ -42,10 +42,11 @@ module placement_parts
       high   = on_header ? 36'(GrhBytes) : action == ACTION_ATOMIC_RESPONSE ? 36'(AtomicBytes) : filled;
       from   = low > buffer_i.start ? low : buffer_i.start;
       to     = buffer_i.start + 36'(buffer_i.sge.length);
+      overlaps = low < high && low < to && buffer_i.start < high && buffer_i.sge.length != '0;
       if (high < to) to = high;
 
       key_o  = '{key: buffer_i.sge.lkey, pd: job_i.pd, va: buffer_i.sge.va + 64'(32'(from - buffer_i.start)),
-                 span: to > from ? 32'(13'(to - from)) : '0, access: ACCESS_LOCAL_WRITE};
+                 span: overlaps ? 32'(13'(to - from)) : '0, access: ACCESS_LOCAL_WRITE};
       part_o = '{from: (on_header ? job_i.network_header : job_i.payload) + rx_byte_t'(from - low),
                  bytes: action == ACTION_ATOMIC_RESPONSE ? '0 : 13'(key_o.span), last: buffer_i.last && !on_header};
 
@@ -58,7 +59,7 @@ module placement_parts
     end
   end
 
-  assign valid_o = valid_i && (part_o.last || part_o.bytes != '0);
+  assign valid_o = valid_i && (part_o.last || (overlaps && action != ACTION_ATOMIC_RESPONSE));
   assign ready_o = ready_i && !on_header;
 
   always_ff @(posedge clk_i) begin
