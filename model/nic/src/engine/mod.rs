@@ -3,6 +3,7 @@
 //! It has the pipeline's stages, one commit a cycle, and a host round trip wherever the RTL has one.
 //! Its region and page caches always hit.
 
+mod fetched;
 mod lengths;
 mod operations;
 mod receiving;
@@ -20,6 +21,7 @@ use crate::multicast::{Attachment, Groups};
 use crate::scheduler::Scheduler;
 use crate::side::SideStream;
 use crate::{Counters, HostMemory, Queues, SharedReceives};
+use fetched::Fetched;
 use lengths::Lengths;
 use receiving::{ReceiveBuffer, Stored};
 use roce_layout::{Completion, ParsedFrame, Settings, reg};
@@ -60,16 +62,13 @@ pub struct Nic {
     retiring: Stage<RetireJob>,
     notices: Stage<(u16, Notice)>,
     retired: Stage<(u16, Op)>,
-    /// By priority, so that none holds up another.
-    fetched: Queues<(u64, (u16, Op)), 8>,
+    fetched: Fetched,
     parked: Stage<((u16, Op), Stored)>,
     /// What the work among those will send.
     parked_bytes: usize,
     /// No notice and no timer enters before these.
     notices_due: u64,
     timer_due: u64,
-    /// How many of those were fetched before the tables last changed.
-    stale_work: [usize; 8],
     tx: [TxQueue; 8],
     frames: Queues<(u64, Queued), 8>,
     last_turn: usize,
@@ -95,7 +94,7 @@ impl Nic {
     fn write_register(&mut self, address: u16, data: u32) {
         match address {
             reg::MULTICAST_ATTACH => self.groups.apply(Attachment::of(data, &self.settings)),
-            reg::TABLES_CHANGED => self.stale_work = self.fetched.each_ref().map(VecDeque::len),
+            reg::TABLES_CHANGED => self.fetched.mark_stale(),
             _ => self.shared_receives.write_register(address, data),
         }
         self.interrupts.extend(CqCommand::of(address, data).and_then(|command| self.cqs.obey(command)));
@@ -113,7 +112,7 @@ impl Nic {
         }
         if address == reg::TABLES_CHANGING {
             let is_parked = self.parked.0.iter().any(|(_, ((_, op), _))| matches!(op, Op::Work(_)));
-            return (self.stale_work != [0; 8] || is_parked).into();
+            return (self.fetched.has_stale() || is_parked).into();
         }
         if address == reg::COMMANDS_PENDING {
             return self.commands.len() as u32;
@@ -134,7 +133,7 @@ impl Nic {
         self.stages_due() == NEVER
             && operations == [NEVER; 4]
             && self.commands.is_empty()
-            && self.fetched.busy().is_empty()
+            && self.fetched.is_empty()
             && self.scheduler.ready.busy().is_empty()
             && self.cycles_until_frame().is_none()
     }

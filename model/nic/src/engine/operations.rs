@@ -1,5 +1,6 @@
 //! The operations that wait for the commit stage, and what each of them starts.
 
+use super::fetched::Request;
 use super::receiving::Stored;
 use super::{NEVER, Nic};
 use crate::HostMemory;
@@ -12,7 +13,6 @@ use roce_transport::{Clock, Notice};
 
 /// The longest that a notice waits for others, and that a saved READ does.
 const MERGE_CYCLES: [u64; 2] = [32, 16];
-const FETCHED_WORK: usize = 128;
 const PARKED: usize = 64;
 
 impl Nic {
@@ -23,7 +23,7 @@ impl Nic {
         }
         let mut due = if self.commands.is_empty() { NEVER } else { 0 };
         due = due.min(self.parked.due()).min(self.retired.due()).min(self.notices_due).min(self.received.due());
-        for (priority, &(time, _)) in self.fetched.heads() {
+        for (priority, time) in self.fetched.heads() {
             due = if time < due && self.takes_work(priority) { time } else { due };
         }
         self.scheduler.ready.busy().fold(due.min(self.timer_due), |due, queue| due.min(self.turn_due(queue)))
@@ -66,8 +66,10 @@ impl Nic {
             }
             (count, last) = (count + 1, time);
         }
-        if last > self.now {
-            self.notices_due = last;
+        // A run that is cut short does not wait for another notice.
+        let due = last.min(closes - self.stages.merge_wait);
+        if due > self.now {
+            self.notices_due = due;
             return None;
         }
         let notices = self.notices.0.drain(..count).map(|(_, (_, notice))| notice).collect();
@@ -90,9 +92,8 @@ impl Nic {
     }
 
     fn next_work(&mut self) -> Option<(u16, Op)> {
-        let (priority, _) = self.fetched.heads().find(|&(it, &(time, _))| time <= self.now && self.takes_work(it))?;
-        self.stale_work[priority] = self.stale_work[priority].saturating_sub(1);
-        self.fetched.pop(priority).map(|(_, op)| op)
+        let (priority, _) = self.fetched.heads().find(|&(it, time)| time <= self.now && self.takes_work(it))?;
+        self.fetched.pop(priority)
     }
 
     /// When a ready queue that has a QP may have a turn, if there is room for what that would start.
@@ -100,7 +101,7 @@ impl Nic {
         let queue = ReadyQueue::from_number(number).expect("the scheduler has it");
         match queue.priority(&self.settings) {
             Some(priority) if queue.turn() == Turn::Data => {
-                if self.fetched[priority].len() < FETCHED_WORK {
+                if self.fetched.has_room(priority, self.stages.batches) {
                     self.pauses.until(priority)
                 } else {
                     NEVER
@@ -145,7 +146,7 @@ impl Nic {
             fetch_room: true,
             retire_room: true,
             placement_room: true,
-            at_once: self.scheduler.ready[own].is_empty() && self.fetched[own].len() < FETCHED_WORK,
+            at_once: self.scheduler.ready[own].is_empty() && self.fetched.has_room(own, self.stages.batches),
         };
         let effects = &mut Effects::default();
         commit(context, slot, op, &mut self.shared_receives, &conditions, &self.settings, effects);
@@ -184,7 +185,8 @@ impl Nic {
             memory.read(address, slot);
             let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
             let due = self.reads.read_ahead(self.now, address, slot.len()) + self.stages.fetch + late;
-            self.fetched.push(fetch.priority, (due, (fetch.slot, Op::Work(work))));
+            let ends_batch = index == fetch.index.wrapping_add(fetch.count - 1);
+            self.fetched.push(fetch.priority, Request { due, op: (fetch.slot, Op::Work(work)), ends_batch });
         }
     }
 

@@ -34,7 +34,8 @@ impl Tags {
             Some(way) if set[way].busy_until < now => return None,
             Some(way) => (way, now + 1),
             None => {
-                set.rotate_left(1);
+                let victim = set.iter().position(|way| way.busy_until < now).unwrap_or(0);
+                set.rotate_left(victim + 1);
                 (self.ways - 1, reads.read_ahead(now, 0, CONTEXT_BYTES))
             }
         };

@@ -44,14 +44,17 @@ pub(super) struct Stages {
     pub place: u64,
     pub descriptor: u64,
     pub write: u64,
-    /// From there to the notice's commit, and the longest gap between notices that merge.
+    /// From there to the notice's commit; the part of that spent waiting for another; the longest gap that merges.
     pub notice: u64,
+    pub merge_wait: u64,
     pub merge_gap: u64,
     pub retire: u64,
     /// From placement or retirement until the completion shows in memory.
     pub complete: u64,
     /// Work waits while its priority has this many bytes queued for the wire.
     pub queue_bytes: usize,
+    /// No more work is fetched while this many batches of it are under way.
+    pub batches: usize,
 }
 
 impl Stages {
@@ -69,17 +72,19 @@ impl Stages {
             descriptor: ring + port,
             write: page + port,
             notice: merger + 1 + operation,
+            merge_wait: merger,
             merge_gap: merger,
             retire: 4,
             // A write is on its way for half of a round trip.
             complete: 2 + port + timing.host_latency / 2,
             queue_bytes: (384 * timing.bus_bytes as usize).max(16 << 10),
+            batches: 56,
         }
     }
 
     pub fn of(timing: &Timing) -> Self {
         let (fetch, send, payload, receive, descriptor, write, retire) = (6, 6, 6, 6, 6, 6, 6);
-        let (merge_gap, queue_bytes, rest) = (u64::MAX, 16 << 10, Self::default());
+        let (merge_gap, queue_bytes, rest) = (u64::MAX, 16 << 10, Self { batches: usize::MAX, ..Self::default() });
         let ideal = Self { fetch, send, payload, receive, descriptor, write, retire, merge_gap, queue_bytes, ..rest };
         if timing.limits.is_some() { Self::of_rtl(timing) } else { ideal }
     }
