@@ -17,7 +17,7 @@ module ecp5_block_ram #(
   parameter int Width = 18
 ) (
   input  logic             clk_i,
-  input  logic [1:0]       enable_i, write_i, reset_i,
+  input  logic [1:0]       enable_i, write_i,
   input  logic [1:0][13:0] address_i,
   input  logic [1:0][17:0] data_i,
   output logic [1:0][17:0] data_o
@@ -37,7 +37,6 @@ module ecp5_block_ram #(
             words[address_i[port]>>Shift][lane] <= LaneBits'(data_i >> 18 * port + LaneBits * lane);
           end
         end
-        if (reset_i[port]) word = '0;
         if (Width < 36) data_o[port] <= 18'(word);
         else if (port == 1) data_o <= 36'(word);
       end

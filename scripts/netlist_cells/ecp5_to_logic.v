@@ -54,10 +54,12 @@ module DP16KD (input CLKA, CEA, OCEA, WEA, RSTA, CSA0, CSA1, CSA2, ADA0, ADA1, A
   parameter DATA_WIDTH_A = 18, DATA_WIDTH_B = 18, REGMODE_A = "NOREG", REGMODE_B = "NOREG", RESETMODE = "SYNC";
   parameter CLKAMUX = "CLKA", CLKBMUX = "CLKB", WRITEMODE_A = "NORMAL", WRITEMODE_B = "NORMAL";
   parameter ASYNC_RESET_RELEASE = "", CSDECODE_A = "", CSDECODE_B = "", GSR = "";
+  parameter _TECHMAP_CONSTVAL_RSTA_ = 1'bx, _TECHMAP_CONSTVAL_RSTB_ = 1'bx;
   wire _TECHMAP_FAIL_ = DATA_WIDTH_A != DATA_WIDTH_B || REGMODE_A != "NOREG" || REGMODE_B != "NOREG" ||
-                        RESETMODE != "SYNC" || CLKAMUX != "CLKA" || CLKBMUX != "CLKB";
+                        CLKAMUX != "CLKA" || CLKBMUX != "CLKB" ||
+                        {_TECHMAP_CONSTVAL_RSTA_, _TECHMAP_CONSTVAL_RSTB_} !== 2'b00;
   ecp5_block_ram #(.Width(DATA_WIDTH_A)) _TECHMAP_REPLACE_ (
-    .clk_i(CLKA), .enable_i({CEB, CEA}), .write_i({WEB, WEA}), .reset_i({RSTB, RSTA}),
+    .clk_i(CLKA), .enable_i({CEB, CEA}), .write_i({WEB, WEA}),
     .address_i({ADB13, ADB12, ADB11, ADB10, ADB9, ADB8, ADB7, ADB6, ADB5, ADB4, ADB3, ADB2, ADB1, ADB0, ADA13, ADA12,
       ADA11, ADA10, ADA9, ADA8, ADA7, ADA6, ADA5, ADA4, ADA3, ADA2, ADA1, ADA0}),
     .data_i({DIB17, DIB16, DIB15, DIB14, DIB13, DIB12, DIB11, DIB10, DIB9, DIB8, DIB7, DIB6, DIB5, DIB4, DIB3, DIB2,
