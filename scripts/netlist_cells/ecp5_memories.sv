@@ -19,7 +19,7 @@ module ecp5_block_ram #(
   input  logic             clk_i,
   input  logic [1:0]       enable_i, write_i,
   input  logic [1:0][13:0] address_i,
-  input  logic [1:0][17:0] data_i,
+  input  logic [35:0]      data_i,
   output logic [1:0][17:0] data_o
 );
   localparam int Shift = $clog2(Width + 1) - 1;
@@ -34,7 +34,7 @@ module ecp5_block_ram #(
         automatic logic [Width-1:0] word = words[address_i[port]>>Shift];
         for (int lane = 0; lane < Lanes; lane++) begin
           if (write_i[port] && (Lanes == 1 || address_i[port][lane])) begin
-            words[address_i[port]>>Shift][lane] <= LaneBits'(data_i >> 18 * port + LaneBits * lane);
+            words[address_i[port]>>Shift][lane] <= data_i[(18*port+LaneBits*lane)%36+:LaneBits];
           end
         end
         if (Width < 36) data_o[port] <= 18'(word);
