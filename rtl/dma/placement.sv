@@ -14,7 +14,7 @@ module placement
   output logic                           invalidated_o,  // a region, which caches must forget
   input  logic                           push_i,
   input  placement_job_t                 job_i,
-  output jobs_t                  jobs_o,
+  output jobs_t                          jobs_o,
   output logic                           finished_o,
   output logic                           judged_o,  // as a part starts
   output key_trace_t                     verdict_o,

@@ -13,7 +13,7 @@ module placement_judge
   input  logic                           forget_i,
   input  logic                           push_i,
   input  placement_job_t                 job_i,
-  output jobs_t                  jobs_o,
+  output jobs_t                          jobs_o,
 
   output logic                           valid_o,
   input  logic                           ready_i,

@@ -11,8 +11,8 @@ module retire
   input  logic                        rst_ni,
   input  logic                        push_i,
   input  retire_job_t                 job_i,
-  output jobs_t                jobs_o,
-  input  sent_request_t        sent_i,
+  output jobs_t                       jobs_o,
+  input  sent_request_t               sent_i,
 
   output logic                        completion_valid_o,
   input  logic                        completion_ready_i,

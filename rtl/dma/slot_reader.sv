@@ -16,7 +16,7 @@ module slot_reader
   input  index_t                index_i,
   input  logic [4:0]            count_i,
   input  tag_t                  tag_i,
-  output jobs_t                jobs_o,
+  output jobs_t                 jobs_o,
 
   output logic                  valid_o,
   input  logic                  ready_i,

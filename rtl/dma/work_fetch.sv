@@ -14,7 +14,7 @@ module work_fetch
   input  logic [7:0]                 paused_i,
   input  logic                       push_i,
   input  fetch_job_t                 job_i,
-  output jobs_t                jobs_o,
+  output jobs_t                      jobs_o,
 
   output logic                       valid_o,
   input  logic                       ready_i,

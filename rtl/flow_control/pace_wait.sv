@@ -28,7 +28,8 @@ module pace_wait
       // The rate may rise meanwhile, so no wait outlasts a period.
       for (int i = 1; i < TimerLevels; i++) begin
         levels_o[i] = !shared_i.paced ||
-                      (!excess[28] && 44'(excess[27:0]) >> (2 * i) >= per_tick && settings_i.rate_recovery >> (2 * i) != '0);
+                      (!excess[28] && 44'(excess[27:0]) >> (2 * i) >= per_tick &&
+                       settings_i.rate_recovery >> (2 * i) != '0);
       end
     end
   end

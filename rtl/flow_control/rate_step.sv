@@ -57,8 +57,10 @@ module rate_step
         state_o.rate_periods = state_i.rate_periods + 8'(period_due && state_i.rate_periods != '1);
 
         // As it is after an increase, without waiting for the counts.
-        raises_fewer = bytes_due ? state_i.rate_bursts < state_i.rate_periods : state_i.rate_periods < state_i.rate_bursts;
-        fewer  = (state_i.rate_periods < state_i.rate_bursts ? state_i.rate_periods : state_i.rate_bursts) + 8'(raises_fewer);
+        raises_fewer = bytes_due ? state_i.rate_bursts < state_i.rate_periods
+                                 : state_i.rate_periods < state_i.rate_bursts;
+        fewer = (state_i.rate_periods < state_i.rate_bursts ? state_i.rate_periods : state_i.rate_bursts) +
+                8'(raises_fewer);
         if (fewer >= settings_i.fast_steps) begin
           step = 29'(settings_i.hyper_increase) * {20'b0, {1'b0, fewer - settings_i.fast_steps} + 9'd1};
         end else if (state_o.rate_periods >= settings_i.fast_steps ||

@@ -116,9 +116,10 @@ module transmit
   assign has_payload    = headers.bytes != '0;
   assign frame_lane     = lane_t'(header_bytes(gids_i[headers.route.gid_index], headers.opcode));
   assign words          = has_payload ? words_t'(13'(13'(frame_lane) + headers.bytes - 13'd1) >> LaneBits) + 1'b1 : '0;
-  assign room        = int'(in_flight) < InFlight - 1 && words_t'(reserved_q - freed_q) <= words_t'(2 ** WordBits - MostWords);
+  assign room           = int'(in_flight) < InFlight - 1 &&
+                          words_t'(reserved_q - freed_q) <= words_t'(2 ** WordBits - MostWords);
   assign fetched        = cut_valid && room && (gathered || !has_payload);
-  assign fetch_o     = has_payload ? run_valid && run_room && run_first : fetched;
+  assign fetch_o        = has_payload ? run_valid && run_room && run_first : fetched;
 
   assign list_o = source.id;
   assign cut    = '{headers: headers, slot: slot, has_list: source.kind == SOURCE_LIST, list_id: source.id,

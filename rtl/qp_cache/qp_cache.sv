@@ -1,6 +1,6 @@
 // A set-associative, write-back cache of QP contexts, and the registers of the commit stage's three steps. An operation
 // is *prepared* with its QP's configuration, *applied* to the state, and *settled* with where the QP waits. Each step
-// sees what the operation before it stored there. One that misses is parked, as are later ones for its QP; others go on.
+// sees what the operation before stored there. One that misses is parked, as are later ones for its QP; others go on.
 // Latency: 2 cycles to the first step on a hit. Throughput: 1 operation per cycle; a fill or an eviction takes one too.
 module qp_cache
   import layout_pkg::*, nic_pkg::*;

@@ -107,8 +107,8 @@ module commit
 
   request_step u_request (
     .enable_i(is_request), .packet_i(packet.frame), .psns_i(facts.packets), .cfg_i(cfg),
-    .state_i(qp_i.responder), .state_o(request_responder), .shared_waiting_i(shared_waiting), .shared_head_i(shared_head),
-    .delivery_o(request_delivery), .outcome_o(request_outcome)
+    .state_i(qp_i.responder), .state_o(request_responder), .shared_waiting_i(shared_waiting),
+    .shared_head_i(shared_head), .delivery_o(request_delivery), .outcome_o(request_outcome)
   );
 
   response_step u_response (

@@ -16,7 +16,7 @@ module op_arbiter
   input  logic                           packet_valid_i,
   output logic                           packet_ready_o,
   input  packet_t                        packet_i,
-  input  jobs_t             placement_jobs_i,
+  input  jobs_t                          placement_jobs_i,
   output logic                           placement_room_o,
 
   input  logic                           work_valid_i,

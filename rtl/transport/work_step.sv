@@ -77,12 +77,14 @@ module work_step
 
       message_o           = '0;
       message_o.ends      = is_read || packets_left <= 25'(quantum_packets);
-      message_o.starts    = work_i.is_reply ? responder_i.reply_sent == '0 : requester_i.send_psn == requester_i.message_psn;
+      message_o.starts    = work_i.is_reply ? responder_i.reply_sent == '0
+                                            : requester_i.send_psn == requester_i.message_psn;
       message_o.bytes     = is_read ? '0 : message_o.ends ? 15'(left) : quantum;
       message_o.source    = work_i.source;
       message_o.source.at = work_i.source.at + address_t'(offset);
       wire_bytes_o        = is_read ? WireOverhead :
-                            message_o.ends ? 15'(left) + overhead_of(7'(packets_left)) : quantum + overhead_of(quantum_packets);
+                            message_o.ends ? 15'(left) + overhead_of(7'(packets_left)) :
+                            quantum + overhead_of(quantum_packets);
 
       if (work_i.is_reply) begin
         message_o.kind           = read.kind == REPLY_KIND_READ ? MESSAGE_READ_RESPONSE : MESSAGE_ATOMIC_RESPONSE;

@@ -47,8 +47,8 @@ module cache_proof
   );
 
   assign slot    = slot_i < 2'd2 + 2'(Evicts) ? slot_i : '0;
-  assign offered = '{kind: reloads_i && !Evicts ? OP_KIND_RELOAD : OP_KIND_SQ_DOORBELL, slot: slot_t'({slot, 1'b0}), detail: '0,
-                     body: body_t'(marking_q && slot == '0)};
+  assign offered = '{kind: reloads_i && !Evicts ? OP_KIND_RELOAD : OP_KIND_SQ_DOORBELL, slot: slot_t'({slot, 1'b0}),
+                     detail: '0, body: body_t'(marking_q && slot == '0)};
   assign applies = commits && !(op.kind inside {OP_KIND_FILL, OP_KIND_EVICT});
 
   assign read_ready  = read_valid && (takes_read_i || Evicts) && !reading_q;

@@ -133,7 +133,7 @@ faults! {
         "lost_ack", "qp_cache", "ticks early";
     the_scheduler_hangs:
         "scheduler/scheduler.sv", "fetch_open_i & ~paused_i" => "RIGHT & {8{!ON}}",
-        "write_single", "qp_cache", "its DATA turn";
+        "read_both_ways", "qp_cache", "its DATA turn";
 }
 
 #[test]

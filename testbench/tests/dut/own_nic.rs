@@ -32,7 +32,7 @@ dma = { valid = "accepts && has_payload", length = "committed_packet.frame.paylo
 "#;
 
 const SIGNALS: &str = "
-wire accepts = committing && commit_trace.outcome == OUTCOME_REQUEST_ACCEPTED;
+wire accepts = applies && u_commit.outcome == OUTCOME_REQUEST_ACCEPTED;
 wire has_payload = committed_packet.frame.payload_length != '0;";
 
 /// Our driver, whose changes to its memory become steps.
