@@ -7,17 +7,17 @@ use serde_json::Value;
 
 /// Each with the cycles from its first doorbell to its last completion.
 const CYCLES: [(&str, u64); 11] = [
-    ("--op write --size 64 --iters 4000", 14626),
-    ("--op send --size 64 --iters 4000", 13251),
-    ("--op read --size 64 --iters 4000", 15201),
-    ("--op read --size 64 --iters 4000 --qps 64", 13775),
-    ("--op write --size 65 --offset 1 --iters 4000", 16848),
-    ("--op send --size 1023 --offset 7 --iters 600", 14712),
-    ("--op read --size 1024 --iters 1200 --bidirectional", 15977),
+    ("--op write --size 64 --iters 4000", 14327),
+    ("--op send --size 64 --iters 4000", 12805),
+    ("--op read --size 64 --iters 4000", 13753),
+    ("--op read --size 64 --iters 4000 --qps 64", 13578),
+    ("--op write --size 65 --offset 1 --iters 4000", 14335),
+    ("--op send --size 1023 --offset 7 --iters 600", 14445),
+    ("--op read --size 1024 --iters 1200 --bidirectional", 15806),
     ("--op write --size 1MiB --iters 2", 44219),
-    ("--op write --size 4096 --iters 300 --qps 2000", 28994),
-    ("--op write --iters 20 --loss 1%", 31948),
-    ("--op write --size 64 --iters 20 --depth 1", 15967),
+    ("--op write --size 4096 --iters 300 --qps 2000", 29936),
+    ("--op write --iters 20 --loss 1%", 31355),
+    ("--op write --size 64 --iters 20 --depth 1", 13208),
 ];
 
 fn number(value: &Value) -> f64 {
