@@ -130,7 +130,8 @@ module tx_queues
   end
 
   logic [1:0] packets;
-  assign out_room = !packets[1];
+  // A second large packet waiting here would hold up an urgent one.
+  assign out_room = !packets[1] && !(packets[0] && segment.message.bytes[14:11] != '0);
 
   fifo #(.item_t(packet_out_t)) u_out (
     .clk_i, .rst_ni, .push_i(cutting_q && out_room), .item_i(cutting), .count_o(packets),

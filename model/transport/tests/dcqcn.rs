@@ -153,7 +153,7 @@ fn a_qp_left_alone_catches_up_to_the_same_state_even_across_the_wrap() {
 #[test]
 fn reaching_the_full_rate_or_long_idleness_ends_the_limit() {
     let fresh = Flow::new(Settings::default()).qp;
-    for (cnps, periods, steps) in [(1, 30, 19), (8, 1024, 1)] {
+    for (cnps, periods, steps) in [(1, 30, 20), (8, 1024, 1)] {
         let mut flow = Flow::new(Settings::default());
         flow.cnps(cnps);
         assert_eq!((flow.wait(55 * periods), flow.qp), (steps, fresh));

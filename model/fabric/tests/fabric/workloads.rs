@@ -54,8 +54,9 @@ fn nvme_obeys_littles_law_and_a_fetched_write_costs_a_round_trip() {
         case = [{}, { workload.depth = 8 }, { workload.read_share = 0.0 }, { workload = { read_share = 0.0, in_capsule = 0 } }]",
     );
     let latency = |run: &Run| run.results.traffic.latency_p50_us.unwrap();
+    assert!((58.0..75.0).contains(&latency(&reads)), "{}", latency(&reads));
+    assert_near(latency(&deep), latency(&reads), 0.05);
     for (run, depth) in [(&reads, 1.0), (&deep, 8.0)] {
-        assert!((58.0..75.0).contains(&latency(run)), "{}", latency(run));
         assert_near(run.results.traffic.iops.unwrap() * latency(run) / 1e6, depth, 0.03);
     }
     assert!(latency(&fetched) > latency(&in_capsule) + 8.0);
