@@ -106,7 +106,7 @@ def main() -> int:
     parser.add_argument("--rtl", type=Path, default=ROOT / "rtl", metavar="DIR", help="a tree laid out like rtl/")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
-    smoke = [ROOT / "scripts/run", "regress", "--suite", "smoke", "--dut", folder / "dut.toml", "--out", folder]
+    smoke = [f"{ROOT}/scripts/run", "regress", "--suite", "smoke", "--dut", f"{folder}/dut.toml", "--out", str(folder)]
     try:
         folder.mkdir(parents=True)
         synthesize(arguments.rtl, folder)
