@@ -149,7 +149,6 @@ pub(super) static CROSSES: LazyLock<Vec<Cross>> = LazyLock::new(|| {
             exclude! {
                 ["FILL" | "EVICT", ..] => NOT_AN_OPERATION,
                 [_, "miss" | "miss that evicts", "has an operation waiting"] => "that operation keeps the entry",
-                ["RELOAD", _, "has an operation waiting"] => "a reload is held until the entry is free",
                 [_, "hit", "has just been written back"] => "the miss that brings it back is still waiting",
                 [_, "miss", "has just been written back"] => "its set has been full since it was evicted",
                 [kind, "miss", _] if !matches!(kind, "PACKET" | "RELOAD") =>
