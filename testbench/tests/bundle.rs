@@ -205,8 +205,8 @@ fn a_dma_faults_window_reaches_back_to_its_doorbell_and_its_folder_can_move() {
 
 #[test]
 fn a_hang_shows_who_waits_for_whom() {
-    // More than the first batch, which needs no turn.
-    let desk = desk_with_fault(106, &TRAFFIC.replace("both", "a").replace("count = 4", "count = 100"));
+    // Several segments, since a doorbell starts the first without a turn.
+    let desk = desk_with_fault(106, &TRAFFIC.replace("both", "a").replace("576", "65536"));
     let failed = Failed::of(&desk, "");
     assert!(
         failed.message.contains("the host waits for the scheduler: QP 0x")
