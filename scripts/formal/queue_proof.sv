@@ -23,7 +23,9 @@ module queue_proof #(
       .clk_i, .rst_ni, .push_i(enters), .item_i, .count_o(count), .valid_o(valid), .pop_i(take_i), .item_o(item)
     );
 
-    always_comb if (rst_ni) keeps_time: assert (count == held_q && (Kind != 0 || valid == (held_q != '0)));
+    logic is_due_q;
+    always_ff @(posedge clk_i) is_due_q <= rst_ni && held_q != 3'(leaves);
+    always_comb if (rst_ni) keeps_time: assert (count == held_q && valid == (Kind == 0 ? held_q != '0 : is_due_q));
   end else begin : g_stream
     stream_reg #(.item_t(logic [1:0])) u_queue (
       .clk_i, .rst_ni, .in_valid_i(offer_i), .in_ready_o(room), .in_item_i(item_i),
