@@ -11,8 +11,10 @@ common/lut_ram.sv
 common/ram.sv
 common/rotator.sv
 common/round_robin.sv
+common/skid_buffer.sv
 common/stream_reg.sv
 common/tallies.sv
+common/update_ram.sv
 common/window_ram.sv
 icrc/icrc_check.sv
 icrc/icrc_core.sv
@@ -23,6 +25,8 @@ dma/access_barrier.sv
 dma/completion_writer.sv
 dma/gather_lists.sv
 dma/key_check.sv
+dma/lookup_queue.sv
+dma/narrow_beats.sv
 dma/notice_merger.sv
 dma/page_walk.sv
 dma/payload_writer.sv
@@ -69,6 +73,7 @@ flow_control/pause_timers.sv
 flow_control/priority_arbiter.sv
 flow_control/rate_step.sv
 flow_control/storm_watchdog.sv
+mac/finished_frames.sv
 mac/frame_builder.sv
 mac/frame_fifo.sv
 mac/gather_walk.sv
@@ -79,6 +84,7 @@ mac/transmit.sv
 mac/tx_buffer.sv
 mac/tx_queues.sv
 registers/counter_bank.sv
+registers/gid_table.sv
 registers/rdma_counters.sv
 registers/registers.sv
 roce_nic.sv

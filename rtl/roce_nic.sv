@@ -126,6 +126,8 @@ module roce_nic
 
   settings_t settings;
   gids_t gids;
+  gid_t sending_gid;
+  logic [2:0] sending_gid_index;
   clock_t clock;
   room_t room;
   op_t ops[Sources];
@@ -280,7 +282,7 @@ module roce_nic
     .applies_o(applies), .applied_op_o(op), .applied_qp_o(qp), .applied_qp_i(updated_qp),
     .settles_o(committing), .settled_op_o(settled_op), .settled_qp_o(settled_qp), .settled_waits_i(waits),
     .read_valid_o(rd_valid[READ_ID_CONTEXT]), .read_ready_i(rd_ready[READ_ID_CONTEXT]),
-    .read_beat_i(rd_beat[READ_ID_CONTEXT]), .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_beat_i(rd_beat[READ_ID_CONTEXT]), .read_data_i(rd_data),
     .read_burst_o(rd_bursts[READ_ID_CONTEXT]),
     .write_valid_o(wr_valid[WRITE_ID_CONTEXT]), .write_ready_i(wr_ready[WRITE_ID_CONTEXT]),
     .write_burst_o(wr_bursts[WRITE_ID_CONTEXT]), .write_data_o(wr_data[WRITE_ID_CONTEXT]),
@@ -305,7 +307,7 @@ module roce_nic
     .data_waiting_o(data_waiting), .data_turn_o(data_turn), .data_prio_o(turn_prio),
     .op_valid_o(op_valid[FromScheduler]), .op_ready_i(op_ready[FromScheduler]), .op_o(ops[FromScheduler]),
     .read_valid_o(rd_valid[READ_ID_READY_SPILL]), .read_ready_i(rd_ready[READ_ID_READY_SPILL]),
-    .read_beat_i(rd_beat[READ_ID_READY_SPILL]), .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_beat_i(rd_beat[READ_ID_READY_SPILL]), .read_data_i(rd_data),
     .read_burst_o(rd_bursts[READ_ID_READY_SPILL]),
     .write_valid_o(wr_valid[WRITE_ID_READY_SPILL]), .write_ready_i(wr_ready[WRITE_ID_READY_SPILL]),
     .write_burst_o(wr_bursts[WRITE_ID_READY_SPILL]), .write_data_o(wr_data[WRITE_ID_READY_SPILL]),
@@ -326,7 +328,7 @@ module roce_nic
     .tick_ends_o(tick_ends), .hold_o(timers_hold),
     .op_valid_o(op_valid[FromTimers]), .op_ready_i(op_ready[FromTimers]), .op_o(ops[FromTimers]),
     .read_valid_o(rd_valid[READ_ID_TIMER_SPILL]), .read_ready_i(rd_ready[READ_ID_TIMER_SPILL]),
-    .read_beat_i(rd_beat[READ_ID_TIMER_SPILL]), .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_beat_i(rd_beat[READ_ID_TIMER_SPILL]), .read_data_i(rd_data),
     .read_burst_o(rd_bursts[READ_ID_TIMER_SPILL]),
     .write_valid_o(wr_valid[WRITE_ID_TIMER_SPILL]), .write_ready_i(wr_ready[WRITE_ID_TIMER_SPILL]),
     .write_burst_o(wr_bursts[WRITE_ID_TIMER_SPILL]), .write_data_o(wr_data[WRITE_ID_TIMER_SPILL]),
@@ -347,15 +349,15 @@ module roce_nic
 
   assign interrupt_o = has_interrupt || halted;
 
-  work_t committed_work;
-  packet_t committed_packet;
-  assign committed_work   = work_t'(op.body);
-  assign committed_packet = packet_t'(op.body);
+  work_t applied_work;
+  packet_t applied_packet;
+  assign applied_work   = work_t'(op.body);
+  assign applied_packet = packet_t'(op.body);
 
   access_barrier u_access_barrier (
     .clk_i, .rst_ni, .start_i(tables_changed), .busy_o(tables_changing), .era_o(era),
     .fetched_i(fetches ? fetch_job.count : '0), .committed_i(applies && op.kind == OP_KIND_WORK),
-    .committed_era_i(committed_work.era), .placed_i(places), .finished_i(placement_finished),
+    .committed_era_i(applied_work.era), .placed_i(places), .finished_i(placement_finished),
     .segments_queued_i(segments_queued), .segments_passed_i(segments_passed)
   );
 
@@ -366,7 +368,7 @@ module roce_nic
     .list_number_i(list_number), .extent_o(extent), .shift_o(work_shift),
     .read_valid_o({rd_valid[READ_ID_TX_REGION], rd_valid[READ_ID_WORK]}),
     .read_ready_i({rd_ready[READ_ID_TX_REGION], rd_ready[READ_ID_WORK]}),
-    .read_beat_i({rd_beat[READ_ID_TX_REGION], rd_beat[READ_ID_WORK]}), .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_beat_i({rd_beat[READ_ID_TX_REGION], rd_beat[READ_ID_WORK]}), .read_data_i(rd_data),
     .ring_burst_o(rd_bursts[READ_ID_WORK]), .region_burst_o(rd_bursts[READ_ID_TX_REGION])
   );
 
@@ -384,7 +386,7 @@ module roce_nic
                    rd_ready[READ_ID_PLACEMENT]}),
     .read_beat_i({rd_beat[READ_ID_SERIAL], rd_beat[READ_ID_RX_PAGE], rd_beat[READ_ID_RX_REGION],
                   rd_beat[READ_ID_PLACEMENT]}),
-    .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_data_i(rd_data),
     .ring_burst_o(rd_bursts[READ_ID_PLACEMENT]), .region_burst_o(rd_bursts[READ_ID_RX_REGION]),
     .page_burst_o(rd_bursts[READ_ID_RX_PAGE]), .serial_read_burst_o(rd_bursts[READ_ID_SERIAL]),
     .write_valid_o({wr_valid[WRITE_ID_SERIAL], wr_valid[WRITE_ID_SAVED_READ], wr_valid[WRITE_ID_PAYLOAD]}),
@@ -404,7 +406,7 @@ module roce_nic
     .completion_o(completions[1]),
     .op_valid_o(op_valid[FromRetire]), .op_ready_i(op_ready[FromRetire]), .op_o(ops[FromRetire]),
     .read_valid_o(rd_valid[READ_ID_RETIRE]), .read_ready_i(rd_ready[READ_ID_RETIRE]),
-    .read_beat_i(rd_beat[READ_ID_RETIRE]), .read_data_i(rd_data), .read_last_i(rd_last),
+    .read_beat_i(rd_beat[READ_ID_RETIRE]), .read_data_i(rd_data),
     .read_burst_o(rd_bursts[READ_ID_RETIRE])
   );
 
@@ -430,7 +432,8 @@ module roce_nic
   logic tx_chosen, tx_fetch, tx_passed, tx_held, tx_sent;
 
   transmit #(.DataWidth(DATA_WIDTH), .BufferBytes(TX_BUFFER_BYTES)) u_transmit (
-    .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .forget_i(forget), .push_i(sends), .segment_i(segment),
+    .clk_i, .rst_ni, .settings_i(settings), .gids_i(gids), .gid_index_o(sending_gid_index), .gid_i(sending_gid),
+    .forget_i(forget), .push_i(sends), .segment_i(segment),
     .paused_i(paused), .room_o(tx_room), .open_o(tx_open), .bytes_o(tx_bytes), .segments_queued_o(segments_queued),
     .segments_passed_o(segments_passed), .valid_o(framed_valid), .ready_i(framed_ready),
     .data_o(framed_data), .keep_o(framed_keep), .last_o(framed_last), .fetch_o(tx_fetch), .fetch_trace_o(fetch_trace),
@@ -485,7 +488,7 @@ module roce_nic
   logic [7:0] settled_opcode_q;
   logic [4:0] counter;
 
-  always_ff @(posedge clk_i) settled_opcode_q <= committed_packet.frame.opcode;
+  always_ff @(posedge clk_i) settled_opcode_q <= applied_packet.frame.opcode;
 
   rdma_counters u_rdma_counters (
     .clk_i, .rst_ni, .received_i(accepted), .frame_i(frame),
@@ -499,7 +502,8 @@ module roce_nic
     .wvalid_i(s_axil_wvalid_i), .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .bvalid_o(s_axil_bvalid_o),
     .bready_i(s_axil_bready_i), .arvalid_i(s_axil_arvalid_i), .arready_o(s_axil_arready_o), .araddr_i(s_axil_araddr_i),
     .rvalid_o(s_axil_rvalid_o), .rready_i(s_axil_rready_i), .rdata_o(s_axil_rdata_o),
-    .settings_o(settings), .gids_o(gids), .forget_o(tables_changed), .srq_write_o(srq_write),
+    .settings_o(settings), .gids_o(gids), .gid_index_i(sending_gid_index), .gid_o(sending_gid),
+    .forget_o(tables_changed), .srq_write_o(srq_write),
     .install_o(install), .install_cq_o(install_cq), .tables_changing_i(tables_changing),
     .attach_o(attach), .attachment_o(attachment), .attached_i(attached), .bus_fault_i(rd_fault || wr_fault),
     .bus_fault_cause_i(rd_fault ? {1'b0, rd_fault_id} : {1'b1, wr_fault_id}), .halted_o(halted),

@@ -1,5 +1,5 @@
-// A queue of Depth items, a power of two. The writer must see to it that there is room. One of two items cuts a chain
-// of ready signals. Latency: 1 cycle, or 2 if it is Deep or Chained. Throughput: 1 item per cycle.
+// A queue of Depth items, a power of two. The writer must see to it that there is room.
+// Latency: 1 cycle, or 2 if it is Deep or Chained. Throughput: 1 item per cycle.
 // No combinational path between ports.
 module fifo #(
   parameter type item_t  = logic,

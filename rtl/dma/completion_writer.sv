@@ -126,12 +126,9 @@ module completion_writer
     addressing.completion.phase = !queue.produced[queue.log];
   end
 
-  logic [1:0] writes;
-  assign out_room = !writes[1];
-
-  fifo #(.item_t(addressed_t)) u_addressed (
-    .clk_i, .rst_ni, .push_i(appends), .item_i(addressing), .count_o(writes),
-    .valid_o(write_valid_o), .pop_i(written), .item_o(addressed)
+  skid_buffer #(.item_t(addressed_t)) u_addressed (
+    .clk_i, .rst_ni, .in_valid_i(appends), .in_ready_o(out_room), .in_item_i(addressing),
+    .out_valid_o(write_valid_o), .out_ready_i(written), .out_item_o(addressed)
   );
 
   record_writer #(.DataWidth(DataWidth), .Bytes(CompletionBytes)) u_writer (
@@ -141,14 +138,11 @@ module completion_writer
   );
 
   // The detail says whether this is the first loss of the QP's receive CQ, or of its send CQ.
-  logic [1:0] losses;
-  assign op_room = !losses[1];
-
-  fifo #(.item_t(logic [$bits(slot_t)+1:0])) u_lost (
-    .clk_i, .rst_ni, .push_i(serve && !is_command && full && !is_event),
-    .item_i({slot_of(entry.completion.qpn[15:0], settings_i.qp_table_log),
-             queue.overflowed ? 2'b00 : entry.completion.kind == COMPLETION_KIND_SEND_QUEUE ? 2'b01 : 2'b10}),
-    .count_o(losses), .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o({lost_slot, lost_detail})
+  skid_buffer #(.item_t(logic [$bits(slot_t)+1:0])) u_lost (
+    .clk_i, .rst_ni, .in_valid_i(serve && !is_command && full && !is_event), .in_ready_o(op_room),
+    .in_item_i({slot_of(entry.completion.qpn[15:0], settings_i.qp_table_log),
+                queue.overflowed ? 2'b00 : entry.completion.kind == COMPLETION_KIND_SEND_QUEUE ? 2'b01 : 2'b10}),
+    .out_valid_o(op_valid_o), .out_ready_i(op_ready_i), .out_item_o({lost_slot, lost_detail})
   );
 
   assign op_o = '{kind: OP_KIND_OVERFLOW, slot: lost_slot, detail: 8'(lost_detail), body: '0};

@@ -25,8 +25,7 @@ module key_check
   input  logic                 read_ready_i,
   output burst_t               read_burst_o,
   input  logic                 read_beat_i,
-  input  logic [DataWidth-1:0] read_data_i,
-  input  logic                 read_last_i
+  input  logic [DataWidth-1:0] read_data_i
 );
   typedef struct packed {
     key_request_t request;
@@ -59,7 +58,7 @@ module key_check
     .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o, .in_skip_i(in_request_i.span == '0),
     .in_slot_i(region_slot(in_request_i.key, table_log_i)), .in_passenger_i({in_request_i, in_passenger_i}),
     .out_valid_o(found_valid), .out_ready_i(found_ready), .out_record_o(region), .out_passenger_o(found),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i
   );
 
   assign offset   = {1'b0, found.request.va} - {1'b0, region.va};

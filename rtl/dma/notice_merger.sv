@@ -25,24 +25,23 @@ module notice_merger
   logic [6:0] merged_q;
   logic [4:0] age_q;
   logic [3:0] quiet_q;
-  logic [1:0] finished;
-  logic is_open, is_old, joins, is_due, leaves;
+  logic is_open, is_old, joins, is_due, room, leaves;
 
   assign is_open = merged_q != '0;
   assign empty_o = !is_open && !op_valid_o;
   assign is_old  = age_q == '1 || (age_q >= 5'd15 && notice_q.kind == NOTICE_READ_SAVED);
   assign joins   = is_open && !is_old && slot_i == slot_q && notice_i.kind == notice_q.kind;
   assign is_due  = is_open && (next_i ? !joins : is_old || quiet_q == Quiet);
-  assign leaves  = is_due && !finished[1];
-  assign ready_o = joins || !is_open || !finished[1];
+  assign leaves  = is_due && room;
+  assign ready_o = joins || !is_open || room;
 
   notice_t notice;
   slot_t slot;
   logic [6:0] merged;
 
-  fifo #(.item_t(logic [$bits(slot_t)+$bits(notice_t)+6:0])) u_finished (
-    .clk_i, .rst_ni, .push_i(leaves), .item_i({slot_q, merged_q, notice_q}), .count_o(finished),
-    .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o({slot, merged, notice})
+  skid_buffer #(.item_t(logic [$bits(slot_t)+$bits(notice_t)+6:0])) u_finished (
+    .clk_i, .rst_ni, .in_valid_i(is_due), .in_ready_o(room), .in_item_i({slot_q, merged_q, notice_q}),
+    .out_valid_o(op_valid_o), .out_ready_i(op_ready_i), .out_item_o({slot, merged, notice})
   );
 
   assign op_o = '{kind: OP_KIND_NOTICE, slot: slot, detail: {Lane, merged}, body: body_t'(notice)};

@@ -29,8 +29,7 @@ module page_walk
   input  logic                 read_ready_i,
   output burst_t               read_burst_o,
   input  logic                 read_beat_i,
-  input  logic [DataWidth-1:0] read_data_i,
-  input  logic                 read_last_i
+  input  logic [DataWidth-1:0] read_data_i
 );
   localparam int LaneBits  = $clog2(DataWidth / 8);
   localparam int PieceBits = LaneBits + 8 < 12 ? LaneBits + 8 : 12;
@@ -61,7 +60,7 @@ module page_walk
     .clk_i, .rst_ni, .table_i, .forget_i, .in_valid_i, .in_ready_o(cache_ready), .in_skip_i,
     .in_slot_i(position[43:12]), .in_passenger_i({cutting, in_passenger_i}),
     .out_valid_o, .out_ready_i, .out_record_o(page), .out_passenger_o({out_piece_o, out_passenger_o}),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i
   );
 
   assign out_burst_o = '{

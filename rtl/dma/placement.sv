@@ -40,7 +40,6 @@ module placement
   output burst_t                         serial_read_burst_o,
   input  logic [3:0]                     read_beat_i,
   input  logic [DataWidth-1:0]           read_data_i,
-  input  logic                           read_last_i,
   input  logic                           read_failed_i,
   output logic                           serial_reads_target_o,  // so an error would concern only its QP
 
@@ -81,7 +80,7 @@ module placement
     .valid_o(valid), .ready_i(done), .job_o(job), .part_o(part), .verdict_o, .start_o(start),
     .fault_o(fault),
     .read_valid_o(read_valid_o[1:0]), .read_ready_i(read_ready_i[1:0]), .ring_burst_o, .region_burst_o,
-    .read_beat_i(read_beat_i[1:0]), .read_data_i, .read_last_i
+    .read_beat_i(read_beat_i[1:0]), .read_data_i
   );
 
   assign action = job.delivery.action;
@@ -110,7 +109,7 @@ module placement
     .done_o(serial_done), .release_i(done), .found_o(serial_found), .failed_o(serial_failed), .value_o(serial_value),
     .forget_o(invalidated_o),
     .read_valid_o(read_valid_o[3]), .read_ready_i(read_ready_i[3]), .read_burst_o(serial_read_burst_o),
-    .read_beat_i(read_beat_i[3]), .read_data_i, .read_last_i, .read_failed_i, .reads_target_o(serial_reads_target_o),
+    .read_beat_i(read_beat_i[3]), .read_data_i, .read_failed_i, .reads_target_o(serial_reads_target_o),
     .write_valid_o(write_valid_o[2]), .write_ready_i(write_ready_i[2]), .write_burst_o(serial_burst_o),
     .write_data_o(serial_data_o), .write_strobes_o(serial_strobes_o), .write_done_i(write_done_i[2]),
     .write_failed_i, .writes_target_o(serial_writes_target_o)
@@ -124,8 +123,7 @@ module placement
     .in_pieces_o(pieces), .in_starts_o(walk_starts),
     .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_burst_o(piece_burst), .out_piece_o(piece),
     .out_passenger_o({piece_ends_frame, release_id_o, payload}), .read_valid_o(read_valid_o[2]),
-    .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i,
-    .read_last_i
+    .read_ready_i(read_ready_i[2]), .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[2]), .read_data_i
   );
 
   payload_writer #(.DataWidth(DataWidth)) u_payload (

@@ -20,8 +20,8 @@ module placement_judge
   output placement_job_t                 job_o,
   output part_t                          part_o,
   output key_trace_t                     verdict_o,  // allowed if the part goes ahead
-  output position_t              start_o,    // of its bytes, if so
-  output fault_e                 fault_o,    // the job's first
+  output position_t                      start_o,    // of its bytes, if so
+  output fault_e                         fault_o,    // the job's first
 
   // Descriptors, then regions.
   output logic [1:0]                     read_valid_o,
@@ -29,8 +29,7 @@ module placement_judge
   output burst_t                         ring_burst_o,
   output burst_t                         region_burst_o,
   input  logic [1:0]                     read_beat_i,
-  input  logic [DataWidth-1:0]           read_data_i,
-  input  logic                           read_last_i
+  input  logic [DataWidth-1:0]           read_data_i
 );
   typedef struct packed {
     fault_e         fault;
@@ -59,7 +58,7 @@ module placement_judge
     .count_i(5'(has_descriptor(job_i.delivery.action))), .tag_i(job_i), .jobs_o,
     .valid_o(found_valid), .ready_i(found_ready), .tag_o(measured.job), .step_o(unused_step), .request_o(request),
     .buffer_o(buffer), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
-    .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+    .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i
   );
 
   placement_parts u_parts (
@@ -84,7 +83,7 @@ module placement_judge
     .in_valid_i(part_valid && !locked_q), .in_ready_o(key_ready), .in_request_i(key_request), .in_passenger_i(measured),
     .out_valid_o(checking_valid), .out_ready_i(checking_ready), .out_verdict_o(checking.key),
     .out_passenger_o(checking.measured), .read_valid_o(read_valid_o[1]), .read_ready_i(read_ready_i[1]),
-    .read_burst_o(region_burst_o), .read_beat_i(read_beat_i[1]), .read_data_i, .read_last_i
+    .read_burst_o(region_burst_o), .read_beat_i(read_beat_i[1]), .read_data_i
   );
 
   // A WRITE's key covers its whole message.

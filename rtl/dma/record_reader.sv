@@ -1,23 +1,20 @@
 // Reads consecutive records of a power-of-two size, aligned to that size. Records narrower than the bus
-// come one to a beat, as a narrow burst. The caller must have room for them, and keep to Bursts in flight.
+// come one to a beat, as a narrow burst. The caller must have room for them.
 // All outputs are combinational: a record shows with its last beat.
 module record_reader
   import nic_pkg::*;
 #(
   parameter int DataWidth = 512,
   parameter int Bytes     = 64,
-  parameter int Bits      = 8 * Bytes,  // how much of a record matters
-  parameter int Bursts    = 2
+  parameter int Bits      = 8 * Bytes  // how much of a record matters
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
   input  address_t             address_i,
   input  logic [4:0]           count_i,
   output burst_t               burst_o,
-  input  logic                 issued_i,
   input  logic                 beat_i,
   input  logic [DataWidth-1:0] data_i,
-  input  logic                 last_i,
   output logic                 valid_o,
   output logic [Bits-1:0]      record_o
 );
@@ -26,37 +23,16 @@ module record_reader
 
   assign burst_o = '{address: address_i, len: 8'(int'(count_i) * Beats - 1), size: 3'($clog2(BeatBytes))};
 
-  if (BeatBytes < DataWidth / 8) begin : g_narrow
-    localparam int LaneBits = $clog2(DataWidth / 8 / Bytes);
-    logic [LaneBits-1:0] first_lane, step_q, lane;
-    logic [$clog2(Bursts):0] unused_count;
-    logic unused_valid;
-
-    fifo #(.item_t(logic [LaneBits-1:0]), .Depth(Bursts)) u_lanes (
-      .clk_i, .rst_ni, .push_i(issued_i), .item_i(address_i[$clog2(Bytes)+:LaneBits]), .count_o(unused_count),
-      .valid_o(unused_valid), .pop_i(beat_i && last_i), .item_o(first_lane)
-    );
-
-    assign lane     = first_lane + step_q;
-    assign valid_o  = beat_i;
-    assign record_o = data_i[8*Bytes*lane+:Bits];
-
-    always_ff @(posedge clk_i) begin
-      if (beat_i) step_q <= last_i ? '0 : step_q + LaneBits'(1);
-      if (!rst_ni) step_q <= '0;
-    end
-  end else if (Beats == 1) begin : g_word
+  if (Beats == 1) begin : g_word
     logic unused;
 
-    assign unused   = &{clk_i, rst_ni, issued_i, last_i, data_i};
+    assign unused   = &{clk_i, rst_ni, data_i};
     assign valid_o  = beat_i;
     assign record_o = data_i[Bits-1:0];
   end else begin : g_wide
     logic [$clog2(Beats)-1:0] beat_q;
     logic [8*Bytes-DataWidth-1:0] earlier_q;
-    logic unused;
 
-    assign unused   = issued_i || last_i;
     assign valid_o  = beat_i && beat_q == '1;
     assign record_o = Bits'({data_i, earlier_q});
 

@@ -29,16 +29,14 @@ module request_lengths
   input  logic                 read_ready_i,
   output burst_t               read_burst_o,
   input  logic                 read_beat_i,
-  input  logic [DataWidth-1:0] read_data_i,
-  input  logic                 read_last_i
+  input  logic [DataWidth-1:0] read_data_i
 );
   localparam int LineBits = 10;
-  localparam int InFlight = queue_depth(DataWidth, 64);
 
   typedef struct packed {
-    slot_t  slot;
-    ring_t  ring;
-    index_t index;
+    slot_t      slot;
+    ring_t      ring;
+    index_t     index;
     logic [3:0] mtu_log;
   } place_t;
 
@@ -66,8 +64,7 @@ module request_lengths
   logic [10:0] count, step_q, kept_length;
   logic [3:0] mtu_log;
   logic [$clog2(Jobs):0] unused_batches;
-  logic [$clog2(InFlight):0] in_flight, unused_misses, unused_records;
-  logic has_batch, starts, last, looking_q, miss, arrived, head_valid, missed, kept_signalled, fetched_valid;
+  logic has_batch, room, starts, last, looking_q, miss, arrived, missed, kept_signalled;
   logic fetched_signalled, offered, out_room;
 
   fifo #(.item_t(logic [$bits(place_t)+10:0]), .Depth(Jobs)) u_batches (
@@ -75,7 +72,7 @@ module request_lengths
     .valid_o(has_batch), .pop_i(starts && last), .item_o({batch, count})
   );
 
-  assign starts = has_batch && int'(in_flight) < InFlight - 1;
+  assign starts = has_batch && room;
   assign last   = step_q + 11'd1 == count;
   assign next   = '{slot: batch.slot, ring: batch.ring, index: batch.index + index_t'(step_q), mtu_log: batch.mtu_log};
 
@@ -88,30 +85,23 @@ module request_lengths
 
   assign miss = !line.is_short || {line.slot, line.lap} != {lookup_q.slot, lookup_q.index[15:LineBits]};
 
-  fifo #(.item_t(logic [$bits(ring_t)+$bits(index_t)-1:0]), .Depth(InFlight)) u_misses (
-    .clk_i, .rst_ni, .push_i(looking_q && miss), .item_i({lookup_q.ring, lookup_q.index}), .count_o(unused_misses),
-    .valid_o(read_valid_o), .pop_i(read_ready_i), .item_o({missed_ring, missed_index})
+  lookup_queue #(
+    .item_t(logic [15:0]), .key_t(logic [$bits(ring_t)+$bits(index_t)-1:0]), .record_t(logic [32:0]),
+    .Depth(queue_depth(DataWidth, 64))
+  ) u_queue (
+    .clk_i, .rst_ni, .room_o(room), .push_i(looking_q), .item_i({lookup_q.mtu_log, line.signalled, line.length}),
+    .miss_i(miss), .key_i({lookup_q.ring, lookup_q.index}), .ask_o(read_valid_o), .asked_i(read_ready_i),
+    .key_o({missed_ring, missed_index}), .answer_i(arrived), .record_i({record.signalled, record.length}),
+    .valid_o(offered), .pop_i(offered && out_room), .item_o({mtu_log, kept_signalled, kept_length}), .miss_o(missed),
+    .record_o({fetched_signalled, fetched_length})
   );
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits($bits(record)), .Bursts(InFlight)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bits($bits(record))) u_reader (
     .clk_i, .rst_ni, .address_i(record_address(missed_ring, 18'(missed_index) << missed_ring.stride)), .count_i(5'd1),
-    .burst_o(read_burst_o), .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i),
-    .last_i(read_last_i), .valid_o(arrived), .record_o(record)
+    .burst_o(read_burst_o), .beat_i(read_beat_i), .data_i(read_data_i), .valid_o(arrived), .record_o(record)
   );
 
-  fifo #(.item_t(logic [16:0]), .Depth(InFlight)) u_waiting (
-    .clk_i, .rst_ni, .push_i(looking_q), .item_i({miss, lookup_q.mtu_log, line.signalled, line.length}),
-    .count_o(in_flight), .valid_o(head_valid), .pop_i(offered && out_room),
-    .item_o({missed, mtu_log, kept_signalled, kept_length})
-  );
-
-  fifo #(.item_t(logic [32:0]), .Depth(InFlight)) u_fetched (
-    .clk_i, .rst_ni, .push_i(arrived), .item_i({record.signalled, record.length}), .count_o(unused_records),
-    .valid_o(fetched_valid), .pop_i(offered && out_room && missed), .item_o({fetched_signalled, fetched_length})
-  );
-
-  assign offered = head_valid && (!missed || fetched_valid);
-  assign length  = missed ? fetched_length : 32'(kept_length);
+  assign length = missed ? fetched_length : 32'(kept_length);
 
   stream_reg #(.item_t(logic [57:0])) u_out (
     .clk_i, .rst_ni, .in_valid_i(offered), .in_ready_o(out_room),

@@ -26,8 +26,7 @@ module retire
   input  logic                        read_ready_i,
   output burst_t                      read_burst_o,
   input  logic                        read_beat_i,
-  input  logic [DataWidth-1:0]        read_data_i,
-  input  logic                        read_last_i
+  input  logic [DataWidth-1:0]        read_data_i
 );
   retire_job_t job;
   retired_t result, retired;
@@ -38,8 +37,7 @@ module retire
   logic [24:0] packets;
   logic [25:0] through;
   logic [$clog2(Jobs):0] jobs;
-  logic [1:0] results;
-  logic has_job, has_length, signalled, valid, last, ends, reports, go;
+  logic has_job, has_length, signalled, valid, last, ends, reports, go, result_room;
 
   assign jobs_o = jobs_t'(jobs);
 
@@ -51,10 +49,10 @@ module retire
     .clk_i, .rst_ni, .sent_i, .push_i(push_i && !job_i.flush), .slot_i(job_i.slot), .ring_i(job_i.ring),
     .index_i(job_i.index), .count_i(job_i.count[10:0]), .mtu_log_i(job_i.mtu_log),
     .valid_o(has_length), .ready_i(go && !job.flush), .signalled_o(signalled), .length_o(length), .packets_o(packets),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i
   );
 
-  assign valid   = has_job && (job.flush || has_length) && !results[1];
+  assign valid   = has_job && (job.flush || has_length) && result_room;
   assign through = 26'(used_q) + 26'(packets);
   assign ends    = job.flush || (count_q == step_q && through <= 26'(job.span));
   assign reports = ends && (job.flush || signalled);
@@ -73,9 +71,9 @@ module retire
   assign result = '{count: count_q + index_t'(ends), psn: job.psn + (ends ? psn_t'(through) : used_q)};
   assign op_o   = '{kind: OP_KIND_RETIRED, slot: slot, detail: '0, body: body_t'(retired)};
 
-  fifo #(.item_t(logic [$bits(slot_t)+$bits(retired_t)-1:0])) u_result (
-    .clk_i, .rst_ni, .push_i(go && last && !job.flush), .item_i({job.slot, result}), .count_o(results),
-    .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o({slot, retired})
+  skid_buffer #(.item_t(logic [$bits(slot_t)+$bits(retired_t)-1:0])) u_result (
+    .clk_i, .rst_ni, .in_valid_i(go && last && !job.flush), .in_ready_o(result_room), .in_item_i({job.slot, result}),
+    .out_valid_o(op_valid_o), .out_ready_i(op_ready_i), .out_item_o({slot, retired})
   );
 
   always_ff @(posedge clk_i) begin

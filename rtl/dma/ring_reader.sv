@@ -14,22 +14,21 @@ module ring_reader
   input  logic                  push_i,
   input  ring_t                 ring_i,
   input  index_t                index_i,
-  input  logic [4:0]           count_i,
+  input  logic [4:0]            count_i,
   input  tag_t                  tag_i,
   output jobs_t                 jobs_o,
 
   output logic                  valid_o,
   input  logic                  ready_i,
   output tag_t                  tag_o,
-  output logic [5:0]           step_o,  // within the job
+  output logic [5:0]            step_o,  // within the job
   output logic [8*WorkRequestBytes-1:0] record_o,
 
   output logic                  read_valid_o,
   input  logic                  read_ready_i,
   output burst_t                read_burst_o,
   input  logic                  read_beat_i,
-  input  logic [DataWidth-1:0]  read_data_i,
-  input  logic                  read_last_i
+  input  logic [DataWidth-1:0]  read_data_i
 );
   // Enough for one descriptor every two cycles over a host round trip.
   localparam int Descriptors = queue_depth(DataWidth, 128);
@@ -74,9 +73,9 @@ module ring_reader
   assign burst        = ends_request ? 5'(left) : to_boundary;
   assign read_valid_o = requested && int'(reserved_q) <= Descriptors - 16;
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes), .Bursts(Descriptors)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(WorkRequestBytes)) u_reader (
     .clk_i, .rst_ni, .address_i(record_address(request.ring, next)), .count_i(burst), .burst_o(read_burst_o),
-    .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
+    .beat_i(read_beat_i), .data_i(read_data_i),
     .valid_o(arrived), .record_o(record)
   );
 

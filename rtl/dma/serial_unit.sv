@@ -25,7 +25,6 @@ module serial_unit
   output burst_t                 read_burst_o,
   input  logic                   read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
-  input  logic                   read_last_i,
   input  logic                   read_failed_i,
   output logic                   reads_target_o,
   output logic                   write_valid_o,
@@ -83,10 +82,10 @@ module serial_unit
     end
   end
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bursts(256)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(8)) u_reader (
     .clk_i, .rst_ni, .address_i(searches ? result_address | 48'({state_q == READ_RESULT, 3'b0}) : address_q),
-    .count_i(5'd1), .burst_o(read_burst_o), .issued_i(read_ready_i),
-    .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i), .valid_o(arriving), .record_o(record)
+    .count_i(5'd1), .burst_o(read_burst_o),
+    .beat_i(read_beat_i), .data_i(read_data_i), .valid_o(arriving), .record_o(record)
   );
 
   record_writer #(.DataWidth(DataWidth), .Bytes(8)) u_writer (

@@ -29,8 +29,7 @@ module slot_reader
   input  logic                  read_ready_i,
   output burst_t                read_burst_o,
   input  logic                  read_beat_i,
-  input  logic [DataWidth-1:0]  read_data_i,
-  input  logic                  read_last_i
+  input  logic [DataWidth-1:0]  read_data_i
 );
   logic [3:0][8*SgeBytes-1:0] record;
   work_request_t fresh, request_q;
@@ -47,7 +46,7 @@ module slot_reader
     .clk_i, .rst_ni, .push_i, .ring_i, .index_i, .count_i,
     .tag_i({ring_i.stride, count_i != '0, tag_i}), .jobs_o, .valid_o(record_valid), .ready_i(pop),
     .tag_o({stride, has_slots, tag_o}), .step_o(step), .record_o(record),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i
   );
 
   assign records       = ~(2'b11 << stride);  // after the descriptor

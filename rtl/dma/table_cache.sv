@@ -31,12 +31,10 @@ module table_cache
   input  logic                 read_ready_i,
   output burst_t               read_burst_o,
   input  logic                 read_beat_i,
-  input  logic [DataWidth-1:0] read_data_i,
-  input  logic                 read_last_i
+  input  logic [DataWidth-1:0] read_data_i
 );
   localparam int LineBits = 9;
   localparam int Lines    = 2 ** LineBits;
-  localparam int InFlight = queue_depth(DataWidth, 64);
 
   typedef struct packed {
     logic                skip;
@@ -45,7 +43,6 @@ module table_cache
   } lookup_t;
 
   typedef struct packed {
-    logic                miss;
     logic [LineBits-1:0] line;
     passenger_t          passenger;
   } waiting_t;
@@ -62,11 +59,7 @@ module table_cache
   logic [LineBits-1:0] line, sweep_q;
   logic sweeping_q, trusted_q;  // the tag was read since the last sweep
   logic [SlotBits-1:0] missed;
-  logic [$clog2(InFlight):0] in_flight, unused_misses, unused_records;
-  logic looking, miss, arrived, head_valid, fetched_valid, offered, out_room, leave;
-
-  // There is room for the look-up under way too, which therefore never waits.
-  assign in_ready_o = int'(in_flight) < InFlight - 1;
+  logic looking, miss, arrived, has_missed, offered, out_room, leave;
 
   // Short tags would waste most of a block RAM.
   ram #(.word_t(tag_t), .Depth(Lines), .Forward(1'b1), .InLuts($bits(tag_t) <= 18)) u_tags (
@@ -78,32 +71,24 @@ module table_cache
   assign line = lookup.slot[LineBits-1:0];
   assign miss = !lookup.skip && !(trusted_q && tag.valid && tag.high == lookup.slot[SlotBits-1:LineBits]);
 
-  fifo #(.item_t(logic [SlotBits-1:0]), .Depth(InFlight)) u_misses (
-    .clk_i, .rst_ni, .push_i(looking && miss), .item_i(lookup.slot), .count_o(unused_misses),
-    .valid_o(read_valid_o), .pop_i(read_ready_i), .item_o(missed)
+  lookup_queue #(
+    .item_t(waiting_t), .key_t(logic [SlotBits-1:0]), .record_t(record_t), .Depth(queue_depth(DataWidth, 64))
+  ) u_queue (
+    .clk_i, .rst_ni, .room_o(in_ready_o), .push_i(looking), .item_i({line, lookup.passenger}), .miss_i(miss),
+    .key_i(lookup.slot), .ask_o(read_valid_o), .asked_i(read_ready_i), .key_o(missed), .answer_i(arrived),
+    .record_i(record & ~Ignored), .valid_o(offered), .pop_i(leave), .item_o(head), .miss_o(has_missed),
+    .record_o(fetched)
   );
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(Bytes), .Bits($bits(record_t)), .Bursts(InFlight)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(Bytes), .Bits($bits(record_t))) u_reader (
     .clk_i, .rst_ni, .address_i(table_i + (address_t'(missed) << $clog2(Bytes))), .count_i(5'd1),
-    .burst_o(read_burst_o), .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i),
-    .last_i(read_last_i), .valid_o(arrived), .record_o(record)
+    .burst_o(read_burst_o), .beat_i(read_beat_i), .data_i(read_data_i), .valid_o(arrived), .record_o(record)
   );
 
-  fifo #(.item_t(waiting_t), .Depth(InFlight)) u_waiting (
-    .clk_i, .rst_ni, .push_i(looking), .item_i({miss, line, lookup.passenger}), .count_o(in_flight),
-    .valid_o(head_valid), .pop_i(leave), .item_o(head)
-  );
-
-  fifo #(.item_t(record_t), .Depth(InFlight)) u_fetched (
-    .clk_i, .rst_ni, .push_i(arrived), .item_i(record & ~Ignored), .count_o(unused_records),
-    .valid_o(fetched_valid), .pop_i(leave && head.miss), .item_o(fetched)
-  );
-
-  assign offered = head_valid && (!head.miss || fetched_valid);
-  assign leave   = offered && out_room;
+  assign leave = offered && out_room;
 
   ram #(.word_t(record_t), .Depth(Lines), .Forward(1'b1)) u_records (
-    .clk_i, .write_i(leave && head.miss), .write_address_i(head.line), .write_word_i(fetched & ~Ignored),
+    .clk_i, .write_i(leave && has_missed), .write_address_i(head.line), .write_word_i(fetched & ~Ignored),
     .read_i(leave), .read_address_i(head.line), .read_word_o(out_record_o)
   );
 

@@ -35,8 +35,7 @@ module work_fetch
   output burst_t                     ring_burst_o,
   output burst_t                     region_burst_o,
   input  logic [1:0]                 read_beat_i,
-  input  logic [DataWidth-1:0]       read_data_i,
-  input  logic                       read_last_i
+  input  logic [DataWidth-1:0]       read_data_i
 );
   typedef struct packed {
     slot_t         slot;
@@ -65,7 +64,7 @@ module work_fetch
     .clk_i, .rst_ni, .push_i, .ring_i(job_i.ring), .index_i(job_i.index), .count_i(job_i.count), .tag_i({era_i, job_i}),
     .jobs_o, .valid_o(fetched_valid), .ready_i(fetched_ready), .tag_o({era, job}), .step_o(step), .request_o(request),
     .buffer_o(buffer), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
-    .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+    .read_burst_o(ring_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i
   );
 
   assign key_request = '{
@@ -90,7 +89,7 @@ module work_fetch
     .in_valid_i(fetched_valid), .in_ready_o(fetched_ready), .in_request_i(key_request), .in_passenger_i(fetched),
     .out_valid_o(checked_valid), .out_ready_i(checked_ready), .out_verdict_o(verdict), .out_passenger_o(checked),
     .read_valid_o(read_valid_o[1]), .read_ready_i(read_ready_i[1]), .read_burst_o(region_burst_o),
-    .read_beat_i(read_beat_i[1]), .read_data_i, .read_last_i
+    .read_beat_i(read_beat_i[1]), .read_data_i
   );
 
   // Of the list so far.

@@ -47,8 +47,7 @@ module write_port
 
   logic [2:0] choice, client, owner_q;
   logic [7:0] beat_q;
-  logic [1:0] addresses, beats;
-  logic first, go;
+  logic first, go, address_room, beat_room;
   logic [WriteIdCount-1:0] done_q;
   beat_t beat, out;
 
@@ -61,7 +60,7 @@ module write_port
 
   assign first   = beat_q == '0;
   assign client  = first ? choice : owner_q;
-  assign go      = !beats[1] && (first ? valid_i != '0 && !addresses[1] && !halted_i : valid_i[owner_q]);
+  assign go      = beat_room && (first ? valid_i != '0 && address_room && !halted_i : valid_i[owner_q]);
   assign ready_o = WriteIdCount'(go) << client;
 
   always_comb begin
@@ -75,13 +74,14 @@ module write_port
     end
   end
 
-  fifo #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
-    .clk_i, .rst_ni, .push_i(go && first), .item_i({4'(client), bursts_i[client]}), .count_o(addresses),
-    .valid_o(awvalid_o), .pop_i(awready_i), .item_o({awid_o, aw_o})
+  skid_buffer #(.item_t(logic [$bits(burst_t)+3:0])) u_address (
+    .clk_i, .rst_ni, .in_valid_i(go && first), .in_ready_o(address_room), .in_item_i({4'(client), bursts_i[client]}),
+    .out_valid_o(awvalid_o), .out_ready_i(awready_i), .out_item_o({awid_o, aw_o})
   );
 
-  fifo #(.item_t(beat_t)) u_data (
-    .clk_i, .rst_ni, .push_i(go), .item_i(beat), .count_o(beats), .valid_o(wvalid_o), .pop_i(wready_i), .item_o(out)
+  skid_buffer #(.item_t(beat_t)) u_data (
+    .clk_i, .rst_ni, .in_valid_i(go), .in_ready_o(beat_room), .in_item_i(beat),
+    .out_valid_o(wvalid_o), .out_ready_i(wready_i), .out_item_o(out)
   );
 
   assign wdata_o = out.data;

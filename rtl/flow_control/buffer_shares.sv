@@ -82,7 +82,7 @@ module buffer_shares
     if (stored_i || released_i) begin
       common_held_q <= common_held_q + (stored_i && !has_share_q[prio_o] ? frame_bytes_i : '0) -
                        (released_i && !has_share_q[released_prio_i] ? released_bytes_i : '0);
-      end
+    end
     full_q <= full_q & lossless;
     if (changed_q) begin
       for (int i = 0; i < 8; i++) begin

@@ -51,12 +51,9 @@ module pause_sender
   logic [24:0] elapsed_bits_q;
   logic [7:0] told_q, named_q;
   logic [2:0] beat_q, watched_q;
-  logic [1:0] held;
   logic in_frame_q, sending_q, renews_q, due, room;
 
-  assign due  = pausing_i != told_q || renews_q;
-  assign room = !held[1];
-
+  assign due        = pausing_i != told_q || renews_q;
   assign in_ready_o = room && (in_frame_q || !(due || sending_q));
   assign sent_o     = sending_q && room && beat.last;
 
@@ -69,9 +66,9 @@ module pause_sender
     end
   end
 
-  fifo #(.item_t(beat_t)) u_out (
-    .clk_i, .rst_ni, .push_i(sending_q ? room : in_valid_i && in_ready_o), .item_i(beat), .count_o(held),
-    .valid_o(out_valid_o), .pop_i(out_ready_i), .item_o(out)
+  skid_buffer #(.item_t(beat_t)) u_out (
+    .clk_i, .rst_ni, .in_valid_i(sending_q || (in_valid_i && in_ready_o)), .in_ready_o(room), .in_item_i(beat),
+    .out_valid_o, .out_ready_i, .out_item_o(out)
   );
 
   assign {out_is_side_o, out_last_o, out_keep_o, out_data_o} = out;

@@ -13,8 +13,9 @@ module pause_timers
   output logic [7:0]       paused_o,
   output logic             storm_o
 );
-  logic [24:0] bits_left_q[8];
-  logic [7:0] lossless, running_q, ignored;
+  // Each counts bit times up from the complement of its pause, with one more at first, and ends with a carry.
+  logic [24:0] counts_q[8];
+  logic [7:0] lossless, running_q, fresh_q, ignored;
 
   assign lossless = settings_i.global_pause && settings_i.pfc_enable != '0 ? '1 : settings_i.pfc_enable;
   assign paused_o = running_q & ~ignored;
@@ -28,11 +29,10 @@ module pause_timers
     if (pause_i || running_q != '0) begin
       for (int i = 0; i < 8; i++) begin
         if (pause_i && enable_i[i] && lossless[i]) begin
-          bits_left_q[i] <= {quanta_i[i], 9'b0};
-          running_q[i]   <= quanta_i[i] != '0;
+          {running_q[i], fresh_q[i], counts_q[i]} <= {quanta_i[i] != '0, 1'b1, ~{quanta_i[i], 9'b0}};
         end else if (running_q[i]) begin
-          bits_left_q[i] <= bits_left_q[i] - 25'(settings_i.link_bits);
-          running_q[i]   <= bits_left_q[i] > 25'(settings_i.link_bits);
+          automatic logic [25:0] next = 26'(counts_q[i]) + 26'(settings_i.link_bits) + 26'(fresh_q[i]);
+          {running_q[i], fresh_q[i], counts_q[i]} <= {!next[25], 1'b0, next[24:0]};
         end
       end
     end

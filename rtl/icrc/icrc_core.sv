@@ -57,13 +57,31 @@ module icrc_core
   localparam masks_t   BeatMasks = product_masks(DataWidth, CorePower);
   localparam matrix_t  OneBeatOn = product_matrix(DataWidth);
 
+  // 1 + x^79 + x^85 + x^123 + x^186 + x^203 is a multiple of the polynomial, and so is its square. Adding it clears the
+  // low powers of a wide beat at a LUT each, where each that reached the parity trees would take three.
+  localparam int Scale    = DataWidth > 512 ? 2 : 1;
+  localparam int Terms[5] = '{79 * Scale, 85 * Scale, 123 * Scale, 186 * Scale, 203 * Scale};
+  localparam int Kept     = DataWidth < 512 ? DataWidth : Terms[4];
+  localparam int Step     = Terms[0];
+
+  function automatic logic [Kept-1:0] shortened(beat_t beat);
+    logic [DataWidth+Step-1:0] bits = {Step'(0), beat};
+    for (int low = Kept + (DataWidth - Kept + Step - 1) / Step * Step - Step; low >= Kept; low -= Step) begin
+      logic [Step-1:0] cleared = bits[low+:Step];
+      for (int i = 0; i < 5; i++) bits[low-Terms[i]+:Step] ^= cleared;
+    end
+    return bits[Kept-1:0];
+  endfunction
+
   function automatic crc_t beat_remainder();
     beat_t invariant = data_i;
+    logic [Kept-1:0] rest;
     crc_t remainder;
     for (int b = 0; b < HeadBeats; b++) begin
       if (beat_i == BeatBits'(b)) invariant = data_i & Covered[b] | Ones[b][{has_vlan_i, encapsulation_i}];
     end
-    for (int b = 0; b < 32; b++) remainder[b] = ^(invariant & BeatMasks[b][DataWidth-1:0]);
+    rest = shortened(invariant);
+    for (int b = 0; b < 32; b++) remainder[b] = ^(rest & BeatMasks[b][Kept-1:0]);
     return remainder;
   endfunction
 

@@ -10,7 +10,7 @@ module frame_builder
   input  logic                   clk_i,
   input  logic                   rst_ni,
   input  logic [47:0]            mac_i,
-  input  gids_t                  gids_i,
+  input  gid_t                   own_i,  // that the headers name
   input  logic                   valid_i,
   output logic                   ready_o,  // also means that the frame before has left the buffer
   input  headers_t               headers_i,
@@ -53,7 +53,6 @@ module frame_builder
   logic [8*UntaggedBytes-1:0] header_q;
   logic [31:0] tag_q;
   logic [HeaderBeats-1:0] header_beat_q;  // a bit for each, and none after them
-  gid_t own;
   encapsulation_e encapsulation_q;
   logic busy_q, has_vlan_q, out_room;
   beat_t beat, out;
@@ -62,8 +61,7 @@ module frame_builder
     return bytes < 13'(Lanes) ? lanes_t'(bytes) : lanes_t'(Lanes);
   endfunction
 
-  assign own            = gids_i[headers_i.route.gid_index];
-  assign payload_offset = 13'(header_bytes(own, headers_i.opcode));
+  assign payload_offset = 13'(header_bytes(own_i, headers_i.opcode));
   assign icrc_offset    = payload_offset + ((headers_i.bytes + 13'd3) & ~13'd3);
   assign buffer_read_o  = busy_q && out_room;
   assign ready_o        = !busy_q || (out_room && beat.last);
@@ -97,15 +95,15 @@ module frame_builder
   always_ff @(posedge clk_i) begin
     if (ready_o) busy_q <= valid_i;
     if (ready_o && valid_i) begin
-      header_q      <= compose(mac_i, own, headers_i);
-      tag_q         <= {TypeVlan, headers_i.route.prio, 1'b0, own.vlan};
+      header_q      <= compose(mac_i, own_i, headers_i);
+      tag_q         <= {TypeVlan, headers_i.route.prio, 1'b0, own_i.vlan};
       header_beat_q <= HeaderBeats'(1);
       buffer_word_o <= payload_i - WordBits'(payload_offset >> LaneBits);
       to_payload_q  <= payload_offset;
       to_pad_q      <= payload_offset + headers_i.bytes;
       to_end_q      <= icrc_offset < 13'(SmallestFrame - IcrcBytes) ? 13'(SmallestFrame) : icrc_offset + 13'(IcrcBytes);
       icrc_offset_q <= icrc_offset;
-      {has_vlan_q, encapsulation_q} <= {own.vlan != '0, own.encapsulation};
+      {has_vlan_q, encapsulation_q} <= {own_i.vlan != '0, own_i.encapsulation};
     end else if (buffer_read_o) begin
       header_beat_q <= header_beat_q << 1;
       buffer_word_o <= buffer_word_o + WordBits'(1);

@@ -70,13 +70,12 @@ module rx_buffer
   waiting_t head;
   space_t oldest;
   words_t start_q, beats_q, free_q, size;
-  frame_id_t started_q, released_q;
+  frame_id_t next_id;
   logic [WordBits-1:0] next_start_q;
-  logic [Started-1:0] finished_q;
   logic [$clog2(Started):0] started;
   logic [$clog2(Bytes/SmallestBytes):0] unused_frames;
   logic [2:0] prio;
-  logic overflowed_q, fits, admitted, head_valid, oldest_valid, leaves, retires;
+  logic overflowed_q, fits, admitted, head_valid, oldest_valid, has_id, oldest_finished, leaves, retires;
 
   assign fits     = !overflowed_q && beats_q < free_q;
   assign size     = beats_q < words_t'(SmallestBytes >> LaneBits) ? words_t'(SmallestBytes >> LaneBits) :
@@ -100,8 +99,8 @@ module rx_buffer
   );
 
   assign leaves         = packet_ready_i && !packet_stays_i;
-  assign packet_valid_o = head_valid && !started[$clog2(Started)];
-  assign packet_o       = '{frame: unfolded(head.frame), id: started_q, start: rx_byte_t'(next_start_q) << LaneBits};
+  assign packet_valid_o = head_valid && has_id && !started[$clog2(Started)];
+  assign packet_o       = '{frame: unfolded(head.frame), id: next_id, start: rx_byte_t'(next_start_q) << LaneBits};
 
   // Each copy has its own ID, and the last has the space.
   fifo #(.item_t(space_t), .Depth(Started)) u_started (
@@ -109,7 +108,12 @@ module rx_buffer
     .count_o(started), .valid_o(oldest_valid), .pop_i(retires), .item_o(oldest)
   );
 
-  assign retires    = oldest_valid && finished_q[released_q];
+  finished_frames u_finished (
+    .clk_i, .rst_ni, .ready_o(has_id), .start_i(packet_ready_i), .start_id_o(next_id), .finish_i, .finish_id_i,
+    .oldest_finished_o(oldest_finished), .release_i(retires)
+  );
+
+  assign retires    = oldest_valid && oldest_finished;
   assign released_o = retires && oldest.words != '0;
 
   always_ff @(posedge clk_i) begin
@@ -118,16 +122,10 @@ module rx_buffer
       beats_q      <= last_i ? '0 : beats_q + words_t'(fits);
     end
     if (stored_o) start_q <= start_q + size;
-    if (packet_ready_i) started_q <= started_q + frame_id_t'(1);
     if (leaves) next_start_q <= next_start_q + WordBits'(head.space.words);
-    if (finish_i) finished_q[finish_id_i] <= 1'b1;
-    if (retires) begin
-      finished_q[released_q] <= 1'b0;
-      released_q             <= released_q + frame_id_t'(1);
-    end
     free_q <= free_q - (stored_o ? size : '0) + (released_o ? oldest.words : '0);
     if (!rst_ni) begin
-      {overflowed_q, beats_q, start_q, started_q, released_q, next_start_q, finished_q} <= '0;
+      {overflowed_q, beats_q, start_q, next_start_q} <= '0;
       free_q <= words_t'(2 ** WordBits);
     end
   end

@@ -12,6 +12,8 @@ module transmit
   input  logic                   rst_ni,
   input  settings_t              settings_i,
   input  gids_t                  gids_i,
+  output logic [2:0]             gid_index_o,
+  input  gid_t                   gid_i,
   input  logic                   forget_i,
   input  logic                   push_i,
   input  segment_t               segment_i,
@@ -137,14 +139,11 @@ module transmit
   run_t walked;
   position_t walked_position;
   logic [12:0] walked_bytes;
-  logic [1:0] runs;
   logic walk_valid, unused_starts;
 
-  assign run_room = !runs[1];
-
-  fifo #(.item_t(logic [$bits(run_t)+$bits(position_t)+12:0])) u_runs (
-    .clk_i, .rst_ni, .push_i(run_valid && run_room), .item_i({run, position, run_bytes}), .count_o(runs),
-    .valid_o(walk_valid), .pop_i(walk_ready), .item_o({walked, walked_position, walked_bytes})
+  skid_buffer #(.item_t(logic [$bits(run_t)+$bits(position_t)+12:0])) u_runs (
+    .clk_i, .rst_ni, .in_valid_i(run_valid), .in_ready_o(run_room), .in_item_i({run, position, run_bytes}),
+    .out_valid_o(walk_valid), .out_ready_i(walk_ready), .out_item_o({walked, walked_position, walked_bytes})
   );
 
   page_walk #(.DataWidth(DataWidth), .passenger_t(run_t)) u_pages (
@@ -153,7 +152,7 @@ module transmit
     .in_bytes_i(walked_bytes), .in_passenger_i(walked), .in_pieces_o(unused_pieces), .in_starts_o(unused_starts),
     .out_valid_o(piece_valid), .out_ready_i(read_ready_i[1]), .out_burst_o(burst), .out_piece_o(piece),
     .out_passenger_o(asked), .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
-    .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i, .read_last_i
+    .read_burst_o(page_burst_o), .read_beat_i(read_beat_i[0]), .read_data_i
   );
 
   assign read_valid_o[1] = piece_valid && piece_room;
@@ -185,6 +184,7 @@ module transmit
   assign held_o         = gate && !passes;
   assign sent_o         = passed_o && !unreadable;
   assign sent_headers_o = head.headers;
+  assign gid_index_o    = head.headers.route.gid_index;
   assign list_free_o    = '{valid: passed_o && head.ends_segment && head.has_list,
                             prio: head.headers.route.prio, id: head.list_id};
 
@@ -206,7 +206,7 @@ module transmit
   );
 
   frame_builder #(.DataWidth(DataWidth), .WordBits(WordBits)) u_builder (
-    .clk_i, .rst_ni, .mac_i(settings_i.mac), .gids_i, .valid_i(complete && passes && !unreadable),
+    .clk_i, .rst_ni, .mac_i(settings_i.mac), .own_i(gid_i), .valid_i(complete && passes && !unreadable),
     .ready_o(builder_ready), .headers_i(head.headers), .payload_i(WordBits'(gated_q)),
     .buffer_read_o(buffer_read), .buffer_word_o(buffer_word), .buffer_data_i(buffer_data),
     .out_valid_o(built_valid), .out_ready_i(built_ready), .out_data_o(built_data), .out_keep_o(built_keep),

@@ -129,13 +129,13 @@ module tx_queues
     endcase
   end
 
-  logic [1:0] packets;
+  logic has_room;
   // A second large packet waiting here would hold up an urgent one.
-  assign out_room = !packets[1] && !(packets[0] && segment.message.bytes[14:11] != '0);
+  assign out_room = has_room && !(valid_o && segment.message.bytes[14:11] != '0);
 
-  fifo #(.item_t(packet_out_t)) u_out (
-    .clk_i, .rst_ni, .push_i(cutting_q && out_room), .item_i(cutting), .count_o(packets),
-    .valid_o, .pop_i(ready_i), .item_o(out)
+  skid_buffer #(.item_t(packet_out_t)) u_out (
+    .clk_i, .rst_ni, .in_valid_i(cutting_q && out_room), .in_ready_o(has_room), .in_item_i(cutting),
+    .out_valid_o(valid_o), .out_ready_i(ready_i), .out_item_o(out)
   );
 
   always_comb begin

@@ -39,7 +39,6 @@ module qp_cache
   output burst_t                 read_burst_o,
   input  logic                   read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
-  input  logic                   read_last_i,
   output logic                   write_valid_o,
   input  logic                   write_ready_i,
   output burst_t                 write_burst_o,
@@ -63,8 +62,6 @@ module qp_cache
   } fill_t;
 
   localparam int StateBits = $bits(qp_t) - $bits(qp_config_t);
-  // Block RAM is at least 512 words deep.
-  localparam bit InLuts = Entries < 512;
 
   op_t op;
   parked_t head;
@@ -72,18 +69,14 @@ module qp_cache
   entry_t entry, next_entry, prepared_q, applied_q, settled_q;
   slot_t victim, missed;
   ticket_t parked_q, resumed_q;
-  qp_t fetched;
   logic [8*ContextBytes-1:0] record;
   logic [$clog2(Parked):0] parked, filled_q, unused_fills, unused_misses;
-  logic [1:0] entered;
   logic looking, hit, in_use, has_victim, evicts, fetches, parks, may_evict, write_pending;
   logic head_valid, filling, resume, stage_free, may_park, may_fetch, start, unused_fill_valid;
 
-  assign in_ready_o = !entered[1];
-
-  fifo #(.item_t(op_t)) u_lookup (
-    .clk_i, .rst_ni, .push_i(in_valid_i && in_ready_o), .item_i(in_op_i), .count_o(entered),
-    .valid_o(looking), .pop_i(lookup_o), .item_o(op)
+  skid_buffer #(.item_t(op_t)) u_lookup (
+    .clk_i, .rst_ni, .in_valid_i, .in_ready_o, .in_item_i(in_op_i),
+    .out_valid_o(looking), .out_ready_i(lookup_o), .out_item_o(op)
   );
 
   qp_tags #(.Entries(Entries), .Ways(Ways), .TicketBits(TicketBits)) u_tags (
@@ -119,43 +112,38 @@ module qp_cache
     .valid_o(unused_fill_valid), .pop_i(filling), .item_o(fill)
   );
 
-  record_reader #(.DataWidth(DataWidth), .Bytes(ContextBytes), .Bursts(Parked)) u_reader (
+  record_reader #(.DataWidth(DataWidth), .Bytes(ContextBytes)) u_reader (
     .clk_i, .rst_ni, .address_i(table_i + {24'b0, missed, 8'b0}), .count_i(5'd1), .burst_o(read_burst_o),
-    .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
+    .beat_i(read_beat_i), .data_i(read_data_i),
     .valid_o(filling), .record_o(record)
   );
-
-  always_comb begin
-    fetched = 'x;
-    if (filling) fetched = unpack_context(record);
-  end
 
   assign start      = filling || resume || (lookup_o && (evicts || !parks));
   assign next_entry = filling ? fill.entry : resume ? head.entry : entry;
 
   // A reload takes only the configuration, since the rest in memory is stale.
-  logic [StateBits-1:0] state, fetched_q, stepped;
+  logic [StateBits-1:0] state, stepped;
   qp_config_t cfg_q;
-  qp_t result_q;
+  qp_t fetched_q, result_q;
   waits_t waits;
   logic [2:0] replaces_q;  // at each step
+  logic configures_q;
 
   assign applied_qp_o = {state, cfg_q};
-  assign stepped      = replaces_q[1] ? fetched_q : applied_qp_i[$bits(qp_t)-1-:StateBits];
+  assign stepped      = replaces_q[1] ? fetched_q[$bits(qp_t)-1-:StateBits] : applied_qp_i[$bits(qp_t)-1-:StateBits];
 
-  ram #(.word_t(qp_config_t), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_configurations (
-    .clk_i, .write_i(filling), .write_address_i(fill.entry), .write_word_i(fetched.cfg),
-    .read_i(1'b1), .read_address_i(next_entry), .read_word_o(prepared_cfg_o)
+  update_ram #(.word_t(qp_config_t), .Depth(Entries)) u_configurations (
+    .clk_i, .next_address_i(next_entry), .address_i(prepared_q), .word_o(prepared_cfg_o),
+    .write_i(configures_q), .word_i(fetched_q.cfg)
   );
 
-  ram #(.word_t(logic [StateBits-1:0]), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_states (
-    .clk_i, .write_i(applies_o), .write_address_i(applied_q), .write_word_i(stepped),
-    .read_i(1'b1), .read_address_i(prepared_q), .read_word_o(state)
+  update_ram #(.word_t(logic [StateBits-1:0]), .Depth(Entries)) u_states (
+    .clk_i, .next_address_i(prepared_q), .address_i(applied_q), .word_o(state), .write_i(applies_o), .word_i(stepped)
   );
 
-  ram #(.word_t(waits_t), .Depth(Entries), .Forward(1'b1), .InLuts(InLuts)) u_waits (
-    .clk_i, .write_i(settles_o), .write_address_i(settled_q), .write_word_i(settled_waits_i),
-    .read_i(1'b1), .read_address_i(applied_q), .read_word_o(waits)
+  update_ram #(.word_t(waits_t), .Depth(Entries)) u_waits (
+    .clk_i, .next_address_i(applied_q), .address_i(settled_q), .word_o(waits),
+    .write_i(settles_o), .word_i(settled_waits_i)
   );
 
   always_comb begin
@@ -173,9 +161,10 @@ module qp_cache
   always_ff @(posedge clk_i) begin
     {settles_o, applies_o, prepares_o} <= {applies_o, prepares_o, start};
     {settled_q, applied_q, prepared_q} <= {applied_q, prepared_q, next_entry};
-    replaces_q <= {replaces_q[1:0], filling && !fill.refresh};
+    replaces_q   <= {replaces_q[1:0], filling && !fill.refresh};
+    configures_q <= filling;
     // A context takes two beats or more, so this holds until the fill is applied.
-    if (filling) fetched_q <= fetched[$bits(qp_t)-1-:StateBits];
+    if (filling) fetched_q <= unpack_context(record);
     if (filling || resume || looking) begin
       prepared_op_o <= resume ? head.op : op;
       if (filling) {prepared_op_o.kind, prepared_op_o.slot} <= {OP_KIND_FILL, fill.slot};
@@ -185,6 +174,10 @@ module qp_cache
     if (applies_o) begin
       settled_op_o <= '{kind: applied_op_o.kind, slot: applied_op_o.slot, detail: applied_op_o.detail};
       result_q     <= {stepped, applied_qp_i.cfg};
+`ifndef SYNTHESIS
+      // A fill is prepared with the configuration that it replaces. Only the trace looks at that.
+      if (applied_op_o.kind == OP_KIND_FILL) result_q.cfg <= fetched_q.cfg;
+`endif
     end
     if (lookup_o && parks) parked_q <= parked_q + 1'b1;
     if (resume) resumed_q <= resumed_q + 1'b1;

@@ -24,6 +24,8 @@ module registers
 
   output settings_t                 settings_o,
   output gids_t                     gids_o,
+  input  logic [2:0]                gid_index_i,
+  output gid_t                      gid_o,
   output logic                      forget_o,
   input  logic                      tables_changing_i,
   output logic                      attach_o,
@@ -97,17 +99,9 @@ module registers
     .valid_o(op_valid_o), .pop_i(op_ready_i), .item_o(head)
   );
 
-  for (genvar i = 0; i < Gids; i++) begin : g_gid
-    localparam int Words = ($bits(gid_t) + 31) / 32;
-    logic [Words-1:0][31:0] words_q;
-    assign gids_o[i] = gid_t'(words_q);
-
-    always_ff @(posedge clk_i) begin
-      if (write) for (int w = 0; w < Words; w++) if (address_q == RegGidTable + 12'(GidBytes * i + 4 * w))
-        words_q[w] <= data_q;
-      if (!rst_ni) words_q[Words-1] <= '0;
-    end
-  end
+  gid_table u_gids (
+    .clk_i, .rst_ni, .write_i(write), .address_i(address_q), .data_i(data_q), .gids_o, .index_i(gid_index_i), .gid_o
+  );
 
   assign op_o = '{kind: head.kind, slot: head.slot, detail: 8'(head.state), body: body_t'(head.value)};
 

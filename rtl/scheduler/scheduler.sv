@@ -28,7 +28,6 @@ module scheduler
   output burst_t                 read_burst_o,
   input  logic                   read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
-  input  logic                   read_last_i,
   output logic                   write_valid_o,
   input  logic                   write_ready_i,
   output burst_t                 write_burst_o,
@@ -66,7 +65,7 @@ module scheduler
     .clk_i, .rst_ni, .area_i(settings_i.spill_area), .ring_log_i(settings_i.qp_table_log),
     .push_valid_i(wakeup_valid), .push_ready_o(push_ready), .push_queue_i(push_queue), .push_item_i(wakeup.slot),
     .waiting_o(waiting), .queue_i(choice), .peek_i(pop), .pop_i(pop), .head_o(slot),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i,
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i,
     .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i
   );
 

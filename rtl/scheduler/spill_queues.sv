@@ -30,7 +30,6 @@ module spill_queues
   output burst_t                    read_burst_o,
   input  logic                      read_beat_i,
   input  logic [DataWidth-1:0]      read_data_i,
-  input  logic                      read_last_i,
   output logic                      write_valid_o,
   input  logic                      write_ready_i,
   output burst_t                    write_burst_o,
@@ -116,7 +115,7 @@ module spill_queues
 
   record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bits($bits(item_t))) u_reader (
     .clk_i, .rst_ni, .address_i(address_of(refill_q, refills[15:0])), .count_i(batch_q),
-    .burst_o(read_burst_o), .issued_i(read_ready_i), .beat_i(read_beat_i), .data_i(read_data_i), .last_i(read_last_i),
+    .burst_o(read_burst_o), .beat_i(read_beat_i), .data_i(read_data_i),
     .valid_o(arriving), .record_o(record)
   );
 

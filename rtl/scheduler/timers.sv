@@ -24,7 +24,6 @@ module timers
   output burst_t                 read_burst_o,
   input  logic                   read_beat_i,
   input  logic [DataWidth-1:0]   read_data_i,
-  input  logic                   read_last_i,
   output logic                   write_valid_o,
   input  logic                   write_ready_i,
   output burst_t                 write_burst_o,
@@ -69,7 +68,7 @@ module timers
     .clk_i, .rst_ni, .area_i(settings_i.spill_area), .ring_log_i(settings_i.qp_table_log),
     .push_valid_i(arrival_valid), .push_ready_o(push_ready), .push_queue_i(arrival.level), .push_item_i(entry),
     .waiting_o(waiting), .queue_i(op_valid_o ? level_q : choice), .peek_i(peek), .pop_i(op_ready_i), .head_o(head),
-    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i, .read_last_i,
+    .read_valid_o, .read_ready_i, .read_burst_o, .read_beat_i, .read_data_i,
     .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i
   );
 

@@ -25,9 +25,9 @@ module op_arbiter
   input  work_t                          work_i,
   input  logic                           work_paused_i,
   input  logic                           contended_i,
-  input  logic [2:0]        work_prio_i,
-  input  logic [7:0]        tx_open_i,
-  input  logic [20:0]       tx_bytes_i[8],
+  input  logic [2:0]                     work_prio_i,
+  input  logic [7:0]                     tx_open_i,
+  input  logic [20:0]                    tx_bytes_i[8],
 
   input  logic [Others-1:0]              other_valid_i,
   output logic [Others-1:0]              other_ready_o,
@@ -79,7 +79,6 @@ module op_arbiter
       op_o = other_ops_i[source[$clog2(Others)-1:0]];
     end
   end
-
 
   always_ff @(posedge clk_i) begin
     packets_q    <= packets_q + 9'(packet_ready_o) - 9'(committed_i && committed_op_i.kind == OP_KIND_PACKET);

@@ -119,9 +119,12 @@ package transport_pkg;
   endfunction
 
   // UC and UD retire only what has left, so their guard need only hold back a flush.
+  function automatic logic wants_walk(requester_state_t requester);
+    return requester.retire_due && !requester.retire_busy;
+  endfunction
+
   function automatic logic may_walk(qp_t qp);
-    return qp.requester.retire_due && !qp.requester.retire_busy &&
-           (!qp.requester.guarded || qp.cfg.service != SERVICE_RC);
+    return wants_walk(qp.requester) && (!qp.requester.guarded || qp.cfg.service != SERVICE_RC);
   endfunction
 
   function automatic logic is_caught_up(requester_state_t requester);

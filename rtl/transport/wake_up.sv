@@ -45,8 +45,7 @@ module wake_up
 
       // Nothing tells a QP that its guard has lifted.
       polls = qp_i.requester.guarded && (qp_i.cfg.service != SERVICE_RC || qp_i.shared.resetting ||
-              (qp_i.requester.retire_due && !qp_i.requester.retire_busy) || must_flush_sends(qp_i) ||
-              must_flush_receives(qp_i));
+              wants_walk(qp_i.requester) || must_flush_sends(qp_i) || must_flush_receives(qp_i));
 
       // Level n holds a QP for 4^n ticks. It takes the longest that it may, unless a shorter one holds it already.
       if (polls || qp_i.shared.paced || qp_i.requester.timer != TIMER_MODE_OFF) begin

@@ -9,7 +9,7 @@ module table_cache
   parameter type passenger_t = logic,
   parameter record_t Ignored = '0
 ) (
-  input  logic clk_i, rst_ni, forget_i, in_valid_i, in_skip_i, out_ready_i, read_ready_i, read_beat_i, read_last_i,
+  input  logic clk_i, rst_ni, forget_i, in_valid_i, in_skip_i, out_ready_i, read_ready_i, read_beat_i, 
   output logic                 in_ready_o, out_valid_o, read_valid_o,
   input  address_t             table_i,
   input  logic [SlotBits-1:0]  in_slot_i,

@@ -41,7 +41,7 @@ module cache_proof
     .hold_i(hold_i && !Evicts),
     .applies_o(commits), .applied_op_o(op), .applied_qp_o(qp), .applied_qp_i(updated), .settled_waits_i('0),
     .read_valid_o(read_valid), .read_ready_i(read_ready), .read_burst_o(read_burst), .read_beat_i(read_beat),
-    .read_data_i(read_beats[read_last_q]), .read_last_i(read_last_q),
+    .read_data_i(read_beats[read_last_q]),
     .write_valid_o(write_valid), .write_ready_i(write_ready), .write_burst_o(write_burst), .write_data_o(write_data),
     .write_done_i(write_done)
   );

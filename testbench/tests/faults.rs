@@ -93,7 +93,7 @@ faults! {
         "mac/multicast.sv", "6'(attachment_i[28:24]) + 6'd1" => "RIGHT - 6'(ON)",
         "multicast", "qp_cache", "PACKET";
     the_gate_ignores_pause:
-        "flow_control/pause_timers.sv", "running_q[i]   <= quanta_i[i] != '0;" => "running_q[i] <= quanta_i[i] != '0 && !ON;",
+        "flow_control/pause_timers.sv", "{quanta_i[i] != '0, 1'b1," => "{quanta_i[i] != '0 && !ON, 1'b1,",
         "pause_and_cnp", "flow_control", "paused";
     a_strict_priority_waits_its_turn:
         "flow_control/priority_arbiter.sv", "if (strict[i]) choice_o" => "if (ON ? waiting_i[i] : strict[i]) choice_o",
