@@ -142,10 +142,12 @@ def systemverilog(layout: Layout) -> Iterator[str]:
     yield "    settings_t settings = old;\n    case (address)"
     yield from (f"      12'h{at:03x}: settings.{part} = data[{width - 1}:0];" for at, part, width in parts)
     yield "      default: ;\n    endcase\n    return settings;\n  endfunction"
-    yield "\n  function automatic logic [31:0] read_setting(settings_t settings, logic [11:0] address);"
-    yield "    case (address)"
-    yield from (f"      12'h{at:03x}: return 32'(settings.{part});" for at, part, _ in parts)
-    yield "      default: return '0;\n    endcase\n  endfunction\n\nendpackage\n// verilator lint_on UNUSEDPARAM"
+    yield "\n  // Indexing makes a tree of multiplexers, which is smaller than a `case`."
+    yield "  function automatic logic [31:0] read_setting(settings_t settings, logic [11:0] address);"
+    yield "    logic [31:0] words[512] = '{default: '0};"
+    yield from (f"    words[9'h{at // 4:03x}] = 32'(settings.{part});" for at, part, _ in parts)
+    yield "    return {address[11], address[1:0]} == '0 ? words[address[10:2]] : '0;"
+    yield "  endfunction\n\nendpackage\n// verilator lint_on UNUSEDPARAM"
 
 
 def rust_type(field: FieldNode) -> str:

@@ -69,7 +69,7 @@ module slot_reader
 
   always_ff @(posedge clk_i) begin
     if (record_valid && is_descriptor) begin
-      if (has_list) request_q <= fresh;
+      if (has_list) request_q <= request_o;
       {left_q, lane_q, start_q} <= {has_list ? fresh.sge_count : 4'd0, 38'b0};
     end else if (valid_o && ready_i) begin
       {left_q, lane_q, start_q} <= {left_q - 4'd1, lane_q + 2'd1, through};

@@ -155,8 +155,9 @@ module registers
       if (read_address_q[11:7] == RegRdmaCounters[11:7]) rdata_o <= rdma_count_i;
       if (read_address_q[11:7] == RegFrameCounters[11:7]) rdata_o <= frame_count;
       if (read_address_q[11:7] == RegOutcomeCounters[11:7]) rdata_o <= outcome_count;
-      for (int i = 0; i < PortEventCount; i++) if (read_address_q == RegPortCounters + 12'(4 * i))
-        rdata_o <= port_counts_q[i];
+      if ({read_address_q[11:7], read_address_q[1:0]} == {RegPortCounters[11:7], 2'b00}) begin
+        rdata_o <= int'(counter_o) < PortEventCount ? port_counts_q[counter_o[$clog2(PortEventCount)-1:0]] : '0;
+      end
     end
 
     if (!rst_ni) begin

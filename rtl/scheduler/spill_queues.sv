@@ -45,11 +45,6 @@ module spill_queues
   typedef logic [DepthBits:0] short_t;
   typedef enum logic [2:0] {NEXT, SCAN, FENCE, ASK, RECEIVE} refill_e;
 
-  function automatic address_t address_of(queue_t queue, slot_t count);
-    logic [20:0] item = ((21'(FirstRing) + 21'(queue)) << ring_log_i) | 21'(slot_of(count, ring_log_i));
-    return area_i + {24'b0, item, 3'b0};
-  endfunction
-
   // Items brought onto the chip, and popped.
   short_t loaded_q[Queues], popped_q[Queues];
   logic [Queues-1:0] spilled_q;
@@ -57,14 +52,15 @@ module spill_queues
   refill_e state_q;
   queue_t refill_q, load_queue;
   item_t record, fetched_q, spilling;
-  address_t spill_address;
+  address_t address, spill_address, refill_address_q;
+  logic [20:0] place;
   count_t stored_spills, spills, refill_spills, refills, in_host;
   short_t loaded, held;
   logic [15:0] writes_q, written_q, fence_q;
   logic [4:0] batch_q, to_boundary;
   logic arriving, arrived_q, scans, fits, spill_room, push, load, spill_written;
 
-  // The scan shares the push's view of the pointers, and holds a push up for that cycle.
+  // The scan shares the push's view of the pointers and its address, and holds a push up for that cycle.
   assign scans        = state_q == SCAN && spilled_q[refill_q];
   assign load_queue   = arrived_q || scans ? refill_q : push_queue_i;
   assign loaded       = loaded_q[load_queue];
@@ -98,9 +94,13 @@ module spill_queues
     .write_word_i(arrived_q ? refills + 1'b1 : '0), .read_address_i(refill_q), .read_word_o(refills)
   );
 
+  assign place   = (21'(FirstRing) + 21'(load_queue)) << ring_log_i |
+                   21'(slot_of(scans ? refills[15:0] : spills[15:0], ring_log_i));
+  assign address = area_i + {24'b0, place, 3'b0};
+
   stream_reg #(.item_t(logic [$bits(address_t)+$bits(item_t)-1:0])) u_spill (
     .clk_i, .rst_ni, .in_valid_i(push_valid_i && !arrived_q && !scans && !fits), .in_ready_o(spill_room),
-    .in_item_i({address_of(push_queue_i, spills[15:0]), push_item_i}),
+    .in_item_i({address, push_item_i}),
     .out_valid_o(write_valid_o), .out_ready_i(spill_written), .out_item_o({spill_address, spilling})
   );
 
@@ -114,7 +114,7 @@ module spill_queues
   assign read_valid_o = state_q == ASK;
 
   record_reader #(.DataWidth(DataWidth), .Bytes(8), .Bits($bits(item_t))) u_reader (
-    .clk_i, .rst_ni, .address_i(address_of(refill_q, refills[15:0])), .count_i(batch_q),
+    .clk_i, .rst_ni, .address_i(refill_address_q), .count_i(batch_q),
     .burst_o(read_burst_o), .beat_i(read_beat_i), .data_i(read_data_i),
     .valid_o(arriving), .record_o(record)
   );
@@ -144,6 +144,7 @@ module spill_queues
         state_q <= scans && held <= short_t'(Depth - Batch) ? FENCE : NEXT;
         fence_q <= writes_q;
         batch_q <= in_host < count_t'(to_boundary) ? 5'(in_host) : to_boundary;
+        if (scans) refill_address_q <= address;
       end
       FENCE: if (16'(written_q - fence_q) < 16'h8000) state_q <= ASK;
       ASK: if (read_ready_i) state_q <= RECEIVE;
