@@ -44,7 +44,7 @@ impl Step<'_> {
     }
 
     fn send_cnp_or_ack(&mut self) {
-        let Conditions { cnp_room, tx_room, .. } = self.conditions;
+        let Conditions { cnp_room, tx_room, .. } = *self.conditions;
         let cnp = if cnp_room { self.qp.take_cnp() } else { None };
         let is_express = cnp.is_some() || self.has_express_acks();
         let has_room = if is_express { cnp_room } else { tx_room };

@@ -99,7 +99,8 @@ pub fn commit(
     effects: &mut Effects,
 ) {
     let chore = if matches!(op, Op::Turn(Turn::Chores)) { qp.next_chore() } else { None };
-    let mut step = Step { qp, slot, shared, conditions: *conditions, settings, effects };
+    let mut step =
+        Step { qp, slot, shared, conditions, segments_queued: conditions.segments_queued, settings, effects };
     step.lift_guard();
     step.apply(op);
     step.follow_up(op, chore);
@@ -109,7 +110,9 @@ struct Step<'a> {
     qp: &'a mut Qp,
     slot: u16,
     shared: &'a mut SharedReceives,
-    conditions: Conditions,
+    conditions: &'a Conditions,
+    /// With those of this operation.
+    segments_queued: u8,
     settings: &'a Settings,
     effects: &'a mut Effects,
 }
@@ -198,7 +201,7 @@ impl Step<'_> {
     }
 
     fn send(&mut self, work: &Work) {
-        let Conditions { clock, tx_room, paused, placement_room, .. } = self.conditions;
+        let Conditions { clock, tx_room, paused, placement_room, .. } = *self.conditions;
         let (request, may_send) = (WorkRequest::unpack(&work.descriptor), tx_room && !paused && !work.deferred);
         self.qp.shared.work_in_flight -= 1;
         let before = self.qp.requester;
@@ -221,7 +224,7 @@ impl Step<'_> {
             outgoing.address(&request);
         }
         self.effects.outgoing = Some(outgoing);
-        self.conditions.segments_queued = self.conditions.segments_queued.wrapping_add(1);
+        self.segments_queued = self.segments_queued.wrapping_add(1);
         self.qp.shared.replies_first = !work.is_reply;
         // A late ACK may cover a resend that is still queued.
         if !work.is_reply && before.send_psn != before.high_psn {
@@ -231,11 +234,11 @@ impl Step<'_> {
 
     /// Holds completions back until the segments queued so far have left.
     fn guard(&mut self) {
-        (self.qp.requester.guarded, self.qp.requester.guard_ticket) = (true, self.conditions.segments_queued);
+        (self.qp.requester.guarded, self.qp.requester.guard_ticket) = (true, self.segments_queued);
     }
 
     fn lift_guard(&mut self) {
-        let Conditions { segments_queued, segments_passed, .. } = self.conditions;
+        let (segments_queued, segments_passed) = (self.segments_queued, self.conditions.segments_passed);
         let ahead = self.qp.requester.guard_ticket.wrapping_sub(segments_passed);
         self.qp.requester.guarded &= (1..=segments_queued.wrapping_sub(segments_passed)).contains(&ahead);
     }

@@ -33,9 +33,12 @@ impl Nic {
         let now = self.now;
         if let Some((op, frame)) = self.parked.pop(now) {
             self.parked_bytes -= bytes_to_send(&op.1);
-            self.execute(&op, frame, memory);
-        } else if self.parked.0.len() >= PARKED {
-        } else if let Some(op) = &self.retired.pop(now) {
+            return self.execute(&op, frame, memory);
+        }
+        if self.parked.0.len() >= PARKED {
+            return;
+        }
+        if let Some(op) = &self.retired.pop(now) {
             self.enter(op, Stored::default(), memory);
         } else if let Some(op) = &self.merged_notices() {
             self.enter(op, Stored::default(), memory);
@@ -43,11 +46,11 @@ impl Nic {
             self.enter(op, Stored::default(), memory);
         } else if let Some(op) = &self.commands.pop_front() {
             self.enter(op, Stored::default(), memory);
+        } else if let Some(op) = &self.next_turn() {
+            self.enter(op, Stored::default(), memory);
         } else if let Some((parsed, frame)) = self.received.pop(now) {
             self.enter(&(qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), frame, memory);
         } else if let Some(op) = &self.next_work() {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some(op) = &self.next_turn() {
             self.enter(op, Stored::default(), memory);
         }
     }
@@ -191,10 +194,11 @@ impl Nic {
     }
 
     fn lengths_known(&mut self, job: &RetireJob) -> u64 {
-        let unknown = job.walked().filter(|&index| !self.lengths.knows(job.slot, index));
-        let read =
-            unknown.fold(0, |_, _| self.reads.read_ahead(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
-        read.max(self.now + u64::from(job.count))
+        let mut known = self.now + u64::from(job.count);
+        for _ in job.walked().filter(|&index| !self.lengths.knows(job.slot, index)) {
+            known = known.max(self.reads.read_ahead(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
+        }
+        known
     }
 }
 

@@ -82,11 +82,25 @@ impl Stages {
         }
     }
 
+    fn ideal() -> Self {
+        const QUICK: u64 = 6;
+        Self {
+            fetch: QUICK,
+            send: QUICK,
+            payload: QUICK,
+            receive: QUICK,
+            descriptor: QUICK,
+            write: QUICK,
+            retire: QUICK,
+            merge_gap: u64::MAX,
+            queue_bytes: 16 << 10,
+            batches: usize::MAX,
+            ..Self::default()
+        }
+    }
+
     pub fn of(timing: &Timing) -> Self {
-        let (fetch, send, payload, receive, descriptor, write, retire) = (6, 6, 6, 6, 6, 6, 6);
-        let (merge_gap, queue_bytes, rest) = (u64::MAX, 16 << 10, Self { batches: usize::MAX, ..Self::default() });
-        let ideal = Self { fetch, send, payload, receive, descriptor, write, retire, merge_gap, queue_bytes, ..rest };
-        if timing.limits.is_some() { Self::of_rtl(timing) } else { ideal }
+        if timing.limits.is_some() { Self::of_rtl(timing) } else { Self::ideal() }
     }
 }
 
