@@ -285,6 +285,7 @@ package nic_pkg;
     logic        valid;
     slot_t       slot;
     index_t      index;
+    logic [3:0]  ring_log;
     logic        signalled;
     logic [31:0] length;
   } sent_request_t;

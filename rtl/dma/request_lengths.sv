@@ -48,11 +48,12 @@ module request_lengths
     logic [10:0]           length;
   } line_t;
 
-  // Neighbouring QPs start far apart.
-  function automatic logic [LineBits-1:0] line_of(logic [LineBits-1:0] slot, logic [LineBits-1:0] index);
+  // Neighbouring QPs start far apart, and each keeps to as many lines as its ring has slots.
+  function automatic logic [LineBits-1:0] line_of(logic [LineBits-1:0] slot, logic [LineBits-1:0] index,
+                                                  logic [3:0] ring_log);
     logic [LineBits-1:0] start;
     for (int i = 0; i < LineBits; i++) start[i] = slot[LineBits-1-i];
-    return index ^ start;
+    return index & ~({LineBits{1'b1}} << ring_log) ^ start;
   endfunction
 
   place_t batch, next, lookup_q;
@@ -77,10 +78,12 @@ module request_lengths
   assign next   = '{slot: batch.slot, ring: batch.ring, index: batch.index + index_t'(step_q), mtu_log: batch.mtu_log};
 
   ram #(.word_t(line_t), .Depth(2 ** LineBits)) u_lines (
-    .clk_i, .write_i(sent_i.valid), .write_address_i(line_of(sent_i.slot[LineBits-1:0], sent_i.index[LineBits-1:0])),
+    .clk_i, .write_i(sent_i.valid),
+    .write_address_i(line_of(sent_i.slot[LineBits-1:0], sent_i.index[LineBits-1:0], sent_i.ring_log)),
     .write_word_i({sent_i.slot, sent_i.index[15:LineBits], sent_i.length[31:11] == '0, sent_i.signalled,
                    sent_i.length[10:0]}),
-    .read_i(starts), .read_address_i(line_of(next.slot[LineBits-1:0], next.index[LineBits-1:0])), .read_word_o(line)
+    .read_i(starts), .read_address_i(line_of(next.slot[LineBits-1:0], next.index[LineBits-1:0], next.ring.log)),
+    .read_word_o(line)
   );
 
   assign miss = !line.is_short || {line.slot, line.lap} != {lookup_q.slot, lookup_q.index[15:LineBits]};

@@ -286,7 +286,7 @@ module commit
 
     list_free_o    <= '{valid: rst_ni && is_work && work.source.kind == SOURCE_LIST && !sends, prio: prio,
                         id: work.source.id};
-    sent_request_o <= '{valid: sends && !work.is_reply, slot: op_i.slot, index: work.index,
+    sent_request_o <= '{valid: sends && !work.is_reply, slot: op_i.slot, index: work.index, ring_log: cfg.sq_log,
                         signalled: work.request.signalled, length: work.request.length};
 
     {prio_q, flushes_q} <= {prio, flushes};

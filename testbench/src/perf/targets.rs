@@ -61,6 +61,9 @@ fn pairs() -> Vec<Vec<Run>> {
         Setup { op: Op::Read, size: 32, host_cycles: 60, ..usual() },
         Setup { op: Op::Read, size: 200, depth: Some(32), qps: 2, ..usual() },
         Setup { op: Op::Read, size: 9000, mtu: 2048, bidirectional: true, link_bits: 480, ..usual() },
+        Setup { op: Op::Write, size: 256, qps: 1000, host_cycles: 150, ..usual() },
+        Setup { op: Op::Send, size: 400, qps: 400, host_cycles: 250, ..usual() },
+        Setup { op: Op::Read, size: 100, offset: 9, qps: 16, host_cycles: 100, ..usual() },
     ];
     let both = |setup: Setup| [Engine::Rtl, Engine::Model].map(|engine| Run::of(Setup { engine, ..setup.clone() }));
     setups.into_iter().map(|setup| both(setup.with_usual_iters()).into()).collect()

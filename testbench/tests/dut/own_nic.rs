@@ -27,13 +27,13 @@ pause = "pfc"
 
 [bind]
 icrc_insert = { valid = "icrc_valid", icrc = "icrc" }
-qp_cache = { valid = "accepts", qpn = "committed_packet.frame.dest_qp", expected_psn = "updated_qp.responder.expected_psn" }
-dma = { valid = "accepts && has_payload", length = "committed_packet.frame.payload_length" }
+qp_cache = { valid = "accepts", qpn = "applied_packet.frame.dest_qp", expected_psn = "updated_qp.responder.expected_psn" }
+dma = { valid = "accepts && has_payload", length = "applied_packet.frame.payload_length" }
 "#;
 
 const SIGNALS: &str = "
 wire accepts = applies && u_commit.outcome == OUTCOME_REQUEST_ACCEPTED;
-wire has_payload = committed_packet.frame.payload_length != '0;";
+wire has_payload = applied_packet.frame.payload_length != '0;";
 
 /// Our driver, whose changes to its memory become steps.
 #[derive(Default)]

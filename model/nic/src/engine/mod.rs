@@ -72,6 +72,7 @@ pub struct Nic {
     tx: [TxQueue; 8],
     frames: Queues<(u64, Queued), 8>,
     last_turn: usize,
+    last_source: u32,
     /// Room for the payload of the frame being built.
     payload: Vec<u8>,
     arbiter: Arbiter,

@@ -15,6 +15,22 @@ use roce_transport::{Clock, Notice};
 const MERGE_CYCLES: [u64; 2] = [32, 16];
 const PARKED: usize = 64;
 
+#[derive(Clone, Copy)]
+enum Source {
+    Commands,
+    Turns,
+    Timers,
+    Retired,
+    Notices,
+    Packets,
+    Work,
+}
+
+const SOURCES: [Source; 7] = {
+    use Source::*;
+    [Commands, Turns, Timers, Retired, Notices, Packets, Work]
+};
+
 impl Nic {
     /// When the commit stage has something to do, unless a frame comes or goes meanwhile.
     pub(super) fn operation_due(&self) -> u64 {
@@ -35,31 +51,51 @@ impl Nic {
             self.parked_bytes -= bytes_to_send(&op.1);
             return self.execute(&op, frame, memory);
         }
-        if self.parked.0.len() >= PARKED {
+        if self.parked.0.len() >= PARKED || now < self.tags.free_at {
             return;
         }
-        if let Some(op) = &self.retired.pop(now) {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some(op) = &self.merged_notices() {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some(op) = &self.due_timer() {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some(op) = &self.commands.pop_front() {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some(op) = &self.next_turn() {
-            self.enter(op, Stored::default(), memory);
-        } else if let Some((parsed, frame)) = self.received.pop(now) {
-            self.enter(&(qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed)), frame, memory);
-        } else if let Some(op) = &self.next_work() {
-            self.enter(op, Stored::default(), memory);
+        let has_offer = |source| match source {
+            Source::Commands => !self.commands.is_empty(),
+            Source::Turns => !self.scheduler.ready.busy().is_empty(),
+            Source::Timers => self.timer_due <= now,
+            Source::Retired => self.retired.due() <= now,
+            Source::Notices => self.notices_due <= now,
+            Source::Packets => self.received.due() <= now,
+            Source::Work => !self.fetched.is_empty(),
+        };
+        let mut sources = SOURCES.iter().rev().fold(0u8, |sources, &it| sources << 1 | u8::from(has_offer(it)));
+        // They are served in rotation, as in the RTL.
+        while sources != 0 {
+            let later = sources & !1 << self.last_source;
+            let source = if later == 0 { sources } else { later }.trailing_zeros();
+            if self.admit(SOURCES[source as usize], memory) {
+                self.last_source = source;
+                return;
+            }
+            sources &= !(1 << source);
         }
+    }
+
+    /// Says whether the source had an operation that may enter.
+    fn admit(&mut self, source: Source, memory: &HostMemory) -> bool {
+        let mut frame = Stored::default();
+        let op = &match source {
+            Source::Commands => self.commands.pop_front(),
+            Source::Turns => self.next_turn(),
+            Source::Timers => self.due_timer(),
+            Source::Retired => self.retired.pop(self.now),
+            Source::Notices => self.merged_notices(),
+            Source::Packets => self.received.pop(self.now).map(|(parsed, stored)| {
+                frame = stored;
+                (qp_slot(parsed.dest_qp, &self.settings), Op::Packet(parsed))
+            }),
+            Source::Work => self.next_work(),
+        };
+        op.as_ref().map(|op| self.enter(op, frame, memory)).is_some()
     }
 
     /// The first notice waits for those of its QP that are close behind it, so that their ACKs coalesce.
     fn merged_notices(&mut self) -> Option<(u16, Op)> {
-        if self.notices_due > self.now {
-            return None;
-        }
         let &(first, (slot, notice)) = self.notices.0.front()?;
         let closes = first + MERGE_CYCLES[usize::from(matches!(notice, Notice::ReadSaved { .. }))];
         let (mut count, mut last) = (0, first);
@@ -87,7 +123,7 @@ impl Nic {
     }
 
     fn due_timer(&mut self) -> Option<(u16, Op)> {
-        let clock = (self.timer_due <= self.now).then(|| Clock::after(self.now, &self.settings))?;
+        let clock = Clock::after(self.now, &self.settings);
         let (level, _) = self.scheduler.timers.heads().find(|(_, sleeper)| clock.until(sleeper.due_tick) == 0)?;
         let slot = self.scheduler.timers.pop(level)?.slot;
         self.plan_timers();
@@ -153,6 +189,7 @@ impl Nic {
         };
         let effects = &mut Effects::default();
         commit(context, slot, op, &mut self.shared_receives, &conditions, &self.settings, effects);
+        let ring_log = context.config.sq_log;
         self.counters.count_commit(op, effects.outcome);
         self.scheduler.add(slot, &effects.wakeups, clock.tick);
         if effects.wakeups.timer_level.is_some() {
@@ -169,14 +206,14 @@ impl Nic {
             self.fetch(fetch, late, memory);
         }
         if let Some(job) = &effects.retire {
-            let known = self.lengths_known(job);
+            let known = self.lengths_known(job, ring_log);
             self.retiring.push(known + self.stages.retire + late, *job);
         }
         if let Some(outgoing) = &effects.outgoing {
             if let Op::Work(work) = op
                 && !work.is_reply
             {
-                self.lengths.remember(slot, work.index, WorkRequest::unpack(&work.descriptor).length);
+                self.lengths.remember(slot, work.index, ring_log, WorkRequest::unpack(&work.descriptor).length);
             }
             self.queue_frames(outgoing, late, memory);
         }
@@ -193,9 +230,9 @@ impl Nic {
         }
     }
 
-    fn lengths_known(&mut self, job: &RetireJob) -> u64 {
+    fn lengths_known(&mut self, job: &RetireJob, ring_log: u8) -> u64 {
         let mut known = self.now + u64::from(job.count);
-        for _ in job.walked().filter(|&index| !self.lengths.knows(job.slot, index)) {
+        for _ in job.walked().filter(|&index| !self.lengths.knows(job.slot, index, ring_log)) {
             known = known.max(self.reads.read_ahead(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
         }
         known
