@@ -56,8 +56,8 @@ impl<'a> Session<'a> {
     pub fn run_each(&self, tests: &[Test], mut finished: impl FnMut(u64, &mut Outcome)) -> Result<Summary> {
         self.check_options()?;
         let needs_rtl = tests.iter().any(|test| test.task.needs_rtl());
-        let rtl = needs_rtl.then(|| Rtl::open(self.options)).transpose()?;
-        self.run_on(rtl, tests, |number, outcome| {
+        let mut rtl = needs_rtl.then(|| Rtl::open(self.options)).transpose()?;
+        self.run_on(rtl.as_mut(), tests, |number, outcome| {
             finished(number, outcome);
             Ok(())
         })
@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
     /// An error from `finished` or from the farm stops the run, and becomes the summary's `trouble`.
     pub fn run_on(
         &self,
-        mut rtl: Option<Rtl>,
+        mut rtl: Option<&mut Rtl>,
         tests: &[Test],
         mut finished: impl FnMut(u64, &mut Outcome) -> Result<()>,
     ) -> Result<Summary> {
@@ -76,10 +76,10 @@ impl<'a> Session<'a> {
         let (share, all) = (&self.share, tests.len() as u64 * self.seeds);
         let (count, mut matrix) = (share.count(all), Matrix::new(tests.len(), self.coverage.clone()));
         for which in share.tests_among(tests.len(), all) {
-            matrix.jobs[which] = Some((tests[which].name.clone(), self.prepare(&tests[which], rtl.as_mut())?.1));
+            matrix.jobs[which] = Some((tests[which].name.clone(), self.prepare(&tests[which], rtl.as_deref_mut())?.1));
         }
 
-        let (mut summary, mut failures) = (Summary::on(rtl.as_ref().and_then(Rtl::dut)), BTreeMap::new());
+        let (mut summary, mut failures) = (Summary::on(rtl.as_deref().and_then(Rtl::dut)), BTreeMap::new());
         let mut take = |number, mut outcome: Outcome| {
             let taken = finished(number, &mut outcome);
             let label = matrix.label(number);
@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
             let job = Job { plusargs: Vec::new(), ..matrix.job(number).1 };
             Case { test: &tests[which], params: &params[which], job, failure }
         });
-        summary.failures = bundle::bundle_all(self, &program, rtl.as_mut(), cases.collect())?;
+        summary.failures = bundle::bundle_all(self, &program, rtl, cases.collect())?;
         Ok(summary)
     }
 

@@ -3,7 +3,7 @@
 use crate::deadline::Deadline;
 use crate::fail::{ensure, failure};
 use crate::link::Link;
-use crate::node::{Clocked, Node, NodeConfig};
+use crate::node::{Clocked, Node, NodeConfig, step_both};
 use crate::observer::Verdict;
 use crate::scenario::{Reset, SIDE_NAMES, Scenario};
 use crate::scoreboard::{Hosts, Load};
@@ -243,7 +243,7 @@ impl Clocked for Bench<'_> {
         if cycle.is_multiple_of(PROGRESS_CYCLES) {
             (self.progress)(cycle);
         }
-        (0..2).try_for_each(|side| on_side(side, self.nodes[side].step()))?;
+        step_both(&mut self.nodes)?;
         self.link.step(cycle, &mut self.nodes).map_err(|error| self.abort(error.into()))?;
         let Some(start) = self.start else { return Ok(()) };
         let judged = self.workload.step(cycle - start, &mut hosts(&mut self.nodes), &mut self.link);

@@ -50,13 +50,20 @@ pub(crate) const fn mask(width: usize) -> u64 {
 
 /// Bytes past the end of `record` read as zero, since a port is only as wide as its last field.
 #[inline(always)]
-pub(crate) fn words<const WORDS: usize>(record: &[u8]) -> [u64; WORDS] {
+pub(crate) fn words<const WORDS: usize>(record: &[u8], used_bytes: usize) -> [u64; WORDS] {
     let mut words = [[0; 8]; WORDS];
-    match record.get(..8 * WORDS) {
-        Some(whole) => words.as_flattened_mut().copy_from_slice(whole),
-        None => words.as_flattened_mut()[..record.len()].copy_from_slice(record),
+    match record.get(..used_bytes) {
+        Some(whole) => words.as_flattened_mut()[..used_bytes].copy_from_slice(whole),
+        None => copy_start(words.as_flattened_mut(), record),
     }
     words.map(u64::from_le_bytes)
+}
+
+/// Kept apart, so that the usual copy has a constant length.
+#[cold]
+#[inline(never)]
+fn copy_start(whole: &mut [u8], start: &[u8]) {
+    whole[..start.len()].copy_from_slice(start);
 }
 
 #[inline(always)]
@@ -112,7 +119,7 @@ impl Field {
     }
 
     pub fn number_in(&self, record: &[u8]) -> u64 {
-        get(&words::<2>(record.get(self.low / 8..).unwrap_or_default()), self.low % 8, self.width)
+        get(&words::<2>(record.get(self.low / 8..).unwrap_or_default(), 16), self.low % 8, self.width)
     }
 
     fn show(&self, value: u64) -> String {

@@ -85,7 +85,8 @@ macro_rules! record {
             /// Missing bytes read as zero, and a code with no name as the first one.
             #[inline(always)]
             pub fn unpack(record: &[u8]) -> Self {
-                let words = crate::bits::words::<{ usize::div_ceil($bytes, 8) }>(record);
+                let used_bits = 0usize$(.max($low + $width))*;
+                let words = crate::bits::words::<{ usize::div_ceil($bytes, 8) }>(record, used_bits.div_ceil(8));
                 Self {
                     $($field: crate::bits::Bits::from_bits(crate::bits::get(&words, $low, $width)),)*
                 }

@@ -84,33 +84,41 @@ pub const fn extensions(opcode: u8) -> &'static [Extension] {
     }
 }
 
+/// For each opcode, the size of its extension headers and a bit for each that it has.
+static SUMMARIES: [(u8, u8); 256] = {
+    let (mut table, mut opcode) = ([(0, 0); 256], 0);
+    while opcode < table.len() {
+        let mut rest = extensions(opcode as u8);
+        while let [first, later @ ..] = rest {
+            let (bytes, kinds) = table[opcode];
+            (table[opcode], rest) = ((bytes + first.bytes() as u8, kinds | 1 << *first as u8), later);
+        }
+        opcode += 1;
+    }
+    table
+};
+
 /// The size of all extension headers together.
 #[inline]
 pub fn extension_bytes(opcode: u8) -> usize {
-    static BY_OPCODE: [u8; 256] = {
-        let (mut table, mut opcode) = ([0; 256], 0);
-        while opcode < table.len() {
-            let mut rest = extensions(opcode as u8);
-            while let [first, later @ ..] = rest {
-                (table[opcode], rest) = (table[opcode] + first.bytes() as u8, later);
-            }
-            opcode += 1;
-        }
-        table
-    };
-    BY_OPCODE[usize::from(opcode)].into()
+    SUMMARIES[usize::from(opcode)].0.into()
+}
+
+#[inline]
+fn has(opcode: u8, extension: Extension) -> bool {
+    SUMMARIES[usize::from(opcode)].1 >> extension as u8 & 1 == 1
 }
 
 pub fn has_reth(opcode: u8) -> bool {
-    extensions(opcode).contains(&Extension::Reth)
+    has(opcode, Extension::Reth)
 }
 
 pub fn has_aeth(opcode: u8) -> bool {
-    extensions(opcode).contains(&Extension::Aeth)
+    has(opcode, Extension::Aeth)
 }
 
 pub fn has_immediate(opcode: u8) -> bool {
-    extensions(opcode).contains(&Extension::Immediate)
+    has(opcode, Extension::Immediate)
 }
 
 /// Whether a payload may follow the headers. An unknown opcode may have one.

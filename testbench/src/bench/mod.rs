@@ -117,7 +117,9 @@ pub fn run(Bench { rounds, only, simulation: options }: &Bench) -> Result<Summar
 
     // A failure is reported from a worker, with its folder, before anything is timed in this process.
     let tests = SIZES.map(|(size, _)| Run::of(contest.traffic(size, RTL_CYCLES)).test(options));
-    let mut summary = Session::new(options).run(&tests.into_iter().collect::<Result<Vec<_>>>()?)?;
+    let (session, tests) = (Session::new(options), tests.into_iter().collect::<Result<Vec<_>>>()?);
+    session.check_options()?;
+    let mut summary = session.run_on(Some(&mut rtl), &tests, |_, _| Ok(()))?;
     if !summary.is_pass() {
         return Ok(summary);
     }

@@ -114,14 +114,20 @@ fn plots(runs: &[Run]) -> Result<Vec<crate::pages::Figure>> {
         ("Median latency, µs", |_, it| Some(it.latency_ns?.p50 / 1000.0)),
     ];
     let has_loss = x_label == "loss";
+    let first_engine = labels[0].split(',').next().filter(|part| part.starts_with("engine"));
     let groups = labels.chunks(if has_loss { MOST_LINES / 2 } else { MOST_LINES });
     let plots =
         groups.flat_map(|labels| (0..measures.len()).map(move |measure| (labels, measure))).map(|(labels, measure)| {
             let (title, y_of) = measures[measure];
             let mut lines = Vec::from_iter(labels.iter().map(|name| line(name, &y_of)));
             let bound = |setup: &Setup, it: &Measured| Some(y_of(setup, it)? * setup.loss_bound() / it.wire_share);
-            let bounds = labels.iter().filter(|_| has_loss && measure < 3);
-            lines.extend(bounds.map(|name| Line { label: format!("ideal go-back-N {name}"), ..line(name, &bound) }));
+            // Every engine has the same bound.
+            let has_bound = |name: &&String| first_engine.is_none_or(|first| name.split(',').next() == Some(first));
+            for name in labels.iter().filter(|_| has_loss && measure < 3).filter(has_bound) {
+                let rest = name.split(", ").filter(|part| !part.is_empty() && Some(*part) != first_engine);
+                let label = Vec::from_iter(["ideal go-back-N"].into_iter().chain(rest)).join(", ");
+                lines.push(Line { label, ..line(name, &bound) });
+            }
             let categories = categories.iter().map(String::as_str).collect();
             Plot { title: title.to_owned(), x_label, y_label: "", categories, lines }.draw()
         });

@@ -125,7 +125,7 @@ pub fn run(mut arguments: Regress) -> Result<Summary> {
     let mut session = Session { seeds: *seeds, workers, share: share.clone(), ..Session::new(options) };
     session.check_options()?;
 
-    let rtl = Rtl::open(options)?;
+    let mut rtl = Rtl::open(options)?;
     let farm = Farm::open(slurm, arguments.jobs, &options.out)?;
     let mut collector = None;
     if arguments.coverage {
@@ -141,7 +141,7 @@ pub fn run(mut arguments: Regress) -> Result<Summary> {
         let folder = new_folder(&options.out, &format!("shard-{index}-of-{of}"));
         results.save_to(&folder.with_context(|| format!("--out {}", options.out.display()))?.join(results::FILE))?;
     }
-    let mut summary = session.run_on(Some(rtl), &tests, |number, outcome| {
+    let mut summary = session.run_on(Some(&mut rtl), &tests, |number, outcome| {
         results.add(Line::Test(Finished::new(number, &results.plan, outcome)))?;
         let collected = collector.as_mut().map_or(Ok(()), |it| it.collect(number, &outcome.report));
         collected.context("cannot read a simulation's coverage")

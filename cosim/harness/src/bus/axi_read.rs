@@ -59,6 +59,7 @@ impl ReadSlave {
         }
     }
 
+    #[inline(always)]
     pub fn drive(
         &mut self,
         cycle: u64,
@@ -100,6 +101,7 @@ impl ReadSlave {
         Ok(&self.inputs)
     }
 
+    #[inline(always)]
     pub fn sample(&mut self, cycle: u64, nic: &ReadOutputs, observer: &mut impl Observer) -> Verdict {
         self.rready.watch(cycle, self.inputs.r.is_some() && !nic.rready)?;
         if nic.rready {

@@ -2,7 +2,7 @@
 
 use super::handshake::{Steady, Wait};
 use super::outstanding::Outstanding;
-use super::{Beat, Burst, BusConfig, Faults, Memory, OKAY, lane_mask, moves};
+use super::{Beat, Burst, BusConfig, Faults, Memory, OKAY, append_lanes, lane_mask, moves};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::scenario::BusStream;
@@ -86,6 +86,7 @@ impl WriteSlave {
         }
     }
 
+    #[inline(always)]
     pub fn drive(
         &mut self,
         cycle: u64,
@@ -120,6 +121,7 @@ impl WriteSlave {
         Ok(self.inputs)
     }
 
+    #[inline(always)]
     pub fn sample(&mut self, cycle: u64, nic: &WriteOutputs, observer: &mut impl Observer) -> Verdict {
         self.awvalid.watch(cycle, !self.beats.is_empty() && nic.aw.is_none())?;
         self.wvalid.watch(cycle, !self.addresses.is_empty() && nic.w.is_none())?;
@@ -164,7 +166,7 @@ impl WriteSlave {
                 write.address = address;
             }
             rule(beat.lanes == lane_mask(first, count) && address == write.end(), "leaves a hole in the strobes")?;
-            write.data.extend_from_slice(&beat.data[first..][..count]);
+            append_lanes(&mut write.data, &beat.data[first..][..count]);
         }
         self.beats_assembled += 1;
         rule(!beat.last || !write.data.is_empty(), "ends a burst that strobed no byte")?;

@@ -99,8 +99,8 @@ impl RegisterMaster {
 
     /// `next_write` is asked whenever the bus is free for one.
     pub fn drive(&mut self, next_write: impl FnOnce() -> Option<(u32, u32)>) -> RegisterInputs {
+        self.rest();
         let mut moves = || moves(&mut self.rng, self.stall);
-        self.inputs = RegisterInputs { bready: moves(), rready: moves(), ..RegisterInputs::default() };
         self.write = self.write.or_else(|| next_write().map(|(to, data)| ((to, Phase::Held), (data, Phase::Held))));
         if let Some(((address, aw), (data, w))) = &mut self.write {
             self.inputs.aw = aw.offer(moves()).then_some(*address);
@@ -150,6 +150,18 @@ impl RegisterMaster {
             observer.register_read(address as u16, data)?;
         }
         Ok(())
+    }
+
+    /// Whether it has offered nothing and awaits nothing.
+    pub fn is_at_rest(&self) -> bool {
+        self.is_idle() && [self.inputs.aw, self.inputs.w, self.inputs.ar] == [None; 3]
+    }
+
+    /// Stands for `drive` and `sample` while it is at rest and the NIC shows no response.
+    #[inline(always)]
+    pub fn rest(&mut self) {
+        let mut moves = || moves(&mut self.rng, self.stall);
+        self.inputs = RegisterInputs { bready: moves(), rready: moves(), ..RegisterInputs::default() };
     }
 
     pub fn is_idle(&self) -> bool {

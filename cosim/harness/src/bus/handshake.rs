@@ -17,7 +17,7 @@ impl<T: Copy + PartialEq> Steady<T> {
     }
 
     /// Gives back the offer if it moves in this cycle.
-    #[inline]
+    #[inline(always)]
     pub fn take<'a>(&mut self, cycle: u64, offer: Option<&'a T>, ready: bool) -> Result<Option<&'a T>, Box<Failure>> {
         ensure(self.stalled.is_none() || self.stalled.as_ref() == offer, cycle, self.block, || {
             let change = if offer.is_some() { "changed" } else { "was withdrawn" };
@@ -48,7 +48,7 @@ impl Wait {
         Self { block, awaited, limit, cycles: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn watch(&mut self, cycle: u64, waiting: bool) -> Verdict {
         self.cycles = if waiting { self.cycles + 1 } else { 0 };
         ensure(self.cycles <= self.limit, cycle, self.block, || {

@@ -1,7 +1,7 @@
 //! The MAC: two AXI4-Streams, each paced by the link's rate.
 
-use super::Beat;
 use super::stream::StreamRules;
+use super::{Beat, append_lanes};
 use crate::fail::ensure;
 use crate::observer::{Observer, Verdict};
 use crate::{Block, Failure, Random};
@@ -73,7 +73,7 @@ impl MacRx {
     }
 
     /// This cycle's beat and `tuser`.
-    #[inline]
+    #[inline(always)]
     pub fn drive(&mut self, cycle: u64, observer: &mut impl Observer) -> Result<Option<(Beat, bool)>, Box<Failure>> {
         let Some((frame, mac_error)) = self.frames.front() else { return Ok(None) };
         if self.bytes_driven == 0 {
@@ -125,7 +125,7 @@ impl MacTx {
         self.wire.free_at() <= cycle
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl Observer) -> Verdict {
         self.was_idle = offer.is_none() && self.is_ready(cycle);
         let Some((beat, bytes)) = self.stream.take(cycle, offer.as_ref(), self.is_ready(cycle))? else { return Ok(()) };
@@ -136,7 +136,7 @@ impl MacTx {
             started: cycle,
             bytes: Vec::with_capacity(if beat.last { bytes } else { self.last_length }),
         });
-        frame.bytes.extend_from_slice(&beat.data[..bytes]);
+        append_lanes(&mut frame.bytes, &beat.data[..bytes]);
         self.wire.carry(cycle, 8 * (bytes + if beat.last { FRAME_OVERHEAD_BYTES } else { 0 }) as u64);
         if let Some(frame) = self.in_progress.take_if(|_| beat.last) {
             ensure(frame.bytes.len() >= MIN_FRAME_BYTES, cycle, Block::Wire, || {

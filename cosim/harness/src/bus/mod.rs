@@ -33,6 +33,7 @@ use crate::{Block, Random};
 use rand::{Rng, RngExt};
 
 pub(crate) const MAX_BUS_BYTES: usize = 128;
+const USUAL_BUS_BYTES: usize = 64;
 const OKAY: u8 = 0;
 
 /// What all of one NIC's bus drivers share.
@@ -75,20 +76,20 @@ pub(crate) struct Beat {
 
 impl Beat {
     /// The beat of a stream that starts at `offset` of its frame.
-    #[inline]
+    #[inline(always)]
     fn of_frame(frame: &[u8], offset: usize, bus_bytes: usize, rng: &mut Random) -> Self {
         let end = frame.len().min(offset + bus_bytes);
         Self::among_garbage(&frame[offset..end], 0, end == frame.len(), bus_bytes, rng)
     }
 
     /// `bytes` from lane `first` on, and garbage in every other lane.
-    #[inline]
+    #[inline(always)]
     fn among_garbage(bytes: &[u8], first: usize, last: bool, bus_bytes: usize, rng: &mut Random) -> Self {
         let mut data = [0; MAX_BUS_BYTES];
         if bytes.len() < bus_bytes {
             rng.fill_bytes(&mut data[..bus_bytes]);
         }
-        data[first..][..bytes.len()].copy_from_slice(bytes);
+        copy_lanes(&mut data[first..][..bytes.len()], bytes);
         Self { data, lanes: lane_mask(first, bytes.len()), last }
     }
 }
@@ -100,6 +101,28 @@ impl PartialEq for Beat {
         (self.lanes, self.last) == (other.lanes, other.last)
             && (self.data == other.data || (0..MAX_BUS_BYTES).all(same))
     }
+}
+
+/// A call to `memcpy` takes longer than copying the usual beat. The compiler would merge the two arms into one.
+#[inline(always)]
+fn copy_lanes(to: &mut [u8], from: &[u8]) {
+    match (to.as_mut_array::<USUAL_BUS_BYTES>(), from.as_array()) {
+        (Some(to), Some(from)) => *to = *from,
+        _ => apart(|| to.copy_from_slice(from)),
+    }
+}
+
+#[inline(always)]
+fn append_lanes(to: &mut Vec<u8>, from: &[u8]) {
+    match from.as_array::<USUAL_BUS_BYTES>() {
+        Some(from) => to.extend_from_slice(from),
+        None => apart(|| to.extend_from_slice(from)),
+    }
+}
+
+#[inline(never)]
+fn apart(work: impl FnOnce()) {
+    work();
 }
 
 fn lane_mask(first: usize, count: usize) -> u128 {

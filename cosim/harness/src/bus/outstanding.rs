@@ -66,7 +66,7 @@ impl<T> Outstanding<T> {
     }
 
     /// The next burst whose time to touch memory has come. Of two with the same time, the older is first.
-    #[inline]
+    #[inline(always)]
     pub fn next_access(&mut self, cycle: u64) -> Option<(u8, &mut T)> {
         let (_, id, number) = self.accesses.peek().map(|next| next.0.parts()).filter(|&(at, ..)| at <= cycle)?;
         self.accesses.pop();
@@ -76,7 +76,7 @@ impl<T> Outstanding<T> {
     }
 
     /// An ID whose oldest burst may be answered: any of them, or else the one that has waited longest.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&self, cycle: u64, at_random: bool, rng: &mut Random) -> Option<u8> {
         let due = self.heads.iter().filter(|head| head.answer_at <= cycle);
         due.min_by_key(|head| if at_random { rng.random() } else { head.serial }).map(|head| head.id)

@@ -3,7 +3,7 @@
 use super::axi_read::{ReadInputs, ReadOutputs};
 use super::axi_write::{WriteInputs, WriteOutputs};
 use super::axil::{RegisterInputs, RegisterOutputs};
-use super::{Beat, Burst, MAX_BUS_BYTES};
+use super::{Beat, Burst, MAX_BUS_BYTES, copy_lanes};
 use crate::Random;
 use crate::observer::Trace;
 use rand::{Rng, RngExt};
@@ -90,6 +90,7 @@ pub(crate) struct Board {
 }
 
 impl Board {
+    #[inline(always)]
     pub fn trace(&self, ports: &TracePorts) -> Option<Trace<'_>> {
         let sim = &self.sim;
         let events = sim.get(ports.events) as u32;
@@ -106,17 +107,17 @@ impl Board {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stream(&self, ports: &StreamOut) -> Option<Beat> {
         self.high(ports.tvalid).then(|| self.beat(ports.tdata, ports.tkeep, ports.tlast))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reads(&self, ports: &MemoryPorts) -> ReadOutputs {
         ReadOutputs { ar: self.burst(&ports.ar), rready: self.high(ports.data.rready) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn writes(&self, MemoryPorts { aw, data, .. }: &MemoryPorts) -> WriteOutputs {
         let w = self.high(data.wvalid).then(|| self.beat(data.wdata, data.wstrb, data.wlast));
         WriteOutputs { aw: self.burst(aw), w, bready: self.high(data.bready) }
@@ -133,6 +134,7 @@ impl Board {
         }
     }
 
+    #[inline(always)]
     pub fn set_ready(&mut self, ports: &StreamOut, ready: bool) {
         self.sim.set_level(ports.tready, ready);
     }
@@ -143,12 +145,14 @@ impl Board {
         self.set_lanes(ports.tkeep, beat);
     }
 
+    #[inline(always)]
     pub fn set_rx(&mut self, ports: &RxPorts, offer: Option<&(Beat, bool)>) {
         self.offer(ports.tvalid, ports.tuser, offer.map(|&(_, error)| error));
         self.set_beat(ports.tdata, ports.tlast, offer.map(|(beat, _)| beat));
         self.set_lanes(ports.tkeep, offer.map(|(beat, _)| beat));
     }
 
+    #[inline(always)]
     pub fn set_reads(&mut self, MemoryPorts { ar, data, .. }: &MemoryPorts, inputs: &ReadInputs) {
         self.sim.set_level(ar.ready, inputs.arready);
         self.offer(data.rvalid, data.rid, inputs.r.as_ref().map(|&(id, _)| id));
@@ -156,6 +160,7 @@ impl Board {
         self.set_beat(data.rdata, data.rlast, inputs.r.as_ref().map(|(_, beat)| beat));
     }
 
+    #[inline(always)]
     pub fn set_writes(&mut self, MemoryPorts { aw, data, .. }: &MemoryPorts, inputs: WriteInputs) {
         self.sim.set_level(aw.ready, inputs.awready);
         self.sim.set_level(data.wready, inputs.wready);
@@ -171,12 +176,12 @@ impl Board {
         self.sim.set_level(ports.rready, inputs.rready);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn high(&self, port: Port) -> bool {
         self.sim.is_high(port)
     }
 
-    #[inline]
+    #[inline(always)]
     fn burst(&self, ports: &AddressPorts) -> Option<Burst> {
         self.high(ports.valid).then(|| Burst {
             id: self.sim.get(ports.id) as u8,
@@ -187,7 +192,7 @@ impl Board {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn beat(&self, data: Port, lanes: Port, last: Port) -> Beat {
         let lanes = match lanes.width() {
             ..=64 => self.sim.get(lanes).into(),
@@ -195,21 +200,21 @@ impl Board {
         };
         let mut beat = Beat { data: [0; MAX_BUS_BYTES], lanes, last: self.high(last) };
         let bytes = self.sim.bytes(data);
-        beat.data[..bytes.len()].copy_from_slice(bytes);
+        copy_lanes(&mut beat.data[..bytes.len()], bytes);
         beat
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, valid: Port, port: Port, value: Option<impl Into<u64>>) {
         self.sim.set_level(valid, value.is_some());
         self.set_value(port, value);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_beat(&mut self, data: Port, last: Port, beat: Option<&Beat>) {
         let pins = self.sim.bytes_mut(data);
         match beat {
-            Some(beat) => pins.copy_from_slice(&beat.data[..pins.len()]),
+            Some(beat) => copy_lanes(pins, &beat.data[..pins.len()]),
             None => {
                 // One draw serves the whole bus, which idles in most cycles.
                 let (words, rest) = pins.as_chunks_mut();
@@ -223,12 +228,12 @@ impl Board {
         self.sim.set_level(last, beat.map_or_else(|| self.garbage.random(), |beat| beat.last));
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_value(&mut self, port: Port, value: Option<impl Into<u64>>) {
         self.sim.set(port, value.map_or_else(|| self.garbage.next_u64(), Into::into));
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_lanes(&mut self, port: Port, beat: Option<&Beat>) {
         match port.width() {
             ..=64 => self.set_value(port, beat.map(|beat| beat.lanes as u64)),

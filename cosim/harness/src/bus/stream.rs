@@ -23,7 +23,7 @@ impl StreamRules {
     }
 
     /// Gives back the beat and how many bytes it holds, if it moves in this cycle.
-    #[inline]
+    #[inline(always)]
     pub fn take<'a>(
         &mut self,
         cycle: u64,
@@ -114,11 +114,15 @@ impl Consumer {
         self.ready
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.rules.is_idle()
+    }
+
     pub fn is_ready(&self) -> bool {
         self.ready
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sample(&mut self, cycle: u64, offer: Option<Beat>, observer: &mut impl SideObserver) -> Verdict {
         if offer.is_some() {
             observer.side_beat_shown(self.ready)?;

@@ -18,8 +18,9 @@ use roce_nic::scheduler::{READY_QUEUES, ReadyQueue, Scheduler, TIMER_LEVELS};
 use roce_transport::Qp;
 use rustc_hash::FxHashMap;
 
-/// The fewest entries of a queue that may be called full, and the same on the narrowest bus.
-const CROWDED: [usize; 2] = [56, 12];
+/// The fewest entries of a queue that may be called full, and of a queue of jobs on the narrowest bus.
+const CROWDED: usize = 56;
+const CROWDED_NARROW: usize = 12;
 const FLOW_CONTROL_FIELDS: [&str; 4] = ["cnp_", "rate_", "alpha", "pace"];
 
 /// An operation between its look-up and its commit.
@@ -306,16 +307,17 @@ impl Checker {
     fn check_room(&self, trace: &CommitTrace) -> Check {
         let config = self.cache.contexts.get(&trace.qp).map_or_else(QpConfig::default, |qp| qp.config);
         let segments = |priority: usize| self.transmit.queues[priority].segments.len();
+        let jobs = if self.config.bus_bytes == 8 { CROWDED_NARROW } else { CROWDED };
         let queues = [
-            ("its transmit queue", trace.tx_room, segments(self.settings.qp_priority(&config))),
-            ("the CNPs' transmit queue", trace.cnp_room, segments(self.settings.cnp_priority())),
-            ("work fetch", trace.fetch_room, self.work.fetching.len()),
-            ("retire", trace.retire_room, self.completions.backlog()),
-            ("placement", trace.placement_room, self.placement.jobs.len() + self.cache.pending.len()),
+            ("its transmit queue", trace.tx_room, segments(self.settings.qp_priority(&config)), CROWDED),
+            ("the CNPs' transmit queue", trace.cnp_room, segments(self.settings.cnp_priority()), CROWDED),
+            ("work fetch", trace.fetch_room, self.work.fetching.len(), jobs),
+            ("retire", trace.retire_room, self.completions.backlog(), jobs),
+            ("placement", trace.placement_room, self.placement.jobs.len() + self.cache.pending.len(), jobs),
         ];
-        for (name, room, waiting) in queues {
+        for (name, room, waiting, crowded) in queues {
             require!(
-                room || waiting >= CROWDED[usize::from(self.config.bus_bytes == 8)],
+                room || waiting >= crowded,
                 Block::QpCache,
                 "{}: found no room in {name}, where only {waiting} wait",
                 self.cache.subject(trace.qp)

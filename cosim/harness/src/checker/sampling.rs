@@ -11,6 +11,7 @@ use roce_nic::commit::Op;
 use roce_nic::transmit::Packet;
 use roce_transport::Qp;
 use roce_wire::{Psn, opcode};
+use std::sync::LazyLock;
 
 const REMEMBERED_QPS: usize = 256;
 /// A look-up is held while its QP is written back, so it shows only afterwards.
@@ -46,8 +47,11 @@ impl Before {
 
 /// First, middle, last, only, or one without payload.
 fn place_in_message(packet: &Packet) -> usize {
-    let name = opcode::name(packet.headers.opcode);
-    ["_FIRST", "_MIDDLE", "_LAST", "_ONLY"].iter().position(|part| name.contains(part)).unwrap_or(4)
+    static PLACES: LazyLock<[u8; 256]> = LazyLock::new(|| {
+        let place = |name: &str| ["_FIRST", "_MIDDLE", "_LAST", "_ONLY"].iter().position(|part| name.contains(part));
+        std::array::from_fn(|code| place(opcode::name(code as u8)).unwrap_or(4) as u8)
+    });
+    PLACES[usize::from(packet.headers.opcode)].into()
 }
 
 impl Sampler {

@@ -23,15 +23,17 @@ pub(crate) enum Point {
     Gate,
 }
 
+pub(super) const POINTS: usize = Point::Gate as usize + 1;
+
 /// The defined opcodes' names, and last that of all others.
 pub(crate) static OPCODES: LazyLock<Vec<&str>> =
     LazyLock::new(|| (0..=255).map(opcode::name).filter(|&name| name != "UNKNOWN").chain(["UNKNOWN"]).collect());
 
 /// An opcode's position on its axis.
 pub(crate) fn opcode_at(code: u8) -> usize {
-    static POSITIONS: LazyLock<[usize; 256]> =
-        LazyLock::new(|| std::array::from_fn(|code| position(&OPCODES, opcode::name(code as u8))));
-    POSITIONS[usize::from(code)]
+    static POSITIONS: LazyLock<[u8; 256]> =
+        LazyLock::new(|| std::array::from_fn(|code| position(&OPCODES, opcode::name(code as u8)) as u8));
+    POSITIONS[usize::from(code)].into()
 }
 
 /// The position of a value among all of its kind.
@@ -70,8 +72,8 @@ const NOT_AN_OPERATION: &str = "fills and evictions are the cache's own";
 const PLACES: [&str; 5] = ["first", "middle", "last", "only", "no payload"];
 
 pub(super) static CROSSES: LazyLock<Vec<Cross>> = LazyLock::new(|| {
-    let cross = |name, axes, excluded| Cross { name, axes, excluded, first_bin: 0 };
-    let mut crosses = vec![
+    let cross = |name, axes, excluded| Cross { name, axes, excluded };
+    vec![
         cross("frames received", vec![("verdict", names!(FrameVerdict))], |_| None),
         cross(
             "packets received",
@@ -175,11 +177,5 @@ pub(super) static CROSSES: LazyLock<Vec<Cross>> = LazyLock::new(|| {
             |_| None,
         ),
         cross("pause gate", vec![("packet", PLACES.into()), ("verdict", vec!["held", "passed"])], |_| None),
-    ];
-    let mut bins = 0;
-    for cross in &mut crosses {
-        cross.first_bin = bins;
-        bins += cross.bins();
-    }
-    crosses
+    ]
 });

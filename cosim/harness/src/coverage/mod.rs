@@ -7,6 +7,7 @@ pub(crate) use crosses::*;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
+use std::sync::LazyLock;
 
 /// Every combination of some properties of a transaction.
 pub struct Cross {
@@ -15,8 +16,21 @@ pub struct Cross {
     pub axes: Vec<(&'static str, Vec<&'static str>)>,
     /// Why a combination of those names cannot happen.
     excluded: fn(&[&str]) -> Option<&'static str>,
-    first_bin: usize,
 }
+
+/// What sampling needs of each cross, packed into a few cache lines.
+struct Shape {
+    first_bin: u16,
+    sizes: [u8; 4],
+}
+
+static SHAPES: LazyLock<[Shape; POINTS]> = LazyLock::new(|| {
+    std::array::from_fn(|point| {
+        let first_bin = CROSSES[..point].iter().map(Cross::bins).sum::<usize>();
+        let size = |axis| CROSSES[point].axes.get(axis).map_or(1, |(_, names): &(_, Vec<_>)| names.len() as u8);
+        Shape { first_bin: first_bin as u16, sizes: std::array::from_fn(size) }
+    })
+});
 
 /// One combination.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -71,9 +85,9 @@ impl Coverage {
     /// `values` are positions on the cross's axes.
     #[inline]
     pub(crate) fn hit(&mut self, point: Point, values: &[usize]) {
-        let cross = &CROSSES[point as usize];
-        let bin = std::iter::zip(&cross.axes, values).fold(0, |bin, ((_, names), value)| bin * names.len() + value);
-        self.hits[cross.first_bin + bin] += 1;
+        let Shape { first_bin, sizes } = &SHAPES[point as usize];
+        let bin = std::iter::zip(sizes, values).fold(0, |bin, (&size, value)| bin * usize::from(size) + value);
+        self.hits[usize::from(*first_bin) + bin] += 1;
     }
 
     pub(crate) fn follow(&mut self, from: u32, to: u32) {

@@ -12,6 +12,7 @@ pub use model::ModelNode;
 pub(crate) use referee::Referee;
 pub use rtl::RtlNode;
 
+use crate::bench::on_side;
 use crate::bus::SentFrame;
 use crate::observer::Verdict;
 use crate::scenario::BusStream;
@@ -25,6 +26,9 @@ pub trait Node: Clocked {
     fn driver(&mut self) -> &mut Driver;
     /// The interrupt pin. Reading the `interrupt` register says why, and lowers it.
     fn interrupt(&self) -> bool;
+
+    /// May do now what its next step does before the clock edge. That step must be the next call.
+    fn prepare_step(&mut self) {}
 
     /// Queues a frame, without FCS, for the NIC to receive.
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool);
@@ -85,4 +89,11 @@ pub trait Node: Clocked {
     fn conclude(&mut self, _failure: Option<&Failure>) -> Result<Option<Box<Story>>, SetupError> {
         Ok(None)
     }
+}
+
+/// A cycle of the RTL pushes the harness out of the processor's caches, so both sides' checks run before either clock.
+#[inline]
+pub(crate) fn step_both(nodes: &mut [Box<dyn Node>; 2]) -> Verdict {
+    nodes[1].prepare_step();
+    (0..2).try_for_each(|side| on_side(side, nodes[side].step()))
 }

@@ -17,6 +17,9 @@ use roce_nic::driver::Driver;
 use roce_verilator::Library;
 use std::collections::VecDeque;
 
+/// How often a bus at rest gets new garbage.
+const GARBAGE_CYCLES: u64 = 16;
+
 pub struct RtlNode<R = Checker> {
     board: Board,
     ports: NicPorts,
@@ -28,6 +31,8 @@ pub struct RtlNode<R = Checker> {
     /// Before that reset.
     earlier: Report,
     watcher: Option<Box<Watcher>>,
+    /// Of the coming cycle, if `prepare_step` has made its exchange.
+    prepared: Option<Verdict>,
 }
 
 /// All that a reset makes new.
@@ -41,6 +46,9 @@ struct Surroundings<R> {
     tx: MacTx,
     side_rx: Consumer,
     side_tx: Producer,
+    /// These buses are mostly idle, and are then only watched for an offer.
+    registers_rest: bool,
+    side_rests: bool,
 }
 
 impl<R: Referee> Surroundings<R> {
@@ -57,22 +65,32 @@ impl<R: Referee> Surroundings<R> {
             tx: MacTx::new(config.wire()),
             side_rx: Consumer::new("side_rx", bus.bytes, false, config.side_stall, rng.fork()),
             side_tx: Producer::new(bus.bytes, bus.host.stall, rng.fork()),
+            registers_rest: false,
+            side_rests: false,
         })
     }
 
     /// Everything before the clock edge of some domains, in the order that `Observer` promises.
     #[inline(always)]
     fn exchange(&mut self, board: &mut Board, ports: &NicPorts, cycle: u64, domains: Domains) -> Verdict {
-        let Self { driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx } = self;
+        let Self { driver, checker, registers, reads, writes, rx, tx, side_rx, side_tx, registers_rest, side_rests } =
+            self;
+        let renews_garbage = cycle.is_multiple_of(GARBAGE_CYCLES);
         if domains.core {
             checker.set_withdrawn(driver.withdrawn());
             checker.begin_cycle(cycle, tx.is_ready(cycle))?;
             if board.high(ports.interrupt) {
                 checker.interrupt_high()?;
             }
-            let next_write = || driver.take_register_write().map(|(address, data)| (address.into(), data));
-            board.set_registers(&ports.registers, registers.drive(next_write));
-            registers.sample(cycle, &board.registers(&ports.registers), checker)?;
+            let is_answering = board.high(ports.registers.bvalid) | board.high(ports.registers.rvalid);
+            if renews_garbage | is_answering | driver.has_register_writes() | !*registers_rest {
+                let next_write = || driver.take_register_write().map(|(address, data)| (address.into(), data));
+                board.set_registers(&ports.registers, registers.drive(next_write));
+                registers.sample(cycle, &board.registers(&ports.registers), checker)?;
+                *registers_rest = registers.is_at_rest();
+            } else {
+                registers.rest();
+            }
         }
         if domains.rx {
             board.set_rx(&ports.rx, rx.drive(cycle, checker)?.as_ref());
@@ -83,10 +101,14 @@ impl<R: Referee> Surroundings<R> {
             if let Some(trace) = board.trace(&ports.trace) {
                 checker.trace(&trace, driver.memory())?;
             }
-            board.set_ready(&ports.side_rx, side_rx.drive(true));
-            board.set_stream(&ports.side_tx, side_tx.drive());
-            side_tx.sample(board.high(ports.side_tx.tready), checker)?;
-            side_rx.sample(cycle, board.stream(&ports.side_rx), checker)?;
+            let takes_side = side_rx.drive(true);
+            if renews_garbage | board.high(ports.side_rx.tvalid) | !side_tx.frames.is_empty() | !*side_rests {
+                board.set_ready(&ports.side_rx, takes_side);
+                board.set_stream(&ports.side_tx, side_tx.drive());
+                side_tx.sample(board.high(ports.side_tx.tready), checker)?;
+                side_rx.sample(cycle, board.stream(&ports.side_rx), checker)?;
+                *side_rests = side_rx.is_idle() && !board.high(ports.side_tx.tvalid);
+            }
             reads.sample(cycle, &board.reads(&ports.memory), checker)?;
             writes.sample(cycle, &board.writes(&ports.memory), checker)?;
         }
@@ -141,6 +163,7 @@ impl<R: Referee> RtlNode<R> {
             clocks,
             earlier: Report::default(),
             watcher: None,
+            prepared: None,
         })
     }
 
@@ -151,9 +174,18 @@ impl<R: Referee> RtlNode<R> {
                 if in_reset { Ok(()) } else { around.exchange(board, ports, *cycle, falling) }
             });
         }
-        let verdict = if in_reset { Ok(()) } else { around.exchange(board, ports, *cycle, Domains::ALL) };
+        let verdict = self.prepared.take().unwrap_or_else(|| self.exchange());
         // A failing cycle is clocked too, so that the waves hold it.
-        verdict.and(board.sim.cycle().map_err(|stopped| failure(*cycle, Block::Simulator, stopped)))
+        verdict.and(self.board.sim.cycle().map_err(|stopped| failure(self.cycle, Block::Simulator, stopped)))
+    }
+
+    /// With one clock. Both of its callers must share one copy.
+    #[inline(never)]
+    fn exchange(&mut self) -> Verdict {
+        if self.cycle < self.starts_at {
+            return Ok(());
+        }
+        self.around.exchange(&mut self.board, &self.ports, self.cycle, Domains::ALL)
     }
 }
 
@@ -178,6 +210,7 @@ impl<R: Referee> Clocked for RtlNode<R> {
 
     fn start_read(&mut self, address: u16) {
         self.around.registers.start_read(address.into());
+        self.around.registers_rest = false;
     }
 
     fn take_value_read(&mut self) -> Option<u32> {
@@ -204,6 +237,12 @@ impl<R: Referee> Node for RtlNode<R> {
 
     fn interrupt(&self) -> bool {
         self.cycle >= self.starts_at && self.board.high(self.ports.interrupt)
+    }
+
+    fn prepare_step(&mut self) {
+        if self.watcher.is_none() && !self.clocks.has_others() {
+            self.prepared = Some(self.exchange());
+        }
     }
 
     fn inject(&mut self, frame: Vec<u8>, mac_error: bool) {

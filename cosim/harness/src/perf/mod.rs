@@ -10,7 +10,7 @@ pub use setup::{Engine, Setup};
 use crate::bench::PROGRESS_CYCLES;
 use crate::fail::{ensure, failure};
 use crate::link::Link;
-use crate::node::{Clocked, Hardware, ModelNode, Node};
+use crate::node::{Clocked, Hardware, ModelNode, Node, step_both};
 use crate::observer::Verdict;
 use crate::scenario::Op;
 use crate::{Block, Failure, Random, Report, RunOptions, SetupError};
@@ -71,7 +71,7 @@ impl Clocked for Pair<'_> {
         if cycle.is_multiple_of(PROGRESS_CYCLES) {
             (self.progress)(cycle);
         }
-        (0..2).try_for_each(|side| crate::bench::on_side(side, self.nodes[side].step()))?;
+        step_both(&mut self.nodes)?;
         let stepped = self.link.step(cycle, &mut self.nodes);
         stepped.map_err(|error| failure(cycle, Block::Simulator, self.setup_error.insert(error.into())))
     }

@@ -130,6 +130,27 @@ fn deregistration_waits_for_packets_that_a_pause_holds_back() {
 }
 
 #[test]
+fn deregistration_waits_for_work_whose_key_was_checked_before() {
+    let mut nic = Nic::new(QpState::Rts);
+    // Most of these wait for the transmit queue with their keys checked.
+    let work = nic.work(0..16, 16 << 10);
+    nic.node.driver().post_send(QP, &work).unwrap();
+    while nic.node.sending_since().is_none() {
+        nic.run(1);
+    }
+    nic.node.driver().deregister(nic.region.key).unwrap();
+    nic.run(50);
+    while nic.node.read_register(reg::TABLES_CHANGING).unwrap() == 1 {}
+    // From here on, the harness refuses a read of its pages.
+    nic.node.driver().release(nic.region.key).unwrap();
+    nic.run(2 * SETTLE_CYCLES);
+    assert_eq!(nic.sent().len(), 16 * (16 << 10) / QpAttributes::default().mtu as usize);
+    nic.receive(QP, ACKNOWLEDGE, 16 * (16 << 10) / QpAttributes::default().mtu as u32 - 1);
+    assert_eq!(nic.completions(), Vec::from_iter((0..16).map(|id| (id, Success))));
+    nic.finish();
+}
+
+#[test]
 fn each_of_65536_regions_takes_its_own_write() {
     let mut nic = Nic::new(QpState::Rts);
     let attributes =
