@@ -10,7 +10,7 @@ module qp_cache
   parameter int Ways       = 4,
   parameter int Parked     = queue_depth(DataWidth, 64),
   parameter int TicketBits = 12,
-  parameter int Evictions  = 16  // under way at once
+  parameter int Evictions  = queue_depth(DataWidth, 32)  // under way at once
 ) (
   input  logic                   clk_i,
   input  logic                   rst_ni,
@@ -71,7 +71,7 @@ module qp_cache
   ticket_t parked_q, resumed_q;
   logic [8*ContextBytes-1:0] record;
   logic [$clog2(Parked):0] parked, filled_q, unused_fills, unused_misses;
-  logic looking, hit, in_use, has_victim, evicts, fetches, parks, may_evict, write_pending;
+  logic looking, hit, in_use, has_victim, evicts, fetches, parks, may_evict, has_missed, write_pending;
   logic head_valid, filling, resume, stage_free, may_park, may_fetch, start, unused_fill_valid;
 
   skid_buffer #(.item_t(op_t)) u_lookup (
@@ -87,12 +87,11 @@ module qp_cache
   assign resume     = head_valid && (!head.awaits_fill || filled_q != '0) && !filling && !hold_i;
   assign stage_free = !filling && !resume && !hold_i;
 
-  // A refill must not overtake its own write-back.
   assign fetches   = !hit || op.kind == OP_KIND_RELOAD;
   assign evicts    = !hit && has_victim;
   assign parks     = fetches || in_use;
   assign may_park  = looking && !parked[$clog2(Parked)];
-  assign may_fetch = may_park && !in_use && !write_pending && (!evicts || (stage_free && may_evict));
+  assign may_fetch = may_park && !in_use && (!evicts || (stage_free && may_evict));
   assign lookup_o  = fetches ? may_fetch : in_use ? may_park : looking && stage_free;
 
   assign lookup_trace_o = '{kind: op.kind, qp: op.slot, detail: op.detail, hit: hit, entry: 16'(entry)};
@@ -104,8 +103,11 @@ module qp_cache
 
   fifo #(.item_t(slot_t), .Depth(Parked)) u_misses (
     .clk_i, .rst_ni, .push_i(fetches && may_fetch), .item_i(op.slot), .count_o(unused_misses),
-    .valid_o(read_valid_o), .pop_i(read_ready_i), .item_o(missed)
+    .valid_o(has_missed), .pop_i(read_ready_i), .item_o(missed)
   );
+
+  // A refill must not overtake its own write-back. It waits here, so that look-ups go on.
+  assign read_valid_o = has_missed && !write_pending;
 
   fifo #(.item_t(fill_t), .Depth(Parked)) u_fills (
     .clk_i, .rst_ni, .push_i(fetches && may_fetch), .item_i({hit, entry, op.slot}), .count_o(unused_fills),
@@ -153,7 +155,7 @@ module qp_cache
 
   write_back #(.DataWidth(DataWidth), .Pending(Evictions)) u_write_back (
     .clk_i, .rst_ni, .table_i, .room_o(may_evict), .announce_i(evicts && may_fetch), .victim_i(victim),
-    .wanted_i(op.slot), .pending_o(write_pending), .evict_i(settles_o && settled_op_o.kind == OP_KIND_EVICT),
+    .wanted_i(missed), .pending_o(write_pending), .evict_i(settles_o && settled_op_o.kind == OP_KIND_EVICT),
     .slot_i(settled_op_o.slot), .qp_i(settled_qp_o),
     .write_valid_o, .write_ready_i, .write_burst_o, .write_data_o, .write_strobes_o, .write_done_i
   );

@@ -42,7 +42,8 @@ pub(super) struct Cache {
     pub pending: Queue<Pending>,
     /// The QP, and whether the cache holds it already.
     pub fills: Queue<(u16, bool)>,
-    pub evictions: Queue<u16>,
+    /// Each victim, and the fill that takes its entry.
+    pub evictions: Queue<(u16, u64)>,
     pub scheduler: Scheduler,
     pub turns_given: [u64; READY_QUEUES],
     pub timers_fired: [u64; TIMER_LEVELS],
@@ -73,6 +74,12 @@ fn compare_contexts(subject: impl Fn() -> String, model: &Qp, rtl: &[u8]) -> Che
 }
 
 impl Checker {
+    /// Whether the context at this address has been chosen for eviction, and is not yet in memory.
+    pub(super) fn is_being_written_back(&self, context: u64) -> bool {
+        self.cache.evictions.iter().any(|&(victim, _)| context_address(victim, &self.settings) == context)
+            || self.bus.has_unfinished_write(WriteId::Context, context..context + CONTEXT_BYTES as u64)
+    }
+
     /// Takes the operation that the RTL names from the head of its source, if that is a legal choice.
     fn next_op(&mut self, lookup: &LookupTrace) -> Check<(u16, Op, Option<u64>)> {
         let (kind, detail) = (lookup.kind, usize::from(lookup.detail));
@@ -153,7 +160,7 @@ impl Checker {
             cache.fills.push((slot, lookup.hit));
             let fills = cache.fills.served + cache.fills.len() as u64;
             if let Some((victim, _)) = cache.entries[entry].replace((slot, fills)).filter(|_| !lookup.hit) {
-                cache.evictions.push(victim);
+                cache.evictions.push((victim, fills));
             }
             self.bus.expect_read(ReadId::Context, context_address(slot, &self.settings), CONTEXT_BYTES, subject);
         }
@@ -189,12 +196,10 @@ impl Checker {
 
     fn evicted(&mut self, slot: u16, context: &[u8]) -> Check {
         let subject = self.cache.subject(slot);
-        require!(
-            self.cache.evictions.pop() == Some(slot),
-            Block::QpCache,
-            "{subject}: evicted, though no miss chose its entry"
-        );
-        let in_use = self.cache.pending.iter().any(|pending| pending.slot == slot);
+        let next = self.cache.evictions.pop().filter(|&(victim, _)| victim == slot);
+        let (_, fill) = demand!(next, Block::QpCache, "{subject}: evicted, though no miss chose its entry");
+        // One that has entered since then waits for a fill of its own.
+        let in_use = self.cache.pending.iter().any(|pending| pending.slot == slot && pending.after_fills < fill);
         require!(!in_use, Block::QpCache, "{subject}: evicted while an operation waits for it");
         let qp = self.cache.contexts.entry(slot).or_default();
         compare_contexts(|| format!("{subject}: the context evicted"), qp, context)?;

@@ -68,6 +68,12 @@ pub(crate) fn excerpt(bytes: &[u8], offset: usize) -> String {
 }
 
 impl HostBus {
+    pub fn has_unfinished_write(&self, id: WriteId, addresses: std::ops::Range<u64>) -> bool {
+        let writes = &self.writes[id as usize];
+        let issued = writes.issued.iter().filter(|(_, done)| !done).map(|(write, _)| write);
+        writes.expected.iter().chain(issued).any(|write| addresses.contains(&write.address))
+    }
+
     pub fn expect_read(&mut self, id: ReadId, address: u64, bytes: usize, subject: Subject) {
         self.reads[id as usize].expected.push(Access { address, bytes: bytes as u64, subject, position: None });
     }
@@ -166,13 +172,8 @@ impl Checker {
         }
         stream.issued.push((first.address - address) as usize..(reached - address) as usize);
 
-        if id == ReadId::Context {
-            let writes = &self.bus.writes[WriteId::Context as usize];
-            let mut unfinished =
-                writes.expected.iter().chain(writes.issued.iter().filter(|(_, done)| !done).map(|(write, _)| write));
-            let overtakes = unfinished.any(|write| (address..end).contains(&write.address));
-            require!(!overtakes, block, "{}: its refill overtook its write-back", first.subject);
-        }
+        let overtakes = id == ReadId::Context && self.is_being_written_back(address);
+        require!(!overtakes, block, "{}: its refill overtook its write-back", first.subject);
         Ok(())
     }
 

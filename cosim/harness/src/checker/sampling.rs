@@ -14,7 +14,7 @@ use roce_wire::{Psn, opcode};
 use std::sync::LazyLock;
 
 const REMEMBERED_QPS: usize = 256;
-/// A look-up is held while its QP is written back, so it shows only afterwards.
+/// A write-back counts as recent for this long after it is in memory.
 const JUST_WRITTEN_CYCLES: u64 = 16;
 
 pub(super) struct Sampler {
@@ -144,9 +144,11 @@ impl Checker {
         let is_recent = |&(address, cycle): &(u64, u64)| {
             address.wrapping_sub(context) < CONTEXT_BYTES as u64 && self.cycle - cycle <= JUST_WRITTEN_CYCLES
         };
+        let was_evicted = || self.is_being_written_back(context) || self.sampler.written_back.iter().any(is_recent);
+        // An operation that went ahead of the eviction may still be in the commit stage.
         let hazard = match () {
+            () if !lookup.hit && was_evicted() => 2,
             () if self.cache.pending.iter().any(|pending| pending.slot == lookup.qp) => 1,
-            () if !lookup.hit && self.sampler.written_back.iter().any(is_recent) => 2,
             () => 0,
         };
         let result = if lookup.hit { 0 } else { 1 + usize::from(evicts) };

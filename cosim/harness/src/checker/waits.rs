@@ -99,7 +99,7 @@ impl Checker {
         for (&id, stream) in std::iter::zip(ReadId::ALL, &bus.reads) {
             queue!(read_block(id), (reader(id), MEMORY), _ in stream.issued => "the data of a {id} read");
         }
-        queue!(Block::QpCache, (COMMIT, CACHE), victim in cache.evictions => "{}: its eviction", cache.subject(*victim));
+        queue!(Block::QpCache, (COMMIT, CACHE), victim in cache.evictions => "{}: its eviction", cache.subject(victim.0));
         queue!(Block::QpCache, (COMMIT, CACHE), (slot, _) in cache.fills => "{}: the fill of its context", cache.subject(*slot));
         queue!(Block::QpCache, (HOST, COMMIT), pending in cache.pending => "{}: the commit of a {}", cache.subject(pending.slot), pending.op.kind());
         let unannounced = completions.interrupts.front().filter(|_| !completions.is_announced());

@@ -145,7 +145,7 @@ fn deregistration_waits_for_work_whose_key_was_checked_before() {
     nic.node.driver().release(nic.region.key).unwrap();
     nic.run(2 * SETTLE_CYCLES);
     assert_eq!(nic.sent().len(), 16 * (16 << 10) / QpAttributes::default().mtu as usize);
-    nic.receive(QP, ACKNOWLEDGE, 16 * (16 << 10) / QpAttributes::default().mtu as u32 - 1);
+    nic.receive(QP, ACKNOWLEDGE, 16 * (16 << 10) / QpAttributes::default().mtu - 1);
     assert_eq!(nic.completions(), Vec::from_iter((0..16).map(|id| (id, Success))));
     nic.finish();
 }
