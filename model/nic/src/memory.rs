@@ -26,15 +26,22 @@ impl HostMemory {
     #[inline]
     pub fn read(&self, address: u64, into: &mut [u8]) {
         if address as usize % CHUNK + into.len() <= CHUNK {
-            return self.read_in_chunk(address, into);
+            return into.copy_from_slice(self.in_chunk(address, into.len()));
         }
-        spans(address, into.len()).for_each(|(address, span)| self.read_in_chunk(address, &mut into[span]));
+        for (address, span) in spans(address, into.len()) {
+            into[span.clone()].copy_from_slice(self.in_chunk(address, span.len()));
+        }
     }
 
     #[inline]
-    fn read_in_chunk(&self, address: u64, into: &mut [u8]) {
+    pub fn append(&self, address: u64, length: usize, to: &mut Vec<u8>) {
+        spans(address, length).for_each(|(address, span)| to.extend_from_slice(self.in_chunk(address, span.len())));
+    }
+
+    #[inline]
+    fn in_chunk(&self, address: u64, length: usize) -> &[u8] {
         let bytes = self.chunks.get(&(address / CHUNK as u64)).map_or(&[0; CHUNK], |bytes| bytes);
-        into.copy_from_slice(&bytes[address as usize % CHUNK..][..into.len()]);
+        &bytes[address as usize % CHUNK..][..length]
     }
 
     /// Every piece that has been written, with its address, in no order.

@@ -53,7 +53,7 @@ impl ReadyQueue {
 
 /// Level `n` holds a QP for 4^n ticks, so each level's order of arrival is its order of deadlines.
 pub(crate) fn timer_level(ticks: u64) -> u8 {
-    (ticks.max(1).ilog(4) as u8).min(TIMER_LEVELS as u8 - 1)
+    (ticks.max(1).ilog2() as u8 / 2).min(TIMER_LEVELS as u8 - 1)
 }
 
 /// The queues that one commit adds its QP to.

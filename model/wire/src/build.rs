@@ -49,15 +49,29 @@ pub const fn ipv4(address: u32) -> u128 {
 /// # Panics
 /// If the payload is too long for an IP packet.
 pub fn build_frame(route: &Route, headers: &Headers, payload: &[u8]) -> Vec<u8> {
+    build_frame_around(route, headers, payload.len(), |frame| frame.extend_from_slice(payload))
+}
+
+/// The same, with a payload that `append` puts behind the headers.
+#[inline]
+pub fn build_frame_around(
+    route: &Route,
+    headers: &Headers,
+    payload_bytes: usize,
+    append: impl FnOnce(&mut Vec<u8>),
+) -> Vec<u8> {
     let ip = ETHERNET_BYTES + if route.vlan == 0 { 0 } else { VLAN_BYTES };
     let bth = ip + route.encapsulation.bytes_before_bth();
-    let pad = payload.len().wrapping_neg() % 4;
+    let pad = payload_bytes.wrapping_neg() % 4;
     let payload_offset = bth + BTH_BYTES + opcode::extension_bytes(headers.opcode);
-    let icrc_offset = payload_offset + payload.len() + pad;
+    let icrc_offset = payload_offset + payload_bytes + pad;
     let end = icrc_offset + ICRC_BYTES;
     let length_from = |offset: usize| u16::try_from(end - offset).expect("the payload fits an IP packet");
 
-    let mut frame = vec![0; end.max(MIN_FRAME_BYTES)];
+    let mut frame = Vec::with_capacity(end.max(MIN_FRAME_BYTES));
+    frame.resize(payload_offset, 0);
+    append(&mut frame);
+    frame.resize(end.max(MIN_FRAME_BYTES), 0);
     frame[..ETHERNET_BYTES].copy_from_slice(&ethernet_header(
         route.source_mac,
         route.dest_mac,
@@ -101,7 +115,6 @@ pub fn build_frame(route: &Route, headers: &Headers, payload: &[u8]) -> Vec<u8> 
         frame[bth - UDP_BYTES..bth].copy_from_slice(&udp.to_bytes());
     }
     headers.write(pad, &mut frame[bth..]);
-    frame[payload_offset..][..payload.len()].copy_from_slice(payload);
     let icrc = icrc(route.encapsulation, &frame[ip..icrc_offset]);
     frame[icrc_offset..end].copy_from_slice(&icrc.to_le_bytes());
     frame

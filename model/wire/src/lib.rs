@@ -13,7 +13,7 @@ pub mod opcode;
 mod pause;
 mod psn;
 
-pub use build::{Route, build_frame, ipv4, mark_congestion, mend_checksums};
+pub use build::{Route, build_frame, build_frame_around, ipv4, mark_congestion, mend_checksums};
 pub use describe::{Address, describe};
 pub use fields::field_at;
 pub use frame::{Encapsulation, FrameError, IpError, LengthError, Packet};

@@ -64,6 +64,9 @@ fn pairs() -> Vec<Vec<Run>> {
         Setup { op: Op::Write, size: 256, qps: 1000, host_cycles: 150, ..usual() },
         Setup { op: Op::Send, size: 400, qps: 400, host_cycles: 250, ..usual() },
         Setup { op: Op::Read, size: 100, offset: 9, qps: 16, host_cycles: 100, ..usual() },
+        Setup { op: Op::Write, size: 2000, qps: 700, host_cycles: 175, ..usual() },
+        Setup { op: Op::Send, size: 6000, qps: 30, mtu: 512, bidirectional: true, ..usual() },
+        Setup { op: Op::Read, size: 800, qps: 2500, host_cycles: 90, ..usual() },
     ];
     let both = |setup: Setup| [Engine::Rtl, Engine::Model].map(|engine| Run::of(Setup { engine, ..setup.clone() }));
     setups.into_iter().map(|setup| both(setup.with_usual_iters()).into()).collect()

@@ -73,8 +73,6 @@ pub struct Nic {
     frames: Queues<(u64, Queued), 8>,
     last_turn: usize,
     last_source: u32,
-    /// Room for the payload of the frame being built.
-    payload: Vec<u8>,
     arbiter: Arbiter,
     pauses: ObeyedPauses,
 }
@@ -87,7 +85,6 @@ impl Nic {
             tags: Tags::new(timing.limits),
             notices_due: NEVER,
             timer_due: NEVER,
-            payload: vec![0; roce_wire::MAX_PAYLOAD_BYTES],
             ..Self::default()
         }
     }

@@ -224,7 +224,7 @@ impl Nic {
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
             memory.read(address, slot);
             let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
-            let due = self.reads.read_ahead(self.now, address, slot.len()) + self.stages.fetch + late;
+            let due = self.reads.read(self.now, address, slot.len()) + self.stages.fetch + late;
             let ends_batch = index == fetch.index.wrapping_add(fetch.count - 1);
             self.fetched.push(fetch.priority, Request { due, op: (fetch.slot, Op::Work(work)), ends_batch });
         }
@@ -233,7 +233,7 @@ impl Nic {
     fn lengths_known(&mut self, job: &RetireJob, ring_log: u8) -> u64 {
         let mut known = self.now + u64::from(job.count);
         for _ in job.walked().filter(|&index| !self.lengths.knows(job.slot, index, ring_log)) {
-            known = known.max(self.reads.read_ahead(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
+            known = known.max(self.reads.read(self.now, 0, DESCRIPTOR_BYTES) + self.stages.descriptor);
         }
         known
     }

@@ -43,7 +43,7 @@ impl Nic {
                     return self.counters.count_port(PortEvent::RxOverflow);
                 }
                 self.hold(priority, self.buffer.shares.held(priority) + space);
-                let due = self.now + (frame.len() / self.reads.bus_bytes()) as u64 + self.stages.receive;
+                let due = self.now + (frame.len() >> self.reads.bus_bytes().ilog2()) as u64 + self.stages.receive;
                 if !parsed.multicast {
                     return self.received.push(due, (parsed, Stored { bytes: frame, priority, space }));
                 }
@@ -123,7 +123,8 @@ impl Nic {
         }
         let is_serial = !placed.serial.reads.is_empty() || !placed.serial.writes.is_empty();
         let writing = |limits: Limits| {
-            (stored.div_ceil(self.reads.bus_bytes()) as f64 / (1.0 - limits.write_stall)) as u64
+            let beats = self.reads.words(stored);
+            (if limits.write_stall == 0.0 { beats } else { (beats as f64 / (1.0 - limits.write_stall)) as u64 })
                 + u64::from(is_serial)
                     * SERIAL_TRIPS
                     * (self.reads.timing.host_latency + self.stages.write + self.stages.descriptor)

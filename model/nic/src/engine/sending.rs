@@ -4,7 +4,7 @@ use super::{NEVER, Nic};
 use crate::HostMemory;
 use crate::transmit::Outgoing;
 use roce_transport::WIRE_OVERHEAD;
-use roce_wire::{Headers, build_frame};
+use roce_wire::{Headers, build_frame_around};
 
 const TX_QUEUE_SEGMENTS: u8 = 128;
 
@@ -88,17 +88,21 @@ impl Nic {
         queue.segments_queued = queue.segments_queued.wrapping_add(1);
         for number in 0..outgoing.packets() {
             let packet = outgoing.packet(number, &self.settings);
-            let (payload, mut is_readable) = (&mut self.payload[..packet.payload.len()], true);
-            let (mut rest, mut fetched) = (&mut payload[..], self.now);
-            outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
-                fetched = self.reads.read(self.now, piece.address, piece.bytes) + self.stages.payload;
-                is_readable &= !memory.is_broken(piece.address);
-                memory.read(piece.address, rest.split_off_mut(..piece.bytes).expect("pieces add up to the payload"));
+            let (mut is_readable, mut fetched) = (true, self.now);
+            let mut frame = build_frame_around(&packet.route, &packet.headers, packet.payload.len(), |frame| {
+                outgoing.source.for_each_piece(packet.payload.clone(), memory, &self.settings, |piece| {
+                    fetched = self.reads.read_payload(self.now, piece.address, piece.bytes, number == 0)
+                        + self.stages.payload;
+                    is_readable &= !memory.is_broken(piece.address);
+                    memory.append(piece.address, piece.bytes, frame);
+                });
             });
-            let frame = if is_readable { build_frame(&packet.route, &packet.headers, payload) } else { Vec::new() };
+            if !is_readable {
+                frame.clear();
+            }
             self.retired.0.extend((!is_readable).then(|| (self.now, (outgoing.slot, packet.unreadable()))));
             queue.bytes += frame.len();
-            let (payload_bytes, ends_segment) = (payload.len() as u32, number + 1 == outgoing.packets());
+            let (payload_bytes, ends_segment) = (packet.payload.len() as u32, number + 1 == outgoing.packets());
             let queued = Queued { frame, headers: packet.headers, payload_bytes, ends_segment };
             self.frames.push(outgoing.priority(), (fetched + self.stages.send + late, queued));
         }

@@ -2,8 +2,10 @@
 
 use super::timing::{HostReads, Limits};
 use roce_layout::{CONTEXT_BYTES, context_offset};
+use std::collections::VecDeque;
 
-const EVICTIONS: usize = 16;
+/// Under way at once.
+const EVICTIONS: usize = 32;
 /// Beside the host's: the commit stage's steps, the queue, and the port both ways.
 const EVICTION_CYCLES: u64 = 8;
 
@@ -21,9 +23,9 @@ pub(super) struct Tags {
     entries: Vec<Way>,
     ways: usize,
     last_resumes: u64,
-    /// When each of the latest evictions is in memory, the oldest first.
-    evictions: [u64; EVICTIONS],
-    /// Until then the latest look-up waits for an eviction, and holds up the others.
+    /// The latest victims, and when each is in memory.
+    evictions: VecDeque<(u16, u64)>,
+    /// Until then the latest look-up waits for room to evict, and holds up the others.
     pub free_at: u64,
 }
 
@@ -37,24 +39,30 @@ impl Tags {
     #[inline]
     pub fn look_up(&mut self, slot: u16, now: u64, reads: &mut HostReads) -> Option<u64> {
         let first = (usize::from(slot) * self.ways) & self.entries.len().checked_sub(1)?;
-        let set = &mut self.entries[first..][..self.ways];
+        let set = &self.entries[first..][..self.ways];
         let (way, ready) = match set.iter().position(|way| way.slot == Some(slot)) {
             Some(way) if set[way].busy_until < now => return None,
             Some(way) => (way, now + 1),
-            None => {
-                let victim = set.iter().position(|way| way.busy_until < now).unwrap_or(0);
-                if set[victim].slot.is_some() {
-                    self.free_at = now.max(self.evictions[0]);
-                    let writing = (CONTEXT_BYTES - context_offset::REQUESTER_STATE).div_ceil(reads.bus_bytes()) as u64;
-                    self.evictions[0] = self.free_at + writing + reads.timing.host_latency + EVICTION_CYCLES;
-                    self.evictions.rotate_left(1);
-                }
-                set.rotate_left(victim + 1);
-                (self.ways - 1, reads.read_ahead(now.max(self.free_at), 0, CONTEXT_BYTES))
-            }
+            None => (self.ways - 1, self.miss(slot, first, now, reads)),
         };
         self.last_resumes = ready.max(self.last_resumes + 1);
-        set[way] = Way { slot: Some(slot), busy_until: self.last_resumes };
+        self.entries[first + way] = Way { slot: Some(slot), busy_until: self.last_resumes };
         Some(self.last_resumes)
+    }
+
+    /// Frees the last way of the set that starts at `first`, and says when the context has come.
+    #[cold]
+    fn miss(&mut self, slot: u16, first: usize, now: u64, reads: &mut HostReads) -> u64 {
+        let set = &mut self.entries[first..][..self.ways];
+        let victim = set.iter().position(|way| way.busy_until < now).unwrap_or(0);
+        let written = self.evictions.iter().rfind(|&&(evicted, _)| evicted == slot).map_or(0, |&(_, time)| time);
+        if let Some(victim) = set[victim].slot {
+            let is_full = self.evictions.len() == EVICTIONS;
+            self.free_at = self.evictions.pop_front_if(|_| is_full).map_or(now, |(_, time)| time.max(now));
+            let beats = (CONTEXT_BYTES - context_offset::REQUESTER_STATE).div_ceil(reads.bus_bytes()) as u64;
+            self.evictions.push_back((victim, self.free_at + beats + reads.timing.host_latency + EVICTION_CYCLES));
+        }
+        set.rotate_left(victim + 1);
+        reads.read(now, 0, CONTEXT_BYTES).max(written.max(self.free_at) + reads.timing.host_latency)
     }
 }

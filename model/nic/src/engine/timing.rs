@@ -1,7 +1,5 @@
 //! How long things take: the pipeline's stages, and the host's read channel.
 
-use roce_wire::MAX_PAYLOAD_BYTES;
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
     /// A power of two.
@@ -109,15 +107,22 @@ impl Stages {
 pub(super) struct HostReads {
     pub timing: Timing,
     free_at: u64,
+    /// The same without the later packets of the latest segment, which the RTL asks for only as its buffer drains.
+    free_for_records_at: u64,
 }
 
 impl HostReads {
     pub fn new(timing: Timing) -> Self {
-        Self { timing, free_at: 0 }
+        Self { timing, ..Self::default() }
     }
 
     pub fn bus_bytes(&self) -> usize {
         self.timing.bus_bytes as usize
+    }
+
+    /// The bus words that so many bytes fill.
+    pub fn words(&self, bytes: usize) -> u64 {
+        (bytes as u64 + u64::from(self.timing.bus_bytes) - 1) >> self.timing.bus_bytes.trailing_zeros()
     }
 
     /// The beats that hold these bytes. A record narrower than the bus still takes one.
@@ -126,16 +131,25 @@ impl HostReads {
         ((address + bytes as u64 - 1) >> shift) - (address >> shift) + 1
     }
 
-    /// When the last beat of a read that is asked for now has come.
-    pub fn read(&mut self, now: u64, address: u64, bytes: usize) -> u64 {
+    /// Gives the cycle of the last beat.
+    fn book(&self, free_at: u64, now: u64, beats: u64) -> u64 {
         let earliest = now + self.timing.host_latency;
-        let start = if self.timing.limits.is_some() { earliest.max(self.free_at) } else { earliest };
-        self.free_at = start + self.beats(address, bytes);
+        (if self.timing.limits.is_some() { earliest.max(free_at) } else { earliest }) + beats - 1
+    }
+
+    /// When the last beat has come of payload that is asked for now.
+    pub fn read_payload(&mut self, now: u64, address: u64, bytes: usize, is_of_first_packet: bool) -> u64 {
+        self.free_at = self.book(self.free_at, now, self.beats(address, bytes)) + 1;
+        if is_of_first_packet {
+            self.free_for_records_at = self.free_at;
+        }
         self.free_at - 1
     }
 
-    /// The same for a record. Payload is asked for a packet at a time, so it waits behind one packet at most.
-    pub fn read_ahead(&mut self, now: u64, address: u64, bytes: usize) -> u64 {
-        self.read(now, address, bytes).min(now + self.timing.host_latency + self.beats(0, MAX_PAYLOAD_BYTES))
+    /// The same for a record.
+    pub fn read(&mut self, now: u64, address: u64, bytes: usize) -> u64 {
+        self.read_payload(now, address, bytes, false);
+        self.free_for_records_at = self.book(self.free_for_records_at, now, self.beats(address, bytes)) + 1;
+        self.free_for_records_at - 1
     }
 }
