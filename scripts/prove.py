@@ -42,19 +42,20 @@ class Proof:
     # Only so many cycles from the reset are searched.
     cycles: int | None = None
 
-    def sources(self, rtl: Path, is_faulty: bool) -> dict[str, str]:
+    def sources(self, rtl: Path) -> dict[str, str]:
         names = [*ALWAYS_USED, *self.uses, f"{self.top}.sv"]
-        texts = {name: (FORMAL / name if (FORMAL / name).exists() else rtl / name).read_text() for name in names}
-        if is_faulty:
-            name, old, new = self.fault
-            if texts[name].count(old) != 1:
-                raise YosysError(f"the fault of {self.name} needs `{old}` once in {rtl / name}")
-            texts[name] = texts[name].replace(old, new)
-        return {Path(name).name: text for name, text in texts.items()}
+        paths = [FORMAL / name if (FORMAL / name).exists() else rtl / name for name in names]
+        return {path.name: path.read_text() for path in paths}
 
-    def counterexample(self, rtl: Path, is_faulty: bool = False, seeks_cover: bool = False) -> int | None:
+    def with_fault(self, sources: dict[str, str]) -> dict[str, str]:
+        path, old, new = self.fault
+        name = Path(path).name
+        if sources[name].count(old) != 1:
+            raise YosysError(f"the fault of {self.name} needs `{old}` once in {path}")
+        return {**sources, name: sources[name].replace(old, new)}
+
+    def counterexample(self, sources: dict[str, str], seeks_cover: bool = False) -> int | None:
         """The cycle in which an assertion can fail, if there is one."""
-        sources = self.sources(rtl, is_faulty)
         keep = "chformal -assert -remove; techmap -map cover.v" if seeks_cover else "chformal -cover -remove"
         script = f"""
             read_slang {" ".join(sources)} --top {self.top} {overrides(self.parameters)}
@@ -80,12 +81,12 @@ class Proof:
         return None
 
     def judge(self, rtl: Path) -> tuple[bool, str]:
-        started = time.monotonic()
-        if (cycle := self.counterexample(rtl)) is not None:
+        started, sources = time.monotonic(), self.sources(rtl)
+        if (cycle := self.counterexample(sources)) is not None:
             return False, f"an assertion fails in cycle {cycle}"
-        if (covered := self.counterexample(rtl, seeks_cover=True)) is None:
+        if (covered := self.counterexample(sources, seeks_cover=True)) is None:
             return False, "its cover statement cannot be reached"
-        if (caught := self.counterexample(rtl, is_faulty=True)) is None:
+        if (caught := self.counterexample(self.with_fault(sources))) is None:
             return False, "it holds with its fault too"
         seconds = time.monotonic() - started
         reach = f"holds for {self.cycles} cycles" if self.cycles else "proved"
