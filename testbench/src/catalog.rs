@@ -115,7 +115,7 @@ impl Catalog {
         }
         if !wanted.exists() && wanted.extension().is_none() {
             let nearest = built_in().map(|(name, _)| name).min_by_key(|name| strsim::damerau_levenshtein(name, &given));
-            let hint = nearest.map(|name| format!("the nearest name is `{name}`, and ")).unwrap_or_default();
+            let hint = nearest.map_or_default(|name| format!("the nearest name is `{name}`, and "));
             bail!("no scenario or file is named `{given}`; {hint}`roce-cosim list` prints them all");
         }
         let mut test = self.test(&stem(wanted), &given, &read(wanted)?)?;

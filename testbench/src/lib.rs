@@ -110,8 +110,8 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         }
         Command::Doctor => {
             let report = doctor::examine();
-            conclude(&report, true, json)?;
-            return done(report.verdict());
+            let status = conclude(&report, true, json)?;
+            return report.verdict().map(|()| status);
         }
         Command::Mutate(arguments) => return mutate::run(&arguments, json),
         Command::List { suite, dut } => return done(list(suite, dut.as_deref(), json)),

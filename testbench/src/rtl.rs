@@ -90,7 +90,7 @@ impl Rtl {
 
     pub fn design(&self, params: &Params) -> Design {
         let top = self.dut().map_or(roce_rtl::TOP, |dut| &dut.top).to_owned();
-        let own = self.dut().map(|dut| dut.parameters.clone()).unwrap_or_default();
+        let own = self.dut().map_or_default(|dut| dut.parameters.clone());
         Design { root: self.root.clone(), top, params: own.into_iter().chain(params.clone()).collect(), waves: None }
     }
 

@@ -78,7 +78,7 @@ fn shorter<T: Clone>(list: &[T]) -> impl Iterator<Item = Vec<T>> {
 
 fn smaller(size: &Numbers) -> impl Iterator<Item = Numbers> + use<> {
     let size = size.max();
-    let steps = (0..u64::BITS - size.leading_zeros()).rev().map(|log| 1 << log);
+    let steps = (0..size.bit_width()).rev().map(|log| 1 << log);
     steps.map(move |step| (size - step).into())
 }
 

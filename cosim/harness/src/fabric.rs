@@ -32,7 +32,7 @@ pub fn run(
     }
     let hosts = plan.rtl_hosts.iter().map(|&host| {
         let library = library.expect("the caller builds the RTL that the plan names");
-        RtlHost::new(library, plan, host, Some(watch).filter(|_| traced == Some(host)))
+        RtlHost::new(library, plan, host, (traced == Some(host)).then_some(watch))
     });
     let mut hosts = hosts.collect::<Result<Vec<_>, _>>()?;
     let stand_ins = plan.rtl_hosts.iter().copied().zip(hosts.iter_mut().map(|host| host as &mut dyn Host));

@@ -193,7 +193,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn sh(&mut self, command: &str) -> Step<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(&format!("sh {command}"))?).into_owned())
+        Ok(String::from_utf8_lossy_owned(self.bytes(&format!("sh {command}"))?))
     }
 
     /// A probe follows the NIC's frames in, and its answer follows the guest's out.

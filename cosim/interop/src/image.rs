@@ -23,7 +23,7 @@ impl Image {
     pub fn fetch(home: &Path, announce: impl FnOnce()) -> Result<Self, Error> {
         crate::guest::find_qemu()?;
         let guests = home.join("guests");
-        let folder = guests.join(&format!("{:x}", Sha256::digest(format!("{SOURCES:?}")))[..16]);
+        let folder = guests.join(hex::encode(&Sha256::digest(format!("{SOURCES:?}"))[..8]));
         fs::create_dir_all(&guests)?;
         let lock = File::create(guests.join("lock"))?;
         lock.lock()?;

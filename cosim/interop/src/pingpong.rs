@@ -29,7 +29,7 @@ fn read(bench: &mut Bench, length: usize) -> Step<Vec<u8>> {
 }
 
 fn hear_introduction(bench: &mut Bench, verbs: &mut Verbs) -> Step {
-    let text = String::from_utf8_lossy(&read(bench, INTRODUCTION_BYTES)?).into_owned();
+    let text = String::from_utf8_lossy_owned(read(bench, INTRODUCTION_BYTES)?);
     let numbers = Vec::from_iter(text.split(':').map_while(|word| u32::from_str_radix(word, 16).ok()));
     let [_lid, qpn, psn] = numbers[..] else {
         return Err(bench.failure(format!("the program introduced itself as {text:?}")));

@@ -138,7 +138,7 @@ impl<'a, 'b> Traffic<'a, 'b> {
         let payload = remote.end - local.len()..remote.end;
         let changed = match opcode {
             FetchAdd => Some(self.word(to, remote).wrapping_add(request.operand)),
-            CompareSwap => Some(request.operand).filter(|_| self.word(to, remote) == request.compare),
+            CompareSwap => (self.word(to, remote) == request.compare).then_some(request.operand),
             _ => None,
         };
         let [near, far] = self.memories.get_disjoint_mut([from as usize, to as usize]).expect("they are two sides");

@@ -64,7 +64,7 @@ impl Toolchain {
     ) -> Result<PathBuf, E> {
         let tools = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH, self.description(), &self.verilator_root);
         let key = Sha256::digest(format!("{recipe}{tools:?}{OPTIMIZATION}{}", source.sha256()));
-        cache::fetch(&self.home, &format!("{key:x}")[..32], build)
+        cache::fetch(&self.home, &hex::encode(&key[..16]), build)
     }
 
     /// The top module's ports, found without compiling any C++.
@@ -193,7 +193,7 @@ impl<'a> Build<'a> {
 
     fn read(&self, name: &str) -> Result<String, Error> {
         let path = self.folder.join(name);
-        Ok(String::from_utf8_lossy(&fs::read(&path).at(&path)?).into_owned())
+        Ok(String::from_utf8_lossy_owned(fs::read(&path).at(&path)?))
     }
 
     fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {

@@ -68,7 +68,7 @@ fn integer(constant: &str) -> Option<u64> {
 /// Reads the model's header, which declares a port as `VL_IN8(&clk_i,0,0);` or `VL_OUTW(&data_o,511,0,16);`.
 pub(crate) fn ports(header: &str) -> Vec<Declaration> {
     fn port(line: &str) -> Option<Declaration> {
-        let (kind, arguments) = line.trim().strip_prefix("VL_")?.strip_suffix(");")?.split_once("(&")?;
+        let (kind, arguments) = line.trim().strip_circumfix("VL_", ");")?.split_once("(&")?;
         let mut arguments = arguments.split(',');
         let name = arguments.next()?.to_owned();
         let (left, right): (i32, i32) = (arguments.next()?.parse().ok()?, arguments.next()?.parse().ok()?);

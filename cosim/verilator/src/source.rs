@@ -14,7 +14,7 @@ pub struct Source {
 
 impl Source {
     fn new(text: Vec<u8>) -> Self {
-        Self { sha256: format!("{:x}", Sha256::digest(&text)), text }
+        Self { sha256: hex::encode(Sha256::digest(&text)), text }
     }
 
     pub fn followed_by(&self, more: &str) -> Self {
@@ -56,7 +56,7 @@ impl Toolchain {
 fn with_verilog_keywords(text: &[u8], list: &FileList) -> Vec<u8> {
     const SWITCHES: [&[u8]; 2] = [b"`end_keywords\n", b"`begin_keywords \"1364-2005\"\n"];
     let entered = |line: &[u8]| {
-        let name = str::from_utf8(line).ok()?.trim_end().strip_prefix("`line 1 \"")?.strip_suffix("\" 1")?;
+        let name = str::from_utf8(line).ok()?.trim_end().strip_circumfix("`line 1 \"", "\" 1")?;
         let is_listed = list.sources.iter().any(|source| Path::new(".").join(source) == Path::new(".").join(name));
         is_listed.then(|| name.to_lowercase().ends_with(".v"))
     };

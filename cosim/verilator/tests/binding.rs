@@ -1,6 +1,7 @@
 //! Drives `counter/` through the binding. Set `ROCE_COSIM_VERILATOR` to test another Verilator.
 
 use roce_verilator::{Design, Error, Library, Sim, Toolchain, Tracing};
+use std::assert_matches;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use tempfile::TempDir;
@@ -135,7 +136,7 @@ fn a_dump_holds_the_cycles_since_it_was_started() {
 
 #[test]
 fn waves_need_a_build_that_has_them() {
-    assert!(matches!(load(&counter(&[])).instantiate(1).declarations(), Err(Error::WavesNotBuilt)));
+    assert_matches!(load(&counter(&[])).instantiate(1).declarations(), Err(Error::WavesNotBuilt));
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl View {
             for (path, var) in signals.into_iter().take(MOST_IN_A_GROUP) {
                 // Right-justified, in hexadecimal or binary.
                 let flags = if var.size > 1 { "@22" } else { "@28" };
-                gtkwave += &format!("{flags}\n{path}{}\n", var.index.map(|it| it.to_string()).unwrap_or_default());
+                gtkwave += &format!("{flags}\n{path}{}\n", var.index.map_or_default(|it| it.to_string()));
                 surfer += &format!("variable_add {path}\n");
             }
             gtkwave += &format!("@1000200\n-{title}\n");

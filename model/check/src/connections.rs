@@ -279,7 +279,7 @@ impl Connections {
             if channel.sent.packets == 0 {
                 continue;
             }
-            let back = peer.map(|peer| peer.replies.clone()).unwrap_or_default();
+            let back = peer.map_or_default(|peer| peer.replies.clone());
             let end = peer.filter(|_| back.packets > 0).map_or(0, |peer| peer.last_ns).max(channel.last_ns);
             let paused = |sender| paused.get(&(sender, channel.priority)).copied().unwrap_or(0);
             findings.connections.push(Connection {

@@ -17,7 +17,7 @@ use std::path::Path;
 pub const MOST_TOML_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{origin}{}: {cause}", line.map(|line| format!(":{line}")).unwrap_or_default())]
+#[error("{origin}{}: {cause}", line.map_or_default(|line| format!(":{line}")))]
 pub struct InputError {
     /// The file, or whatever else names the input.
     pub origin: String,

@@ -61,7 +61,7 @@ impl From<&Numbers> for Numbers {
 
 impl From<u64> for Numbers {
     fn from(number: u64) -> Self {
-        Self(vec![number..=number])
+        (number..=number).into()
     }
 }
 

@@ -76,7 +76,7 @@ impl Iterator for Busy {
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        let queue = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+        let queue = self.0.lowest_one()? as usize;
         self.0 &= self.0 - 1;
         Some(queue)
     }

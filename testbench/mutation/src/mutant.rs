@@ -39,7 +39,7 @@ pub(crate) fn one_line(text: &str) -> String {
 }
 
 pub(crate) fn hash(text: &str) -> String {
-    format!("{:x}", Sha256::digest(text))[..10].to_owned()
+    hex::encode(&Sha256::digest(text)[..5])
 }
 
 impl Mutant<'_> {

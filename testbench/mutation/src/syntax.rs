@@ -31,7 +31,7 @@ pub fn unwrapped(mut node: Node<'_>) -> Node<'_> {
 }
 
 pub enum Form<'a> {
-    Unary { operator: &'static str, operand: Node<'a> },
+    Unary { operator: &'a str, operand: Node<'a> },
     Binary { left: Node<'a>, operator: Node<'a>, right: Node<'a> },
     Ternary { condition: Node<'a>, then: Node<'a>, otherwise: Node<'a> },
     Other,

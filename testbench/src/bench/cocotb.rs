@@ -19,7 +19,7 @@ pub struct Cocotb<'a> {
 
 fn output_of(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| command.get_program().display().to_string())?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let text = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     ensure!(output.status.success(), "{}", tail(&text));
     Ok(text)
 }

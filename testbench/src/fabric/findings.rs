@@ -133,7 +133,7 @@ impl Findings {
             let mut row = vec![run.number.to_string()];
             row.extend(run.settings.iter().map(|(_, value)| value.clone()));
             row.push(if run.failure.is_none() { "pass" } else { "fail" }.to_owned());
-            row.extend(metrics.iter().map(|name| run.metric(name).map(&show).unwrap_or_default()));
+            row.extend(metrics.iter().map(|name| run.metric(name).map_or_default(&show)));
             row
         };
         Table { header: header.map(str::to_owned).collect(), rows: self.runs.iter().map(row).collect() }

@@ -27,7 +27,7 @@ pub fn read_corpus(folder: &Path, given: &Params) -> Result<Vec<Scenario>> {
 /// It is named for its contents, so that several runs can share a corpus.
 pub fn add_to_corpus(folder: &Path, case: &Scenario) -> Result<()> {
     let text = to_toml(case);
-    let path = folder.join(format!("{:.16}.toml", format!("{:x}", Sha256::digest(&text))));
+    let path = folder.join(format!("{}.toml", hex::encode(&Sha256::digest(&text)[..8])));
     if path.exists() { Ok(()) } else { replace(&path, &text) }
 }
 

@@ -165,8 +165,7 @@ pub fn judge(runs: &[Run]) -> Vec<Verdict> {
 
 pub fn table(verdicts: &[Verdict]) -> String {
     let rows = verdicts.iter().map(|Verdict { measure, target, cases, met, worst, unit }| {
-        let (case, value) =
-            worst.as_ref().map_or_else(Default::default, |(case, it)| (case.clone(), format!("{it:.1}{unit}")));
+        let (case, value) = worst.as_ref().map_or_default(|(case, it)| (case.clone(), format!("{it:.1}{unit}")));
         vec![(*measure).to_owned(), target.clone(), format!("{met} of {cases}"), value, case]
     });
     console::table(&["measure", "target", "met by", "worst", "in"], 5, rows) + "every figure is simulated\n"

@@ -108,8 +108,8 @@ impl Plan {
             dut: options.dut.as_deref().map(path::absolute).transpose()?,
             root: rtl.root.clone(),
             has_coverage,
-            waivers: rtl.dut().map(|dut| dut.waiver.clone()).unwrap_or_default(),
-            fingerprint: format!("{:x}", Sha256::digest(decisive)),
+            waivers: rtl.dut().map_or_default(|dut| dut.waiver.clone()),
+            fingerprint: hex::encode(Sha256::digest(decisive)),
         })
     }
 

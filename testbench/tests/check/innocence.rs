@@ -11,7 +11,7 @@ use std::time::Duration;
 
 /// Judges it whole, and then with frames missed, repeated, swapped, snapped, of one direction, and from a late start.
 fn assert_innocent(name: &str, frames: &Frames, rounds: u64) {
-    assert!(judge(frames).violations.is_empty(), "{name}: {:#?}", &judge(frames).violations[0]);
+    assert!(judge(frames).violations.is_empty(), "{name}: {:#?}", judge(frames).violations[0]);
     for seed in 0..rounds {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let [missed, repeated, swapped] = [(); 3].map(|()| [0.0, 0.02, 0.3][rng.random_range(0..3)]);

@@ -105,7 +105,7 @@ impl Checker {
 
     /// The records so far, which are final once the NIC is idle.
     pub fn take_frame_log(&mut self) -> Vec<FrameRecord> {
-        self.receive.log.replace((self.receive.frames + 1, Vec::new())).map(|(_, records)| records).unwrap_or_default()
+        self.receive.log.replace((self.receive.frames + 1, Vec::new())).map_or_default(|(_, records)| records)
     }
 
     pub(super) fn expect_frame(&mut self, frame: &[u8], mac_error: bool) {

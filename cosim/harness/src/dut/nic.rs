@@ -160,7 +160,7 @@ impl Bench<'_, '_> {
             while !self.nic.host.queue.is_empty() {
                 self.step()?;
             }
-            self.queue(host.as_mut().map(|host| host.post(message)).unwrap_or_default())?;
+            self.queue(host.as_mut().map_or_default(|host| host.post(message)))?;
             if message.is_incoming {
                 self.nic.host.queue.push_back(Item::Release(message.clone()));
             } else {

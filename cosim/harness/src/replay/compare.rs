@@ -221,7 +221,7 @@ mod tests {
             });
         assert_eq!(one_way, other_way);
         let shown = |Difference { captured, ours, allowed, .. }| {
-            format!("{captured} / {ours}{}", allowed.map(|kind| format!(": {kind}")).unwrap_or_default())
+            format!("{captured} / {ours}{}", allowed.map_or_default(|kind| format!(": {kind}")))
         };
         one_way.into_iter().map(shown).collect()
     }

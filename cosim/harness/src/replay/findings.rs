@@ -224,7 +224,7 @@ impl Display for Findings {
 impl Display for ConnectionFindings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { service, requester, responder, responder_qpn, mtu, starting_psn, requests, executed, .. } = self;
-        let from = self.requester_qpn.map(|qpn| format!(" QP {qpn:#08x}")).unwrap_or_default();
+        let from = self.requester_qpn.map_or_default(|qpn| format!(" QP {qpn:#08x}"));
         writeln!(
             f,
             "{service} {requester}{from} to {responder} QP {responder_qpn:#08x}: MTU {mtu}, from PSN {starting_psn:#08x}"
@@ -245,7 +245,7 @@ impl Display for ConnectionFindings {
         writeln!(f, "  executed {executed} of {requests} request packets{}; {replies}", String::from_iter(counts))?;
         for Difference { frame, psn, captured, ours, allowed } in self.differences.iter().take(MOST_SHOWN) {
             let verdict = allowed.map_or("unexplained".to_owned(), |kind| format!("allowed: {kind}"));
-            let frame = frame.map(|number| format!(", frame {number}")).unwrap_or_default();
+            let frame = frame.map_or_default(|number| format!(", frame {number}"));
             writeln!(f, "  PSN {psn:#08x}{frame}: captured {captured}; ours {ours} ({verdict})")?;
         }
         Ok(())

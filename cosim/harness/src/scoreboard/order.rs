@@ -21,7 +21,7 @@ impl Order {
         }
         cuts.push(length);
         cuts.sort_unstable();
-        let mut stretches = Vec::from_iter(cuts.windows(2).map(|cut| cut[0]..cut[1]));
+        let mut stretches = Vec::from_iter(cuts.array_windows().map(|&[start, end]| start..end));
         if shuffles {
             stretches.shuffle(rng);
         }

@@ -60,7 +60,7 @@ pub(super) fn life(entries: &[Entry], named: Option<Named>, failure: &Failure) -
     let anchor = latest(&|entry| is_of_message(entry) && entry.block == failure.block && entry.cycle == failure.cycle);
     let anchor = anchor.or_else(|| latest(&is_of_message)).or(own.last().copied());
 
-    let mut life = anchor.map_or_else(Vec::new, |(place, anchor)| {
+    let mut life = anchor.map_or_default(|(place, anchor)| {
         let psn = psn.or(anchor.psn);
         let role = anchor.role.or_else(|| latest(&|entry| entry.psn == psn && entry.role.is_some())?.1.role);
         let covers = |entry: &Entry| Span::of_work(entry).is_some_and(|span| span.holds(psn));

@@ -110,7 +110,7 @@ impl Planner<'_> {
             return Err(self.table.invalid("kind", format!("brings the run to more than {MOST_FLOWS} flows")));
         }
         let (priority, start) = (self.workload.priority() as u8, start.map(|start| self.workload.start.0 + start));
-        self.flows.push(Flow {
+        Ok(self.flows.push_mut(Flow {
             workload: self.number,
             source,
             destination,
@@ -119,8 +119,7 @@ impl Planner<'_> {
             start,
             then: None,
             connection: 0,
-        });
-        Ok(self.flows.last_mut().expect("just pushed"))
+        }))
     }
 
     fn add_pairs(&mut self, pairs: impl Iterator<Item = (usize, usize)>) -> Checked {
@@ -224,6 +223,6 @@ fn cdf_size(cdf: &[(Size, f64)], share: f64) -> u64 {
 }
 
 fn cdf_mean(cdf: &[(Size, f64)]) -> f64 {
-    let between = cdf.windows(2).map(|pair| (pair[0].0.0 + pair[1].0.0) as f64 / 2.0 * (pair[1].1 - pair[0].1));
+    let between = cdf.array_windows().map(|[low, high]| (low.0.0 + high.0.0) as f64 / 2.0 * (high.1 - low.1));
     (cdf[0].0.0 as f64 * cdf[0].1 + between.sum::<f64>()).max(1.0)
 }

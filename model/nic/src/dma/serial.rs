@@ -47,7 +47,7 @@ impl Serial {
         settings: &Settings,
     ) -> Option<u64> {
         let address = self.translate(position, memory, settings);
-        let original = Some(u64::from_le_bytes(self.read(address, memory))).filter(|_| !memory.is_broken(address))?;
+        let original = (!memory.is_broken(address)).then_some(u64::from_le_bytes(self.read(address, memory)))?;
         let result =
             compare.map_or(Some(original.wrapping_add(operand)), |compare| (compare == original).then_some(operand));
         self.writes.extend(result.map(|result| (address, result.to_le_bytes())));

@@ -1,5 +1,6 @@
 use super::*;
 use roce_layout::{Completion, CompletionKind, QpConfig, RING_ALIGN, WorkRequest};
+use std::assert_matches;
 
 const QPN: u32 = 0xab_cd12;
 
@@ -61,9 +62,9 @@ fn a_batch_fills_the_ring_and_rings_one_doorbell() {
 fn a_slot_is_free_once_a_later_completion_is_polled() {
     let mut fixture = Fixture::new();
     fixture.driver.post_send(QPN, &batch(0..16)).unwrap();
-    assert!(matches!(fixture.driver.post_send(QPN, &batch(16..17)), Err(DriverError::QueueFull { room: 0, .. })));
+    assert_matches!(fixture.driver.post_send(QPN, &batch(16..17)), Err(DriverError::QueueFull { room: 0, .. }));
     assert_eq!(fixture.complete(QPN, 2), Ok(Some(2)));
-    assert!(matches!(fixture.driver.post_send(QPN, &batch(16..20)), Err(DriverError::QueueFull { room: 3, .. })));
+    assert_matches!(fixture.driver.post_send(QPN, &batch(16..20)), Err(DriverError::QueueFull { room: 3, .. }));
     fixture.driver.post_send(QPN, &batch(16..19)).unwrap();
 }
 
@@ -83,7 +84,7 @@ fn a_completion_for_work_that_is_not_outstanding_is_an_error() {
     fixture.driver.post_send(QPN, &batch(0..2)).unwrap();
     assert_eq!(fixture.complete(QPN, 0), Ok(Some(0)));
     for (qpn, index) in [(QPN, 0), (QPN, 2), (QPN + 256, 1)] {
-        assert!(matches!(fixture.complete(qpn, index), Err(DriverError::BadCompletion { .. })));
+        assert_matches!(fixture.complete(qpn, index), Err(DriverError::BadCompletion { .. }));
     }
 }
 
@@ -126,7 +127,7 @@ fn a_region_lies_on_the_scattered_pages_that_its_tables_name() {
     assert_eq!((&memory.read_array(first + 0xffe), &memory.read_array(second)), (b"he", b"llo"));
     assert!(driver.nic_may_write(second, 3));
     assert!(!driver.nic_may_write(second, 4) && !driver.nic_may_write(first + 0xffd, 2));
-    assert!(matches!(driver.read(&region, 0x7fff, &mut [0; 5]), Err(DriverError::OutsideRegion { .. })));
+    assert_matches!(driver.read(&region, 0x7fff, &mut [0; 5]), Err(DriverError::OutsideRegion { .. }));
 }
 
 #[test]
@@ -134,8 +135,8 @@ fn impossible_regions_are_refused() {
     let Fixture { mut driver, .. } = Fixture::new();
     let mut register =
         |va, length, key| driver.register_region(RegionAttributes { va, length, key, ..Default::default() });
-    assert!(matches!(register(u64::MAX, 2, None), Err(DriverError::RegionWraps { .. })));
-    assert!(matches!(register(0, 1 << 40, None), Err(DriverError::OutOfRange { .. })));
+    assert_matches!(register(u64::MAX, 2, None), Err(DriverError::RegionWraps { .. }));
+    assert_matches!(register(0, 1 << 40, None), Err(DriverError::OutOfRange { .. }));
     register(u64::MAX, 1, Some(0x300)).unwrap();
     assert_eq!(register(0, 1, Some(0x1301)), Err(DriverError::KeySlotTaken(0x1301)));
     assert_eq!((0..16).filter(|_| register(0, 1, None).is_ok()).count(), 15);
