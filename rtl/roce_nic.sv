@@ -249,14 +249,13 @@ module roce_nic
   jobs_t placement_jobs, fetch_jobs, retire_jobs;
   logic [20:0] tx_bytes[8];
   logic [7:0] tx_room, tx_open, segments_queued[8], segments_passed[8];
-  logic [7:0] data_waiting, budget_open, fetch_open;
+  logic [7:0] data_waiting, fetch_open;
   logic [2:0] work_prio, work_shift, turn_prio, cnp_prio_q;
   logic work_valid, work_ready, admitted_valid, admitted_ready, looked_up, committing, scheduler_hold, timers_hold;
   logic placement_room, places, fetches, retires, sends, wakes, sleeps, data_turn, contended, prepares, applies;
 
   always_ff @(posedge clk_i) cnp_prio_q <= settings.dscp_priority[settings.cnp_class[7:2]];
 
-  assign fetch_open = int'(fetch_jobs) < FetchJobs - 8 ? budget_open : '0;
   assign room = '{
     at_once: contended ? '0 : fetch_open & ~data_waiting,
     tx: tx_room, cnp: tx_room[cnp_prio_q], fetch: int'(fetch_jobs) < FetchJobs - 2,
@@ -314,13 +313,13 @@ module roce_nic
     .write_strobes_o(wr_strobes[WRITE_ID_READY_SPILL]), .write_done_i(wr_done[WRITE_ID_READY_SPILL])
   );
 
-  fetch_budget u_fetch_budget (
-    .clk_i, .rst_ni, .waiting_i(data_waiting), .paused_i(paused), .tx_bytes_i(tx_bytes),
+  fetch_budget #(.Jobs(FetchJobs)) u_fetch_budget (
+    .clk_i, .rst_ni, .waiting_i(data_waiting), .paused_i(paused), .jobs_i(fetch_jobs), .tx_bytes_i(tx_bytes),
     .segments_queued_i(segments_queued), .segments_passed_i(segments_passed),
     .turn_given_i(data_turn), .given_prio_i(turn_prio), .committed_prio_i(op.detail[2:0]),
     .turn_committed_i(applies && op.kind == OP_KIND_TURN && turn_of(op.detail[4:0]) == TURN_DATA),
     .fetch_i(fetches), .job_i(fetch_job), .fetched_i(work_ready), .fetched_prio_i(work_prio),
-    .fetched_shift_i(work_shift), .contended_o(contended), .open_o(budget_open)
+    .fetched_shift_i(work_shift), .contended_o(contended), .open_o(fetch_open)
   );
 
   timers #(.DataWidth(DATA_WIDTH), .QueueDepth(QUEUE_DEPTH)) u_timers (

@@ -3,11 +3,14 @@
 // Everything is counted in KiB, and a descriptor or a segment is at least one. Latency: 2 cycles.
 module fetch_budget
   import nic_pkg::*;
-(
+#(
+  parameter int Jobs = 64  // that the pipeline holds
+) (
   input  logic        clk_i,
   input  logic        rst_ni,
   input  logic [7:0]  waiting_i,  // for a data turn
   input  logic [7:0]  paused_i,
+  input  jobs_t       jobs_i,
   input  logic [20:0] tx_bytes_i[8],
   input  logic [7:0]  segments_queued_i[8],
   input  logic [7:0]  segments_passed_i[8],
@@ -27,13 +30,13 @@ module fetch_budget
 );
   // With the two batches that may overshoot it, a transmit queue's segments.
   localparam logic [12:0] Contended = 13'd88;
-  // This bounds what a lone priority has under way when a second one starts.
-  localparam logic [10:0] Alone = 11'd256;
+  // This covers a host round trip. With more under way, contexts are evicted before their work comes.
+  localparam logic [10:0] Alone = 11'd128;
 
   logic [10:0] fetching_q[8];
-  logic [6:0] turns_q[8];
-  logic [7:0] busy_q, active;
-  logic changes, changed_q;
+  logic [6:0] turns_q[8], given_q;  // and in all
+  logic [7:0] busy_q, open_q, active;
+  logic changes, changed_q, has_place_q;
 
   // A turn that has not committed may yet fetch a whole batch.
   function automatic logic [12:0] backlog(int prio);
@@ -43,6 +46,7 @@ module fetch_budget
 
   assign active  = (waiting_i | busy_q) & ~paused_i;
   assign changes = turn_given_i || turn_committed_i || fetch_i || fetched_i;
+  assign open_o  = has_place_q ? open_q : '0;
 
   tallies #(.Bits(7)) u_turns (
     .clk_i, .rst_ni, .grow_i(turn_given_i), .grow_prio_i(given_prio_i), .growth_i(7'd1),
@@ -57,23 +61,24 @@ module fetch_budget
   always_ff @(posedge clk_i) begin
     contended_o <= (active & (active - 8'd1)) != '0;
     changed_q   <= changes || contended_o;
+    given_q     <= given_q + 7'(turn_given_i) - 7'(turn_committed_i);
+    // A turn that is parked has its place kept, or it would find none and its context would have come for nothing.
+    has_place_q <= int'(jobs_i) + int'(given_q) < Jobs - 4;
     if (changed_q || contended_o || busy_q != '0) begin
       for (int i = 0; i < 8; i++) begin
         busy_q[i] <= turns_q[i] != '0 || fetching_q[i] != '0 || tx_bytes_i[i] != '0;
-        open_o[i] <= contended_o ? backlog(i) < Contended : fetching_q[i] < Alone;
+        open_q[i] <= contended_o ? backlog(i) < Contended : fetching_q[i] < Alone;
       end
     end
-    if (!rst_ni) {contended_o, changed_q, busy_q, open_o} <= {10'b0, 8'hff};
+    if (!rst_ni) {contended_o, changed_q, given_q, busy_q, open_q} <= {17'b0, 8'hff};
   end
 
 `ifndef SYNTHESIS
   // Counts that drifted would only make the NIC slow or unfair.
   logic [10:0] descriptors_q;
-  logic [6:0] given_q;
 
   always_ff @(posedge clk_i) begin
     descriptors_q <= rst_ni ? descriptors_q + (fetch_i ? 11'(job_i.count) : '0) - 11'(fetched_i) : '0;
-    given_q       <= rst_ni ? given_q + 7'(turn_given_i) - 7'(turn_committed_i) : '0;
     if (rst_ni && changed_q) begin
       automatic int turns = 0, fetching = 0;
       for (int i = 0; i < 8; i++) {turns, fetching} = {turns + int'(turns_q[i]), fetching + int'(fetching_q[i])};

@@ -67,6 +67,10 @@ fn pairs() -> Vec<Vec<Run>> {
         Setup { op: Op::Write, size: 2000, qps: 700, host_cycles: 175, ..usual() },
         Setup { op: Op::Send, size: 6000, qps: 30, mtu: 512, bidirectional: true, ..usual() },
         Setup { op: Op::Read, size: 800, qps: 2500, host_cycles: 90, ..usual() },
+        Setup { op: Op::Write, size: 1400, qps: 1500, host_cycles: 130, ..usual() },
+        Setup { op: Op::Read, size: 5000, qps: 900, host_cycles: 160, ..usual() },
+        Setup { op: Op::Send, size: 250, qps: 600, host_cycles: 120, ..usual() },
+        Setup { op: Op::Write, size: 10_000, qps: 350, bidirectional: true, ..usual() },
     ];
     let both = |setup: Setup| [Engine::Rtl, Engine::Model].map(|engine| Run::of(Setup { engine, ..setup.clone() }));
     setups.into_iter().map(|setup| both(setup.with_usual_iters()).into()).collect()

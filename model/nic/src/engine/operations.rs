@@ -14,6 +14,8 @@ use roce_transport::{Clock, Notice};
 /// The longest that a notice waits for others, and that a saved READ does.
 const MERGE_CYCLES: [u64; 2] = [32, 16];
 const PARKED: usize = 64;
+/// Of each ready queue.
+const READY_ON_CHIP: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -49,6 +51,7 @@ impl Nic {
         let now = self.now;
         if let Some((op, frame)) = self.parked.pop(now) {
             self.parked_bytes -= bytes_to_send(&op.1);
+            self.fetched.parked_turns -= usize::from(matches!(op.1, Op::Turn(Turn::Data)));
             return self.execute(&op, frame, memory);
         }
         if self.parked.0.len() >= PARKED || now < self.tags.free_at {
@@ -140,11 +143,7 @@ impl Nic {
         let queue = ReadyQueue::from_number(number).expect("the scheduler has it");
         match queue.priority(&self.settings) {
             Some(priority) if queue.turn() == Turn::Data => {
-                if self.fetched.has_room(priority, self.stages.batches) {
-                    self.pauses.until(priority)
-                } else {
-                    NEVER
-                }
+                self.fetched.room_at(priority, self.stages.batches).max(self.pauses.until(priority))
             }
             Some(priority) if !self.tx[priority].has_room() => NEVER,
             _ => 0,
@@ -154,6 +153,10 @@ impl Nic {
     fn next_turn(&mut self) -> Option<(u16, Op)> {
         let mut queues = self.scheduler.ready.busy().after(self.last_turn);
         self.last_turn = queues.find(|&queue| self.turn_due(queue) <= self.now)?;
+        if self.scheduler.ready[self.last_turn].len() > READY_ON_CHIP {
+            // An entry comes back from host memory to take its place.
+            self.reads.read(self.now, 0, 8);
+        }
         Some((self.scheduler.ready.pop(self.last_turn)?, Op::Turn(ReadyQueue::from_number(self.last_turn)?.turn())))
     }
 
@@ -163,6 +166,7 @@ impl Nic {
             None => self.execute(op, frame, memory),
             Some(resumes) => {
                 self.parked_bytes += bytes_to_send(&op.1);
+                self.fetched.parked_turns += usize::from(matches!(op.1, Op::Turn(Turn::Data)));
                 self.parked.push(resumes, (op.clone(), frame));
             }
         }
@@ -185,11 +189,12 @@ impl Nic {
             fetch_room: true,
             retire_room: true,
             placement_room: true,
-            at_once: self.scheduler.ready[own].is_empty() && self.fetched.has_room(own, self.stages.batches),
+            at_once: self.scheduler.ready[own].is_empty() && self.fetched.room_at(own, self.stages.batches) <= self.now,
         };
         let effects = &mut Effects::default();
         commit(context, slot, op, &mut self.shared_receives, &conditions, &self.settings, effects);
         let ring_log = context.config.sq_log;
+        let shifts = [context.requester.fetch_shift, context.responder.fetch_shift];
         self.counters.count_commit(op, effects.outcome);
         self.scheduler.add(slot, &effects.wakeups, clock.tick);
         if effects.wakeups.timer_level.is_some() {
@@ -203,7 +208,7 @@ impl Nic {
             self.jobs.push(job.descriptor.map_or(now, read) + late, (*job, frame));
         }
         if let Some(fetch) = &effects.fetch {
-            self.fetch(fetch, late, memory);
+            self.fetch(fetch, 1 << shifts[usize::from(fetch.is_reply)], late, memory);
         }
         if let Some(job) = &effects.retire {
             let known = self.lengths_known(job, ring_log);
@@ -219,15 +224,15 @@ impl Nic {
         }
     }
 
-    fn fetch(&mut self, fetch: &WorkFetch, late: u64, memory: &HostMemory) {
+    fn fetch(&mut self, fetch: &WorkFetch, weight: u16, late: u64, memory: &HostMemory) {
         let slot = &mut [0; LARGEST_SLOT][..fetch.ring.slot_bytes()];
         for (index, address) in fetch.ring.slots(fetch.index, fetch.count) {
             memory.read(address, slot);
             let work = fetch.work(index, slot, |request| request.check(memory, &self.settings));
             let due = self.reads.read(self.now, address, slot.len()) + self.stages.fetch + late;
-            let ends_batch = index == fetch.index.wrapping_add(fetch.count - 1);
-            self.fetched.push(fetch.priority, Request { due, op: (fetch.slot, Op::Work(work)), ends_batch });
+            self.fetched.push(fetch.priority, Request { due, op: (fetch.slot, Op::Work(work)), weight });
         }
+        self.fetched.end_batch(fetch.priority, self.now);
     }
 
     fn lengths_known(&mut self, job: &RetireJob, ring_log: u8) -> u64 {

@@ -51,7 +51,7 @@ pub(super) struct Stages {
     pub complete: u64,
     /// Work waits while its priority has this many bytes queued for the wire.
     pub queue_bytes: usize,
-    /// No more work is fetched while this many batches of it are under way.
+    /// No more work is fetched while this many batches of it are on their way from host memory.
     pub batches: usize,
 }
 
@@ -76,7 +76,7 @@ impl Stages {
             // A write is on its way for half of a round trip.
             complete: 2 + port + timing.host_latency / 2,
             queue_bytes: (384 * timing.bus_bytes as usize).max(16 << 10),
-            batches: 56,
+            batches: 60,
         }
     }
 
