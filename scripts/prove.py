@@ -72,8 +72,10 @@ class Proof:
                 (folder / file).write_text(text)
             run_yosys(script, folder)
             solver = f"bmc3 -g -F {self.cycles}" if self.cycles else self.solver
-            solve = f"read_aiger model.aig; orpos; addflop; scleanup; scorr; dc2; {solver} -T {SOLVER_SECONDS}"
-            said = subprocess.run(["yosys-abc", "-c", solve], cwd=folder, capture_output=True, text=True).stdout
+            solve = f"read_aiger model.aig; orpos; addflop; scleanup; scorr; dc2; {solver}"
+            # The limit is on processor time, so that a busy machine changes no verdict.
+            limited = ["sh", "-c", f'ulimit -t {SOLVER_SECONDS}; exec yosys-abc -c "$0"', solve]
+            said = subprocess.run(limited, cwd=folder, capture_output=True, text=True).stdout
         if failed := re.search(r"was asserted in frame (\d+)", said):
             return int(failed[1])
         if not re.search(f"Property proved|Networks are equivalent|No output asserted in {self.cycles} frames", said):

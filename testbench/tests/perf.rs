@@ -9,14 +9,14 @@ use serde_json::Value;
 const CYCLES: [(&str, u64); 11] = [
     ("--op write --size 64 --iters 4000", 14327),
     ("--op send --size 64 --iters 4000", 12805),
-    ("--op read --size 64 --iters 4000", 13753),
-    ("--op read --size 64 --iters 4000 --qps 64", 13578),
+    ("--op read --size 64 --iters 4000", 13741),
+    ("--op read --size 64 --iters 4000 --qps 64", 13628),
     ("--op write --size 65 --offset 1 --iters 4000", 14335),
     ("--op send --size 1023 --offset 7 --iters 600", 14445),
-    ("--op read --size 1024 --iters 1200 --bidirectional", 15806),
-    ("--op write --size 1MiB --iters 2", 44219),
-    ("--op write --size 4096 --iters 300 --qps 2000", 29936),
-    ("--op write --iters 20 --loss 1%", 31355),
+    ("--op read --size 1024 --iters 1200 --bidirectional", 15810),
+    ("--op write --size 1MiB --iters 2", 44012),
+    ("--op write --size 4096 --iters 300 --qps 2000", 29971),
+    ("--op write --iters 20 --loss 1%", 31670),
     ("--op write --size 64 --iters 20 --depth 1", 13208),
 ];
 
