@@ -117,7 +117,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/ecp5", description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder for the netlist and the logs")
     parser.add_argument("--only", choices=STEPS, help="do only this after the synthesis")
-    parser.add_argument("--minutes", type=float, default=30, help="the most to place and route for (default: 30)")
+    parser.add_argument("--minutes", type=float, default=120, help="the most to place and route for (default: 120)")
     parser.add_argument("--rtl", type=Path, default=ROOT / "rtl", metavar="DIR", help="a tree laid out like rtl/")
     arguments = parser.parse_args()
     if not 0 < arguments.minutes <= MOST_MINUTES:

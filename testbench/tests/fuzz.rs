@@ -3,6 +3,7 @@
 mod common;
 
 use common::Desk;
+use roce_verilator::{Design, Toolchain};
 use std::fs;
 use std::path::Path;
 
@@ -59,6 +60,15 @@ fn desk_with(name: &str) -> Desk {
     desk
 }
 
+/// A patch that still applies may name a signal that is gone.
+fn elaborates(name: &str) {
+    let (desk, toolchain) = (desk_with(name), Toolchain::find().unwrap());
+    let design = Design { root: desk.path("rtl"), top: "roce_nic".into(), params: [].into(), waves: None };
+    if let Err(error) = toolchain.references(&toolchain.read(&design.root).unwrap(), &design) {
+        panic!("{name}: {error}");
+    }
+}
+
 /// Its own scenario must fail. So must a fuzz, with a small file that fails on this RTL alone.
 fn is_caught(name: &str) {
     let desk = desk_with(name);
@@ -74,8 +84,8 @@ fn is_caught(name: &str) {
 macro_rules! known_faults {
     ($($always:ident)*; $($on_request:ident)*) => {
         #[test]
-        fn every_patch_applies() {
-            [$(stringify!($always),)* $(stringify!($on_request)),*].into_iter().for_each(|name| drop(desk_with(name)));
+        fn every_patch_applies_and_elaborates() {
+            [$(stringify!($on_request)),*].into_iter().for_each(elaborates);
         }
         $(
             #[test]
