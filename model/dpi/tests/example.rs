@@ -1,13 +1,22 @@
 //! The example testbench, in Verilator.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+
+/// Cargo does not tell a test where its package's C library is, so this builds one as a user would.
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("dpi");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--package", "roce-dpi", "--target-dir"]).arg(&target);
+    assert!(cargo.status().unwrap().success());
+    target.join("debug/libroce_dpi.so")
+});
 
 fn run(plusargs: &[&str]) -> (bool, String) {
     let own = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let library = std::env::current_exe().unwrap().with_file_name("libroce_dpi.so");
     let mut command = Command::new(own.join("../../examples/dpi/run"));
-    let output = command.arg(library).arg(own.join("roce_model_pkg.sv")).args(plusargs).output().unwrap();
+    let output = command.arg(&*LIBRARY).arg(own.join("roce_model_pkg.sv")).args(plusargs).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
